@@ -1,0 +1,258 @@
+// Generated from src/graphview/scene/wire.py by js/scripts/generate_wire.py.
+
+export type Category = "linear" | "conv" | "attention" | "recurrent" | "embedding" | "activation" | "norm" | "pool" | "reduce" | "math" | "layout" | "quantize" | "control" | "constant" | "other";
+
+export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" | "function" | "fusion" | "branch" | "loop";
+
+export type Direction = "down" | "right" | "up" | "left";
+
+export type TraceDirection = "upstream" | "downstream";
+
+/** A value as one level sees it. */
+export interface ValueInfo {
+  id: string;
+  /** Absent when it equals the id. */
+  name?: string;
+  /** Short: f32, bf16, i64, u8, bool, string. */
+  dtype?: string;
+  /** Absent for an unknown rank. Symbols are abbreviated, and an unknown dimension is `?`. */
+  shape?: Array<string>;
+  /** The whole type, when it is no plain tensor. */
+  container?: string;
+  constant?: "constant" | "weight";
+  /** Every element of a small constant. */
+  preview?: string;
+  attrs?: Array<[string, string]>;
+}
+
+/** An argument or a result of a box. */
+export interface Pin {
+  /** The operator's name for it. Empty on a group. */
+  name: string;
+  /** An id in the level's values. Absent for an omitted argument. */
+  value?: string;
+  /** It has no link, because it is a constant or folded operators compute it. */
+  inside?: true;
+}
+
+/** A box. It is the same whether it is open or closed. */
+export interface WireBox {
+  id: string;
+  kind: BoxKind;
+  label: string;
+  /** A second line, or the text after an open frame's title. */
+  detail?: string;
+  category: Category;
+  op?: string;
+  domain?: string;
+  /** The node's whole name, or the scope's path. */
+  name?: string;
+  /** Its inside is the level with the same id, which may not have been sent yet. */
+  canOpen?: true;
+  repeat?: number;
+  /** The group comes from the graph's structure, not from its author. */
+  inferred?: true;
+  /** How many operators it stands for, if more than one. */
+  ops?: number;
+  parameters?: number;
+  inputs: Array<Pin>;
+  outputs: Array<Pin>;
+  attrs?: Array<[string, string]>;
+  /** For the inspector: class, source line, differences between a stack's members. */
+  facts?: Array<[string, string]>;
+  /** The operator and name of each node that is folded into it. */
+  folded?: Array<[string, string]>;
+  /** The output ports that an input port reaches. A port not listed reaches all of them. */
+  reach?: Array<[string, Array<string>]>;
+}
+
+/** The part of a link that lies in one level. An end whose box is the empty string lies on the level's own frame. It continues in the parent level, in the segments that meet the frame's box at the same port. */
+export interface Segment {
+  id: string;
+  source: string;
+  target: string;
+  /** The id of its value in the level's values. A control link's port has no value. */
+  port: string;
+  /** The port at the source, where it is not `port`: a call names a value anew. */
+  sourcePort?: string;
+  targetPort?: string;
+  /** The target's name for this input, where the order of its arguments matters. */
+  argument?: string;
+  control?: true;
+  /** A real back edge of a loop. */
+  back?: true;
+  /** So many boxes read the value that each shows a labelled stub instead of a line. */
+  stub?: true;
+  /** It decides what the target runs, as a condition does, so it affects all of its inside. */
+  steers?: true;
+}
+
+/** The inside of one box, or of the whole model when the id is the empty string. */
+export interface Level {
+  id: string;
+  /** In reading order. */
+  boxes: Array<WireBox>;
+  links: Array<Segment>;
+  values: Array<ValueInfo>;
+}
+
+export interface Summary {
+  name: string;
+  description: string;
+  ops: number;
+  parameters: number;
+  /** Each abbreviation in shapes, with the model's own name for that dimension. */
+  symbols: Array<[string, string]>;
+  warnings: Array<string>;
+}
+
+export interface Snapshot {
+  summary: Summary;
+  levels: Array<Level>;
+}
+
+/** Removes by id, then replaces by id or appends. A level that is not held starts empty. */
+export interface LevelDelta {
+  id: string;
+  boxes?: Array<WireBox>;
+  links?: Array<Segment>;
+  values?: Array<ValueInfo>;
+  removedBoxes?: Array<string>;
+  removedLinks?: Array<string>;
+  removedValues?: Array<string>;
+  /** The ids of all boxes, when appending does not give their order. */
+  order?: Array<string>;
+}
+
+export interface Delta {
+  summary?: Summary;
+  levels?: Array<LevelDelta>;
+  removedLevels?: Array<string>;
+}
+
+/** A snapshot at `rev`, or the delta that leads from `rev - 1` to it. */
+export interface Revision {
+  rev: number;
+  /** JSON, compressed with zlib, in base64. */
+  data: string;
+}
+
+export interface OverlayClass {
+  label: string;
+  /** Any CSS colour. If absent, the front end picks one. */
+  color?: string;
+}
+
+/** Data that colours boxes. A box without a value is drawn as having none, never as zero. */
+export interface Overlay {
+  name: string;
+  title: string;
+  unit?: string;
+  /** If present, values index this list. Otherwise they lie on a scale. */
+  classes?: Array<OverlayClass>;
+  values: Array<[string, number]>;
+}
+
+export interface Highlight {
+  color: string;
+  boxes: Array<string>;
+  /** The groups around those boxes, each with how many it holds. */
+  holders: Array<[string, number]>;
+}
+
+/** What is painted over the levels that have been sent. */
+export interface Decorations {
+  overlays: Array<Overlay>;
+  highlights: Array<Highlight>;
+}
+
+export interface Trace {
+  boxes: Array<string>;
+  direction: TraceDirection;
+}
+
+/** Asks each view to move its camera. Only a new `serial` counts. */
+export interface Focus {
+  serial: number;
+  boxes: Array<string>;
+}
+
+/** The widget's state. It alone is enough to draw the picture. */
+export interface Traits {
+  _snapshot: Revision;
+  /** The deltas since the snapshot. It may lag behind `_batch` until the kernel is idle. */
+  _log: Array<Revision>;
+  /** The latest delta. */
+  _batch: Revision | null;
+  /** `Decorations`, packed like a revision's data. */
+  _decorations: string;
+  _focus: Focus | null;
+  /** What the kernel is still working on, or the empty string. */
+  _progress: string;
+  /** Two-way, like all below: `category`, `parameters`, or an overlay's name. */
+  _color: string;
+  _trace: Trace | null;
+  selection: Array<string>;
+  expanded: Array<string>;
+  height: number;
+  direction: Direction;
+  plumbing: boolean;
+}
+
+/** Asks for the traits again, and for the levels that `expanded` needs. Answered by null. */
+export interface SyncRequest {
+  method: "sync";
+}
+
+/** Answered by the operator's documentation in Markdown, or by null if it has none. */
+export interface DocRequest {
+  method: "doc";
+  box: string;
+}
+
+/** Answered by `TensorStats`. */
+export interface TensorRequest {
+  method: "tensor";
+  box: string;
+  value: string;
+}
+
+/** Answered by a list of `RemoteHit`, from the levels that have not been sent. */
+export interface SearchRequest {
+  method: "search";
+  query: string;
+}
+
+export interface TensorStats {
+  /** Minimum, maximum, mean and the like. */
+  rows: Array<[string, string]>;
+  /** Equal bins over the finite values. Empty if there are none. */
+  histogram: Array<number>;
+  bounds: [string, string];
+  /** The first elements. */
+  sample: string;
+}
+
+export interface RemoteHit {
+  box: string;
+  label: string;
+  name: string;
+  /** The boxes to open, outermost first. */
+  path: Array<string>;
+}
+
+export type Request = SyncRequest | DocRequest | TensorRequest | SearchRequest;
+
+export interface RequestMessage {
+  kind: "request";
+  /** Unique across front ends, because every one of them hears every reply. */
+  id: string;
+  request: Request;
+}
+
+export interface ReplyMessage {
+  kind: "reply";
+  id: string;
+  result?: string | TensorStats | Array<RemoteHit> | null;
+  error?: string;
+}

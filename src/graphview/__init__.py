@@ -1,0 +1,1 @@
+"""A Jupyter widget for exploring machine-learning models."""

@@ -1,0 +1,58 @@
+"""A whole model: its graphs, and ways to look things up in them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from .graph import Graph, Node, Value
+from .shapes import TypeTable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A model in the form that all formats share. `graphview.load` makes one."""
+
+    name: str
+    description: str
+    """The format and its version, for the status line: `ONNX opset 17`."""
+    graphs: tuple[Graph, ...]
+    warnings: tuple[str, ...]
+    types: TypeTable
+    native: object
+    """The reader's handle on the source, for running or editing it. Drawing never looks."""
+
+    @property
+    def main(self) -> Graph:
+        return self.graphs[0]
+
+    def nodes(self) -> list[Node]:
+        """The nodes of every graph, each once."""
+        return [node for graph in self.graphs for node in graph.nodes]
+
+    def find(
+        self,
+        op: str | None = None,
+        name: str | None = None,
+        where: Callable[[Node], object] | None = None,
+    ) -> list[Node]:
+        """The nodes that meet every given condition. `name` is a whole name or a glob."""
+        return [
+            node
+            for node in self.nodes()
+            if (op is None or node.op == op)
+            and (name is None or node.name == name or fnmatchcase(node.name, name))
+            and (where is None or where(node))
+        ]
+
+    def value(self, name: str) -> Value:
+        """The first value of that name, searching `graphs` in order."""
+        for graph in self.graphs:
+            if name in graph.values:
+                return graph.values[name]
+        raise KeyError(f"{self.name} has no value named {name!r}")
+
+    def __repr__(self) -> str:
+        count = sum(len(graph.nodes) for graph in self.graphs)
+        return f"Model({self.name!r}, {self.description}, {count} nodes)"

@@ -1,0 +1,94 @@
+"""What a reader says about an operator type, so that no later stage learns a format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+Category = Literal[
+    "linear",
+    "conv",
+    "attention",
+    "recurrent",
+    "embedding",
+    "activation",
+    "norm",
+    "pool",
+    "reduce",
+    "math",
+    "layout",
+    "quantize",
+    "control",
+    "constant",
+    "other",
+]
+
+# The few operators that recognising a pattern needs, under one spelling for every format.
+Meaning = Literal[
+    "add",
+    "sub",
+    "mul",
+    "div",
+    "pow",
+    "sqrt",
+    "rsqrt",
+    "reciprocal",
+    "exp",
+    "erf",
+    "tanh",
+    "sigmoid",
+    "relu",
+    "gelu",
+    "softmax",
+    "mean",
+    "sum",
+    "max",
+    "matmul",
+    "conv",
+    "gather",
+    "concat",
+    "reshape",
+    "transpose",
+    "broadcast",
+    "cast",
+    "identity",
+    "layer_norm",
+    "batch_norm",
+    "attention",
+    "quantize",
+    "dequantize",
+    "shape",  # Reads its input's shape, and none of its elements.
+    "random",  # Differs from run to run, so it is never a constant.
+    "next_iteration",  # Its output is a real back edge.
+]
+
+
+@dataclass(frozen=True, slots=True)
+class OpSpec:
+    """Shared by every node of one operator type."""
+
+    category: Category = "other"
+    meaning: Meaning | None = None
+    input_names: tuple[str, ...] = ()
+    output_names: tuple[str, ...] = ()
+    commutative: bool = False
+    """Whether the order of the arguments is irrelevant, so the picture need not name ports."""
+    doc: Callable[[], str] | None = None
+    """Returns the operator's documentation, in Markdown."""
+
+    def input_name(self, index: int) -> str:
+        return _port_name(self.input_names, index)
+
+    def output_name(self, index: int) -> str:
+        return _port_name(self.output_names, index)
+
+
+def _port_name(names: tuple[str, ...], index: int) -> str:
+    """Ports past the last name continue it, as the arguments of a variadic operator do."""
+    if index < len(names):
+        return names[index]
+    return f"{names[-1]}[{index - len(names) + 1}]" if names else str(index)
+
+
+UNKNOWN_OP = OpSpec()

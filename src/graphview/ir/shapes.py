@@ -1,0 +1,68 @@
+"""The types of a model's values: a fast pass for the first picture, and a final one."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .graph import Node, Value
+from .types import Type
+
+
+class CallTypes:
+    """The types within one call of a graph. Readers that infer types subclass this."""
+
+    def of(self, value: Value) -> Type:
+        """The type at this call of a value of the graph, or of one that it captures."""
+        return value.declared
+
+    def attrs(self, node: Node) -> Mapping[str, Any]:
+        """A node's attributes, with references to the caller's attributes resolved."""
+        return node.attrs
+
+    def enter(self, node: Node, role: str) -> CallTypes:
+        """The types within `node.bodies[role]`. Calls can multiply, so compute on demand."""
+        return self
+
+    def definition(self, value: Value) -> Type:
+        """Asked of the main graph's types: what holds for any value at all of its calls."""
+        return self.of(value)
+
+
+class TypeTable:
+    """Runs each pass at most once, from any thread."""
+
+    def __init__(
+        self,
+        fast: Callable[[], CallTypes] = CallTypes,
+        final: Callable[[], CallTypes] | None = None,
+    ) -> None:
+        self._fast = _Once(fast)
+        self._final = _Once(final) if final else self._fast
+
+    def fast(self) -> CallTypes:
+        return self._fast()
+
+    def final(self) -> CallTypes:
+        return self._final()
+
+    @property
+    def has_slow_pass(self) -> bool:
+        return self._final is not self._fast
+
+    def definition(self, value: Value) -> Type:
+        return self.final().definition(value)
+
+
+class _Once:
+    def __init__(self, compute: Callable[[], CallTypes]) -> None:
+        self._compute = compute
+        self._result: CallTypes | None = None
+        self._lock = threading.Lock()
+
+    def __call__(self) -> CallTypes:
+        with self._lock:
+            if self._result is None:
+                self._result = self._compute()
+            return self._result

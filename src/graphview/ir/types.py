@@ -1,0 +1,54 @@
+"""Element types, shapes and constant data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike, NDArray
+
+Dim = int | str | None
+Shape = tuple[Dim, ...] | None
+
+
+class Type(NamedTuple):
+    """What a value holds. Whatever is not known is None."""
+
+    dtype: str | None = None
+    shape: Shape = None
+    container: str | None = None
+    """The whole type as text when it is no plain tensor, such as `sequence<float32[3]>`."""
+
+
+UNKNOWN = Type()
+
+
+def element_count(shape: Shape) -> int | None:
+    """The number of elements, or None unless every dimension is a number."""
+    sizes = [dim for dim in shape or () if isinstance(dim, int)]
+    return math.prod(sizes) if shape is not None and len(sizes) == len(shape) else None
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Tensor:
+    """Constant data, read on request. A tensor-valued attribute is one of these."""
+
+    dtype: str | None
+    shape: Shape
+    read: Callable[[], NDArray[Any]]
+    in_memory: bool = False
+    """Whether reading touches no file, so that a small tensor may be shown in a box."""
+
+    def numpy(self) -> NDArray[Any]:
+        """The data. Raises `ModelError` if its file is missing or has changed."""
+        return self.read()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        array = self.read()
+        return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.dtype}, {self.shape})"

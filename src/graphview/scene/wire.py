@@ -1,0 +1,284 @@
+"""Everything that travels between the kernel and the browser.
+
+js/src/wire.ts is generated from this file. Numbers that JSON cannot carry exactly travel as
+text. Ids are arbitrary strings, so collections are lists and never objects keyed by id.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+from ..ir import Category
+
+BoxKind = Literal[
+    "op", "input", "output", "tensor", "group", "repeat", "function", "fusion", "branch", "loop"
+]
+Direction = Literal["down", "right", "up", "left"]
+TraceDirection = Literal["upstream", "downstream"]
+
+
+class ValueInfo(TypedDict):
+    """A value as one level sees it."""
+
+    id: str
+    name: NotRequired[str]
+    """Absent when it equals the id."""
+    dtype: NotRequired[str]
+    """Short: f32, bf16, i64, u8, bool, string."""
+    shape: NotRequired[list[str]]
+    """Absent for an unknown rank. Symbols are abbreviated, and an unknown dimension is `?`."""
+    container: NotRequired[str]
+    """The whole type, when it is no plain tensor."""
+    constant: NotRequired[Literal["constant", "weight"]]
+    preview: NotRequired[str]
+    """Every element of a small constant."""
+    attrs: NotRequired[list[tuple[str, str]]]
+
+
+class Pin(TypedDict):
+    """An argument or a result of a box."""
+
+    name: str
+    """The operator's name for it. Empty on a group."""
+    value: NotRequired[str]
+    """An id in the level's values. Absent for an omitted argument."""
+    inside: NotRequired[Literal[True]]
+    """It has no link, because it is a constant or folded operators compute it."""
+
+
+class WireBox(TypedDict):
+    """A box. It is the same whether it is open or closed."""
+
+    id: str
+    kind: BoxKind
+    label: str
+    detail: NotRequired[str]
+    """A second line, or the text after an open frame's title."""
+    category: Category
+    op: NotRequired[str]
+    domain: NotRequired[str]
+    name: NotRequired[str]
+    """The node's whole name, or the scope's path."""
+    canOpen: NotRequired[Literal[True]]
+    """Its inside is the level with the same id, which may not have been sent yet."""
+    repeat: NotRequired[int]
+    inferred: NotRequired[Literal[True]]
+    """The group comes from the graph's structure, not from its author."""
+    ops: NotRequired[int]
+    """How many operators it stands for, if more than one."""
+    parameters: NotRequired[int]
+    inputs: list[Pin]
+    outputs: list[Pin]
+    attrs: NotRequired[list[tuple[str, str]]]
+    facts: NotRequired[list[tuple[str, str]]]
+    """For the inspector: class, source line, differences between a stack's members."""
+    folded: NotRequired[list[tuple[str, str]]]
+    """The operator and name of each node that is folded into it."""
+    reach: NotRequired[list[tuple[str, list[str]]]]
+    """The output ports that an input port reaches. A port not listed reaches all of them."""
+
+
+class Segment(TypedDict):
+    """The part of a link that lies in one level.
+
+    An end whose box is the empty string lies on the level's own frame. It continues in the
+    parent level, in the segments that meet the frame's box at the same port.
+    """
+
+    id: str
+    source: str
+    target: str
+    port: str
+    """The id of its value in the level's values. A control link's port has no value."""
+    sourcePort: NotRequired[str]
+    """The port at the source, where it is not `port`: a call names a value anew."""
+    targetPort: NotRequired[str]
+    argument: NotRequired[str]
+    """The target's name for this input, where the order of its arguments matters."""
+    control: NotRequired[Literal[True]]
+    back: NotRequired[Literal[True]]
+    """A real back edge of a loop."""
+    stub: NotRequired[Literal[True]]
+    """So many boxes read the value that each shows a labelled stub instead of a line."""
+    steers: NotRequired[Literal[True]]
+    """It decides what the target runs, as a condition does, so it affects all of its inside."""
+
+
+class Level(TypedDict):
+    """The inside of one box, or of the whole model when the id is the empty string."""
+
+    id: str
+    boxes: list[WireBox]
+    """In reading order."""
+    links: list[Segment]
+    values: list[ValueInfo]
+
+
+class Summary(TypedDict):
+    name: str
+    description: str
+    ops: int
+    parameters: int
+    symbols: list[tuple[str, str]]
+    """Each abbreviation in shapes, with the model's own name for that dimension."""
+    warnings: list[str]
+
+
+class Snapshot(TypedDict):
+    summary: Summary
+    levels: list[Level]
+
+
+class LevelDelta(TypedDict):
+    """Removes by id, then replaces by id or appends. A level that is not held starts empty."""
+
+    id: str
+    boxes: NotRequired[list[WireBox]]
+    links: NotRequired[list[Segment]]
+    values: NotRequired[list[ValueInfo]]
+    removedBoxes: NotRequired[list[str]]
+    removedLinks: NotRequired[list[str]]
+    removedValues: NotRequired[list[str]]
+    order: NotRequired[list[str]]
+    """The ids of all boxes, when appending does not give their order."""
+
+
+class Delta(TypedDict):
+    summary: NotRequired[Summary]
+    levels: NotRequired[list[LevelDelta]]
+    removedLevels: NotRequired[list[str]]
+
+
+class Revision(TypedDict):
+    """A snapshot at `rev`, or the delta that leads from `rev - 1` to it."""
+
+    rev: int
+    data: str
+    """JSON, compressed with zlib, in base64."""
+
+
+class OverlayClass(TypedDict):
+    label: str
+    color: NotRequired[str]
+    """Any CSS colour. If absent, the front end picks one."""
+
+
+class Overlay(TypedDict):
+    """Data that colours boxes. A box without a value is drawn as having none, never as zero."""
+
+    name: str
+    title: str
+    unit: NotRequired[str]
+    classes: NotRequired[list[OverlayClass]]
+    """If present, values index this list. Otherwise they lie on a scale."""
+    values: list[tuple[str, float]]
+
+
+class Highlight(TypedDict):
+    color: str
+    boxes: list[str]
+    holders: list[tuple[str, int]]
+    """The groups around those boxes, each with how many it holds."""
+
+
+class Decorations(TypedDict):
+    """What is painted over the levels that have been sent."""
+
+    overlays: list[Overlay]
+    highlights: list[Highlight]
+
+
+class Trace(TypedDict):
+    boxes: list[str]
+    direction: TraceDirection
+
+
+class Focus(TypedDict):
+    """Asks each view to move its camera. Only a new `serial` counts."""
+
+    serial: int
+    boxes: list[str]
+
+
+class Traits(TypedDict):
+    """The widget's state. It alone is enough to draw the picture."""
+
+    _snapshot: Revision
+    _log: list[Revision]
+    """The deltas since the snapshot. It may lag behind `_batch` until the kernel is idle."""
+    _batch: Revision | None
+    """The latest delta."""
+    _decorations: str
+    """`Decorations`, packed like a revision's data."""
+    _focus: Focus | None
+    _progress: str
+    """What the kernel is still working on, or the empty string."""
+    _color: str
+    """Two-way, like all below: `category`, `parameters`, or an overlay's name."""
+    _trace: Trace | None
+    selection: list[str]
+    expanded: list[str]
+    height: int
+    direction: Direction
+    plumbing: bool
+
+
+class SyncRequest(TypedDict):
+    """Asks for the traits again, and for the levels that `expanded` needs. Answered by null."""
+
+    method: Literal["sync"]
+
+
+class DocRequest(TypedDict):
+    """Answered by the operator's documentation in Markdown, or by null if it has none."""
+
+    method: Literal["doc"]
+    box: str
+
+
+class TensorRequest(TypedDict):
+    """Answered by `TensorStats`."""
+
+    method: Literal["tensor"]
+    box: str
+    value: str
+
+
+class SearchRequest(TypedDict):
+    """Answered by a list of `RemoteHit`, from the levels that have not been sent."""
+
+    method: Literal["search"]
+    query: str
+
+
+class TensorStats(TypedDict):
+    rows: list[tuple[str, str]]
+    """Minimum, maximum, mean and the like."""
+    histogram: list[int]
+    """Equal bins over the finite values. Empty if there are none."""
+    bounds: tuple[str, str]
+    sample: str
+    """The first elements."""
+
+
+class RemoteHit(TypedDict):
+    box: str
+    label: str
+    name: str
+    path: list[str]
+    """The boxes to open, outermost first."""
+
+
+Request = SyncRequest | DocRequest | TensorRequest | SearchRequest
+
+
+class RequestMessage(TypedDict):
+    kind: Literal["request"]
+    id: str
+    """Unique across front ends, because every one of them hears every reply."""
+    request: Request
+
+
+class ReplyMessage(TypedDict):
+    kind: Literal["reply"]
+    id: str
+    result: NotRequired[str | TensorStats | list[RemoteHit] | None]
+    error: NotRequired[str]
