@@ -1,0 +1,74 @@
+"""A node's attributes as plain Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+from onnx import AttributeProto
+
+from .tensors import TensorReader
+from .types import describe, read_type, text
+
+_V = TypeVar("_V")
+
+
+class LazyMapping(Mapping[str, _V]):
+    """Decodes on first use, since nobody looks at most nodes' details."""
+
+    __slots__ = ("_decode", "_decoded", "_proto")
+
+    def __init__(self, decode: Callable[[Any], dict[str, _V]], proto: object) -> None:
+        self._decode = decode
+        self._proto = proto
+        self._decoded: dict[str, _V] | None = None
+
+    def _items(self) -> dict[str, _V]:
+        if self._decoded is None:
+            self._decoded = self._decode(self._proto)
+        return self._decoded
+
+    def __getitem__(self, key: str) -> _V:
+        return self._items()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items())
+
+    def __len__(self) -> int:
+        return len(self._items())
+
+    def __repr__(self) -> str:
+        return repr(self._items())
+
+
+def _float(value: float) -> float:
+    """The shortest number that is the same float32: 1e-05 for 9.999999747378752e-06."""
+    return float(str(np.float32(value)))
+
+
+_KINDS: dict[int, Callable[[AttributeProto, TensorReader], Any]] = {
+    AttributeProto.FLOAT: lambda a, _: _float(a.f),
+    AttributeProto.INT: lambda a, _: a.i,
+    AttributeProto.STRING: lambda a, _: text(a.s),
+    AttributeProto.TENSOR: lambda a, tensors: tensors.dense(a.t),
+    AttributeProto.SPARSE_TENSOR: lambda a, tensors: tensors.sparse(a.sparse_tensor),
+    AttributeProto.TYPE_PROTO: lambda a, _: describe(read_type(a.tp)),
+    AttributeProto.FLOATS: lambda a, _: list(map(_float, a.floats)),
+    AttributeProto.INTS: lambda a, _: list(a.ints),
+    AttributeProto.STRINGS: lambda a, _: list(map(text, a.strings)),
+    AttributeProto.TENSORS: lambda a, tensors: list(map(tensors.dense, a.tensors)),
+    AttributeProto.SPARSE_TENSORS: lambda a, tensors: list(map(tensors.sparse, a.sparse_tensors)),
+    AttributeProto.TYPE_PROTOS: lambda a, _: [describe(read_type(t)) for t in a.type_protos],
+}
+
+
+def decode_attributes(protos: Iterable[AttributeProto], tensors: TensorReader) -> dict[str, Any]:
+    """Graphs are left out, being bodies. A reference to the caller's attribute reads `@name`."""
+    decoded: dict[str, Any] = {}
+    for proto in protos:
+        if proto.ref_attr_name:
+            decoded[text(proto.name)] = f"@{text(proto.ref_attr_name)}"
+        elif proto.type in _KINDS:
+            decoded[text(proto.name)] = _KINDS[proto.type](proto, tensors)
+    return decoded

@@ -1,0 +1,49 @@
+"""What each operator type is: its category, meaning, ports and documentation."""
+
+from __future__ import annotations
+
+import inspect
+from functools import lru_cache, partial
+
+from onnx import defs
+
+from ...ir import OpSpec
+from .catalogue import CATEGORIES, COMMUTATIVE, CONTRIB_PORTS, MEANINGS
+
+_KNOWN_DOMAINS = ("", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc", "com.ms.internal.nhwc")
+
+
+@lru_cache(maxsize=4096)
+def find_schema(op: str, domain: str, version: int) -> defs.OpSchema | None:
+    try:
+        return defs.get_schema(op, min(max(version, 1), 2**31 - 1), domain)
+    except defs.SchemaError:
+        return None
+
+
+@lru_cache(maxsize=4096)
+def operator_spec(op: str, domain: str, version: int) -> OpSpec:
+    schema = find_schema(op, domain, version)
+    if schema is None and domain not in _KNOWN_DOMAINS:
+        return OpSpec()
+    if schema:
+        inputs = tuple(port.name for port in schema.inputs)
+        outputs = tuple(port.name for port in schema.outputs)
+    else:
+        inputs, outputs = CONTRIB_PORTS.get(op, ((), ()))
+    doc = partial(_documentation, schema) if schema else None
+    category = CATEGORIES.get(op, "other")
+    return OpSpec(category, MEANINGS.get(op), inputs, outputs, op in COMMUTATIVE, doc)
+
+
+def _documentation(schema: defs.OpSchema) -> str:
+    sections = [inspect.cleandoc(schema.doc or "")]
+    for title, members in (
+        ("Inputs", schema.inputs),
+        ("Outputs", schema.outputs),
+        ("Attributes", list(schema.attributes.values())),
+    ):
+        lines = [f"- `{m.name}`: {' '.join(m.description.split())}" for m in members]
+        if lines:
+            sections += [f"**{title}**", "\n".join(lines)]
+    return "\n\n".join(filter(None, sections))

@@ -1,0 +1,68 @@
+"""ONNX's types as the IR's."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from onnx import TensorProto, TensorShapeProto, TypeProto
+
+from ...ir import UNKNOWN, Dim, Type
+
+_NUMPY_NAMES = {"float": "float32", "double": "float64"}
+
+
+def _dtype_name(onnx_name: str) -> str:
+    name = onnx_name.lower()
+    return _NUMPY_NAMES.get(name) or re.sub(r"^(float\d)e", r"\1_e", name)
+
+
+DTYPES = {code: _dtype_name(name) for name, code in TensorProto.DataType.items() if code}
+
+# Names that inference makes up, which tools then save into models.
+_INVENTED = re.compile(r"\bunk__\d+|\b_d\d+\b|^\?$")
+
+
+def read_type(proto: TypeProto) -> Type:
+    return _read_serialized(proto.SerializeToString())
+
+
+@lru_cache(maxsize=4096)
+def _read_serialized(data: bytes) -> Type:
+    """A model repeats a few types, and looking one up is much quicker than walking it."""
+    proto = TypeProto.FromString(data)
+    kind = proto.WhichOneof("value")
+    if kind in ("tensor_type", "sparse_tensor_type"):
+        tensor = getattr(proto, kind)
+        shape = tuple(map(_read_dim, tensor.shape.dim)) if tensor.HasField("shape") else None
+        return Type(DTYPES.get(tensor.elem_type), shape)
+    if kind in ("sequence_type", "optional_type"):
+        element = describe(read_type(getattr(proto, kind).elem_type))
+        return Type(container=f"{kind.removesuffix('_type')}<{element}>")
+    if kind == "map_type":
+        key = DTYPES.get(proto.map_type.key_type, "?")
+        return Type(container=f"map<{key}, {describe(read_type(proto.map_type.value_type))}>")
+    if kind == "opaque_type":
+        return Type(container=f"opaque<{proto.opaque_type.name}>")
+    return UNKNOWN
+
+
+def _read_dim(dim: TensorShapeProto.Dimension) -> Dim:
+    if dim.HasField("dim_value"):
+        return dim.dim_value if dim.dim_value >= 0 else None
+    name = text(dim.dim_param)
+    return name if name and not _INVENTED.search(name) else None
+
+
+def describe(type_: Type) -> str:
+    if type_.container:
+        return type_.container
+    if type_.shape is None:
+        return type_.dtype or "?"
+    dims = ",".join("?" if dim is None else str(dim) for dim in type_.shape)
+    return f"{type_.dtype or '?'}[{dims}]"
+
+
+def text(field: str | bytes) -> str:
+    """Protobuf hands over a string field as bytes when it is not valid UTF-8."""
+    return field if isinstance(field, str) else field.decode(errors="backslashreplace")

@@ -1,0 +1,108 @@
+"""Finds the reader for a source, and refuses what no reader can show."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..ir import Model, ModelError
+from .formats import FORMATS, Format
+from .source import Content, MemoryFile, Source, StampedFile
+
+_HEAD_BYTES = 4096
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def load(source: object, *, inputs: Any = None, format: str | None = None) -> Model:
+    """Reads a model from a path, bytes or a live object.
+
+    `inputs` gives example inputs to a live model that needs tracing. `format` names the reader,
+    which is otherwise chosen by content and suffix. Raises `ModelError` for a source that cannot
+    be shown, and `FileNotFoundError` for a missing file.
+    """
+    named = None if format is None else _named(format)
+    if isinstance(source, Model):
+        return source
+    opened = _open(source, inputs)
+    chosen = _recognise(opened, named)
+    model: Model = import_module(chosen.reader).read(opened)
+    return model
+
+
+def _named(name: str) -> Format:
+    for entry in FORMATS:
+        if entry.name == str(name).lower():
+            return entry
+    raise ModelError(f"There is no format {name!r}. Leave it out, or pass one of: {_names()}.")
+
+
+def _names() -> str:
+    return ", ".join(entry.name for entry in FORMATS)
+
+
+def _open(source: object, inputs: Any) -> Source:
+    path = None
+    content: Content
+    if isinstance(source, bytes | bytearray | memoryview):
+        content = MemoryFile(bytes(source))
+    elif isinstance(source, str | os.PathLike):
+        name = os.fsdecode(source)
+        if name.startswith(("http://", "https://")):
+            raise ModelError(f"{name} is a URL. Download the file and pass its path.")
+        path = Path(os.path.expanduser(name)).absolute()
+        if path.is_dir():
+            return Source(path, inputs=inputs)
+        content = StampedFile.of(path)
+    else:
+        return Source(live=source, inputs=inputs)
+    head = content.read(0, _HEAD_BYTES) if content.size else b""
+    opened = Source(path, content, head, inputs=inputs)
+    if not head:
+        raise ModelError(f"{opened.label} is empty. Download or export the model again.")
+    if _LFS_POINTER in head[:64]:
+        raise ModelError(
+            f"{opened.label} is a Git LFS pointer, not the model itself. "
+            "Run `git lfs pull` in its repository, or download the file directly."
+        )
+    return opened
+
+
+def _recognise(source: Source, named: Format | None) -> Format:
+    candidates = [named] if named else FORMATS
+    if source.content:
+        return named or _recognise_content(source)
+    if source.path:
+        for entry in candidates:
+            if entry.folder and entry.folder(source):
+                return entry
+        raise ModelError(f"{source.path} is a folder, not a model. Pass the model file inside it.")
+    for entry in candidates:
+        if entry.reads_object(source.live):
+            return entry
+    classes = ", ".join(name for entry in candidates for name in entry.classes)
+    raise ModelError(
+        f"An object of type {type(source.live).__name__} cannot be shown. "
+        f"Pass a model file's path, its bytes, or one of: {classes}."
+    )
+
+
+def _recognise_content(source: Source) -> Format:
+    name = source.path.name.lower() if source.path else ""
+    by_suffix = [entry for entry in FORMATS if name.endswith(entry.suffixes)]
+    for entry in by_suffix + FORMATS:
+        if entry.sniff and entry.sniff(source):
+            return entry
+    if source.head.lower().lstrip().startswith((b"<!doctype html", b"<html")):
+        raise ModelError(
+            f"{source.label} is a web page, not a model. Download it again from its raw file link."
+        )
+    if source.head.startswith(b"\x1f\x8b"):
+        raise ModelError(f"{source.label} is compressed with gzip. Unpack it first.")
+    if by_suffix:
+        return by_suffix[0]
+    raise ModelError(
+        f"{source.label} is in an unknown format. Export the model to one of: {_names()}. "
+        "If it is one already, name it with format=."
+    )
