@@ -1,0 +1,14 @@
+import type { ReplyMessage, RequestMessage, Traits } from "../wire";
+
+/** The traits that the browser may write. */
+export type SharedName =
+  "_color" | "_trace" | "selection" | "expanded" | "height" | "direction" | "plumbing";
+
+/** Where a session's state lives: a notebook's widget model, or a plain object. */
+export interface Host {
+  get<K extends keyof Traits>(name: K): Traits[K];
+  set<K extends SharedName>(name: K, value: Traits[K]): void;
+  send(message: RequestMessage): void;
+  /** Calls back after any trait changes, and for each reply. Returns a function that stops it. */
+  listen(onChange: () => void, onReply: (reply: ReplyMessage) => void): () => void;
+}

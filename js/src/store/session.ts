@@ -1,0 +1,145 @@
+import { batch, computed, signal } from "@preact/signals";
+import type { Decorations, RemoteHit, TensorStats } from "../wire";
+import type { Host } from "./host";
+import { segmentsAround } from "./links";
+import { awaitedBoxes, heldGroups } from "./opening";
+import { Requests } from "./requests";
+import { retryWhile } from "./resync";
+import { Revisions } from "./revisions";
+import { search } from "./search";
+import { SharedTrait } from "./shared";
+import { traceFrom } from "./trace";
+import type { Scene, Session } from "./types";
+import { unpack } from "./unpack";
+
+/** Some hosts set the traits of one message one by one, which looks like a gap for a moment. */
+const GAP_GRACE_MS = 20;
+/** The kernel sends a level unasked when `expanded` changes, so asking is a last resort. */
+const LEVEL_GRACE_MS = 1000;
+
+const NO_DECORATIONS: Decorations = { overlays: [], highlights: [] };
+
+/** Returns at once: the scene is unpacked when it is first read. */
+export function createSession(host: Host): Session & { dispose(): void } {
+  const revisions = new Revisions();
+  const requests = new Requests(host);
+  const shared = {
+    expanded: new SharedTrait(host, "expanded"),
+    selection: new SharedTrait(host, "selection"),
+    trace: new SharedTrait(host, "_trace"),
+    color: new SharedTrait(host, "_color"),
+    height: new SharedTrait(host, "height"),
+    direction: new SharedTrait(host, "direction"),
+    plumbing: new SharedTrait(host, "plumbing"),
+  };
+  const arrivals = signal(0);
+  const stale = signal(false);
+  const progress = signal("");
+  const packedDecorations = signal("");
+  const focus = signal(host.get("_focus"));
+
+  const pull = () =>
+    batch(() => {
+      const latest = host.get("_batch");
+      const deltas = latest ? [...host.get("_log"), latest] : host.get("_log");
+      if (revisions.receive(host.get("_snapshot"), deltas)) arrivals.value = arrivals.peek() + 1;
+      stale.value = revisions.hasGap;
+      progress.value = host.get("_progress");
+      packedDecorations.value = host.get("_decorations");
+      if (host.get("_focus")?.serial !== focus.peek()?.serial) focus.value = host.get("_focus");
+      for (const trait of Object.values(shared)) trait.pull();
+    });
+
+  const reading = computed((): { scene: Scene | null; error: string | null } => {
+    try {
+      return { scene: arrivals.value ? revisions.read() : null, error: null };
+    } catch (error) {
+      const cause = error instanceof Error ? error.message : String(error);
+      return { scene: null, error: `The graph could not be read (${cause}). Run the cell again.` };
+    }
+  });
+  const scene = computed(() => reading.value.scene);
+  const expanded = computed(() => new Set(shared.expanded.value.value));
+  const awaited = computed(() =>
+    scene.value ? awaitedBoxes(scene.value, expanded.value) : new Set<string>(),
+  );
+  const selection = shared.selection.value;
+  const trace = shared.trace.value;
+
+  // A failure leaves `stale` or `awaited` set, which is how the user learns of it.
+  const sync = () => void requests.ask({ method: "sync" }).catch(() => {});
+
+  pull();
+  const stops = [
+    host.listen(pull, (reply) => requests.receive(reply)),
+    retryWhile(stale, GAP_GRACE_MS, sync),
+  ];
+  const connecting = setTimeout(() => {
+    // What the kernel sent before this page was listening is lost in some hosts.
+    const isAwaiting = computed(() => awaited.value.size > 0);
+    if (isAwaiting.value || progress.value) sync();
+    stops.push(retryWhile(isAwaiting, LEVEL_GRACE_MS, sync));
+  });
+
+  const open = (ids: readonly string[]) =>
+    shared.expanded.write([...new Set([...expanded.peek(), ...ids])]);
+
+  return {
+    scene,
+    error: computed(() => reading.value.error),
+    progress,
+    stale,
+    unanswered: requests.unanswered,
+    expanded,
+    awaited,
+    selection,
+    selectedSegments: computed(() =>
+      scene.value ? segmentsAround(scene.value, selection.value) : new Map(),
+    ),
+    trace,
+    traced: computed(() => trace.value && scene.value && traceFrom(scene.value, trace.value)),
+    decorations: computed(() =>
+      packedDecorations.value ? unpack<Decorations>(packedDecorations.value) : NO_DECORATIONS,
+    ),
+    color: shared.color.value,
+    focus,
+    height: shared.height.value,
+    direction: shared.direction.value,
+    plumbing: shared.plumbing.value,
+
+    open,
+    close(ids) {
+      const closed = new Set(ids);
+      shared.expanded.write([...expanded.peek()].filter((id) => !closed.has(id)));
+    },
+    openAll() {
+      const held = scene.peek();
+      const groups = held && heldGroups(held);
+      if (groups) open(groups);
+      return groups !== null;
+    },
+    closeAll: () => shared.expanded.write([]),
+    select: (ids) => shared.selection.write([...new Set(ids)]),
+    setTrace: (value) => shared.trace.write(value),
+    setColor: (name) => shared.color.write(name),
+    setHeight: (pixels) => shared.height.write(Math.round(pixels)),
+    setDirection: (direction) => shared.direction.write(direction),
+    setPlumbing: (shown) => shared.plumbing.write(shown),
+
+    search: (query) =>
+      scene.value ? search(scene.value, query) : { hits: [], total: 0, partial: false },
+    async searchRest(query) {
+      const hits = await requests.ask<RemoteHit[] | null>({ method: "search", query });
+      return (hits ?? []).map(({ box, label, name, path }) => ({ box, label, match: name, path }));
+    },
+    doc: (box) => requests.ask<string | null>({ method: "doc", box }),
+    tensor: (box, value) => requests.ask<TensorStats>({ method: "tensor", box, value }),
+
+    dispose() {
+      clearTimeout(connecting);
+      for (const stop of stops) stop();
+      for (const trait of Object.values(shared)) trait.dispose();
+      requests.dispose();
+    },
+  };
+}
