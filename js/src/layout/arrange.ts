@@ -1,0 +1,92 @@
+// Gives every cell of a grid its x, by dot where it can, and remembers the answers.
+import { RecentMap } from "./collections";
+import { readDot, suitsDot, writeDot } from "./dot";
+import type { Engine } from "./engine";
+import { CELL_GAP, type Cell, type Grid } from "./grid";
+import { arrangePlainly } from "./plain";
+
+type Pins = readonly (readonly Cell[])[];
+
+interface Order {
+  /** The rows of the boxes. The order means nothing once these change. */
+  readonly rows: string;
+  readonly middles: readonly number[];
+}
+
+const boxCells = (cells: readonly Cell[]) => cells.filter((cell) => cell.face);
+const rowsOf = (boxes: readonly Cell[]) => boxes.map((cell) => cell.row).join();
+const byPlace = (middles: readonly number[]) => (a: Cell, b: Cell) =>
+  (middles[a.index] ?? 0) - (middles[b.index] ?? 0);
+
+function obeys(middles: readonly number[], pins: Pins): boolean {
+  const compare = byPlace(middles);
+  return pins.every((row) => row.every((cell, at) => compare(row[at - 1] ?? cell, cell) <= 0));
+}
+
+/** Applies the middles in whole pixels, pushing cells apart where rounding leaves too little. */
+function settle(grid: Grid, middles: readonly number[]): void {
+  for (const row of grid.rows) {
+    let edge = -Infinity;
+    for (const cell of row.toSorted(byPlace(middles))) {
+      cell.x = Math.max(Math.round(middles[cell.index] ?? 0), edge + cell.across / 2);
+      edge = cell.x + cell.across / 2 + CELL_GAP - 2;
+    }
+  }
+}
+
+export class Arranger {
+  private readonly answers = new RecentMap<Promise<number[] | null>>(600);
+  private readonly orders = new RecentMap<Order>(10_000);
+
+  constructor(private readonly engine: Engine) {}
+
+  /** Takes grids by their level's id. All that dot must see goes in one round trip. */
+  async arrange(grids: ReadonlyMap<string, Grid>): Promise<void> {
+    const batch: string[] = [];
+    // Runs after the code below has filled the batch.
+    const outputs = Promise.resolve().then(() => (batch.length ? this.engine.run(batch) : []));
+    const ask = (source: string) => {
+      let answer = this.answers.get(source);
+      if (!answer) {
+        const index = batch.push(source) - 1;
+        answer = outputs.then((all) => (all[index] ? readDot(all[index]) : null));
+        this.answers.set(source, answer);
+      }
+      return answer;
+    };
+    const tasks = Array.from(grids, async ([id, grid]) => {
+      const pins = this.pins(id, grid);
+      let middles: readonly number[] | null = null;
+      if (suitsDot(grid)) {
+        // A free answer that is at hand wins, so that closing a group restores the picture.
+        const free = writeDot(grid);
+        const known = pins.length ? this.answers.get(free) : undefined;
+        const wanted = pins.length ? writeDot(grid, pins) : free;
+        const answer = known ?? ask(wanted);
+        middles = await answer;
+        if (known && middles && !obeys(middles, pins)) middles = await this.askAlone(wanted);
+      }
+      if (!middles || !obeys(middles, pins)) middles = arrangePlainly(grid, pins);
+      settle(grid, middles);
+      const boxes = boxCells(grid.cells);
+      this.orders.set(id, { rows: rowsOf(boxes), middles: boxes.map((cell) => cell.x) });
+    });
+    await Promise.all(tasks);
+  }
+
+  private askAlone(source: string): Promise<number[] | null> {
+    const answer =
+      this.answers.get(source) ??
+      this.engine.run([source]).then(([output]) => (output ? readDot(output) : null));
+    this.answers.set(source, answer);
+    return answer;
+  }
+
+  private pins(id: string, grid: Grid): Pins {
+    const order = this.orders.get(id);
+    if (order?.rows !== rowsOf(boxCells(grid.cells))) return [];
+    return grid.rows
+      .map((row) => boxCells(row).sort(byPlace(order.middles)))
+      .filter((row) => row.length > 1);
+  }
+}

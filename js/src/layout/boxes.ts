@@ -1,0 +1,47 @@
+import type { WireBox } from "../wire";
+import { fit } from "./text";
+import type { PlacedBox, PlacedLevel } from "./types";
+
+/** A box with its size and texts, but no place yet. */
+export type Face = Omit<PlacedBox, "x" | "y">;
+
+/** A finished level, with what its parent needs to draw it as an open box. */
+export interface Frame {
+  readonly level: PlacedLevel;
+  readonly title: Pick<PlacedBox, "label" | "detail" | "toggle"> | undefined;
+  /** How far across the flow each port lies. */
+  readonly inlets: ReadonlyMap<string, number>;
+  readonly outlets: ReadonlyMap<string, number>;
+}
+
+const MIN_WIDTH = 120;
+const WIDTH_STEP = 12;
+const MAX_TEXT = 240;
+const MARGIN = 12;
+const TOGGLE_MARGIN = 22;
+
+/** How far a stack's rear cards reach to the right and below. */
+export const stackDepth = (face: Face) => (!face.inside && (face.box.repeat ?? 1) > 1 ? 8 : 0);
+
+export function faceOf(box: WireBox, frame: Frame | undefined): Face {
+  if (frame?.title) {
+    const { width, height } = frame.level;
+    return { box, width, height, ...frame.title, inside: frame.level };
+  }
+  const label = fit(box.label, "label", MAX_TEXT);
+  const detail = box.detail ? fit(box.detail, "detail", MAX_TEXT) : undefined;
+  const needed = Math.max(
+    MIN_WIDTH,
+    label.width + 2 * (box.canOpen ? TOGGLE_MARGIN : MARGIN),
+    (detail?.width ?? 0) + 2 * MARGIN,
+  );
+  const width = Math.ceil(needed / WIDTH_STEP) * WIDTH_STEP;
+  return {
+    box,
+    width,
+    height: detail ? 38 : 26,
+    label: { text: label.text, x: width / 2, y: 13, anchor: "middle" },
+    ...(detail && { detail: { text: detail.text, x: width / 2, y: 27, anchor: "middle" } }),
+    ...(box.canOpen && { toggle: { x: 11, y: 13 } }),
+  };
+}

@@ -1,0 +1,82 @@
+// Spreads the links that meet one side of a box, in the order of where they come from or go.
+import type { Direction } from "../wire";
+import { append } from "./collections";
+import { extent } from "./flow";
+import { type Cell, type End, type Grid, LOOP_ROOM, type Route } from "./grid";
+
+const SPACING = 26;
+const CORNER = 8;
+
+export const xOf = (end: End) => end.cell.x + end.offset;
+
+/** The lanes that a route passes, in its own order. */
+export function lanesOf({ kind, lanes, from, to }: Route): readonly Cell[] {
+  if (kind === "forward") return lanes.slice(0, to.cell.row - from.cell.row - 1);
+  return lanes.toReversed();
+}
+
+export const loopX = (cell: Cell) => cell.x + cell.across / 2 - LOOP_ROOM / 2;
+
+/** `wishes` holds the offset at which each end's link would be straight. */
+function spread(wishes: [End, number][], half: number): void {
+  const reach = Math.max(0, half - CORNER);
+  const step = Math.min(SPACING, (2 * reach) / Math.max(1, wishes.length - 1));
+  const near = Math.min(reach, Math.max(half / 2, (step * (wishes.length - 1)) / 2));
+  wishes.sort((a, b) => a[1] - b[1]);
+  // The end nearest the middle stays straight if it can, and the others line up beside it.
+  let pivot = 0;
+  for (const [index, [, wish]] of wishes.entries()) {
+    if (Math.abs(wish) < Math.abs(wishes[pivot]?.[1] ?? 0)) pivot = index;
+  }
+  const wish = wishes[pivot]?.[1] ?? 0;
+  const centred = (-step * (wishes.length - 1)) / 2;
+  const first = Math.abs(wish) <= near ? wish - pivot * step : centred;
+  const start = Math.max(-reach, Math.min(first, reach - step * (wishes.length - 1)));
+  for (const [index, [end]] of wishes.entries()) end.offset = start + index * step;
+}
+
+/** On an open box, a link that does not go on inside stays clear of those that do. */
+function avoidPorts(ends: readonly End[], ports: readonly number[], half: number): void {
+  const taken = ports.map((port) => port - half);
+  for (const end of ends) {
+    const isFree = (offset: number) =>
+      Math.abs(offset) <= half - CORNER && taken.every((other) => Math.abs(other - offset) >= 10);
+    const shift = [0, 14, -14, 28, -28, 42, -42].find((by) => isFree(end.offset + by));
+    end.offset += shift ?? 0;
+    taken.push(end.offset);
+  }
+}
+
+export function spreadEnds(grid: Grid, direction: Direction): void {
+  const place = (targets: Map<End, number[]>, side: "inlets" | "outlets") => {
+    const sides = new Map<Cell, [End, number][]>();
+    for (const [end, xs] of targets) {
+      const mean = xs.reduce((sum, x) => sum + x, 0) / xs.length;
+      if (!end.isPort) append(sides, end.cell, [end, mean - end.cell.x]);
+    }
+    for (const [{ face, frame }, wishes] of sides) {
+      if (!face) continue;
+      const half = extent(face.width, face.height, direction).across / 2;
+      if (side === "inlets" || wishes.length > 1) spread(wishes, half);
+      const ends = wishes.map(([end]) => end);
+      if (frame) avoidPorts(ends, [...frame[side].values()], half);
+    }
+  };
+
+  const leaving = new Map<End, number[]>();
+  for (const route of grid.routes) {
+    const { kind, from, to, lanes } = route;
+    if (kind === "self") append(leaving, from, loopX(from.cell));
+    else if (kind === "stub") append(leaving, from, from.cell.x);
+    else if (kind === "back") append(leaving, from, lanes.at(-1)?.x ?? 0);
+    else append(leaving, from, to.cell.row > from.cell.row + 1 ? (lanes[0]?.x ?? 0) : xOf(to));
+  }
+  place(leaving, "outlets");
+
+  const arriving = new Map<End, number[]>();
+  for (const { kind, from, to, lanes } of grid.routes) {
+    const last = lanes[kind === "forward" ? to.cell.row - from.cell.row - 2 : 0];
+    arriving.set(to, [kind === "self" ? loopX(to.cell) : (last?.x ?? xOf(from))]);
+  }
+  place(arriving, "inlets");
+}

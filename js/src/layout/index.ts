@@ -1,0 +1,128 @@
+import { FRAME, type HeldLevel, type Scene } from "../store/types";
+import type { Direction, WireBox } from "../wire";
+import { Arranger } from "./arrange";
+import type { Frame } from "./boxes";
+import { append } from "./collections";
+import { drawLevel } from "./draw";
+import { acquireEngine, type Engine } from "./engine";
+import { buildGrid } from "./grid";
+import type { Layouter, PlacedLevel } from "./types";
+
+/** A level that is open to view. */
+interface Task {
+  readonly level: HeldLevel;
+  readonly box?: WireBox;
+  readonly parent?: Task;
+  /** The open boxes in it, filled in as they are finished. */
+  readonly frames: Map<string, Frame>;
+  /** How many levels are open below it, at the deepest. */
+  depth: number;
+}
+
+interface Finished extends Pick<Task, "level" | "box" | "frames"> {
+  readonly direction: Direction;
+  readonly frame: Frame;
+}
+
+const BATCH_BOXES = 4000;
+/** How long the main thread works before it lets the page respond. */
+const SLICE_MS = 50;
+
+const NOTHING: HeldLevel = { id: FRAME, boxes: new Map(), links: new Map(), values: new Map() };
+
+/** The open levels in batches. A level comes in a later batch than those inside it. */
+function plan(scene: Scene, expanded: ReadonlySet<string>): Task[][] {
+  const tasks: Task[] = [
+    { level: scene.levels.get(FRAME) ?? NOTHING, frames: new Map(), depth: 0 },
+  ];
+  const seen = new Set([FRAME]);
+  for (const parent of tasks) {
+    for (const box of parent.level.boxes.values()) {
+      const level = box.canOpen && expanded.has(box.id) ? scene.levels.get(box.id) : undefined;
+      if (!level || seen.has(box.id)) continue;
+      seen.add(box.id);
+      tasks.push({ level, box, parent, frames: new Map(), depth: 0 });
+    }
+  }
+  const byDepth = new Map<number, Task[]>();
+  for (const task of tasks.reverse()) {
+    if (task.parent) task.parent.depth = Math.max(task.parent.depth, task.depth + 1);
+    append(byDepth, task.depth, task);
+  }
+  const batches: Task[][] = [];
+  for (let depth = 0; depth < byDepth.size; depth++) {
+    let boxes = Infinity;
+    for (const task of byDepth.get(depth) ?? []) {
+      if (boxes > BATCH_BOXES) {
+        batches.push([]);
+        boxes = 0;
+      }
+      batches.at(-1)?.push(task);
+      boxes += task.level.boxes.size;
+    }
+  }
+  return batches;
+}
+
+function isCurrent(done: Finished, task: Task, direction: Direction): boolean {
+  return (
+    done.level === task.level &&
+    done.direction === direction &&
+    done.box?.label === task.box?.label &&
+    done.box?.detail === task.box?.detail &&
+    done.frames.size === task.frames.size &&
+    [...task.frames].every(([id, frame]) => done.frames.get(id) === frame)
+  );
+}
+
+export function createLayouter(engine: Engine = acquireEngine()): Layouter {
+  const arranger = new Arranger(engine);
+  const finished = new Map<string, Finished>();
+  let latest = 0;
+  let disposed = false;
+
+  async function layout(
+    scene: Scene,
+    expanded: ReadonlySet<string>,
+    direction: Direction,
+  ): Promise<PlacedLevel | null> {
+    const call = ++latest;
+    const batches = plan(scene, expanded);
+    let rested = performance.now();
+    for (const batch of batches) {
+      if (performance.now() - rested > SLICE_MS) {
+        await new Promise((resolve) => setTimeout(resolve));
+        rested = performance.now();
+      }
+      if (disposed || call !== latest) return null;
+      const stale = batch
+        .filter((task) => {
+          const done = finished.get(task.level.id);
+          return !done || !isCurrent(done, task, direction);
+        })
+        .map((task) => ({ ...task, grid: buildGrid(task.level, task.frames, direction) }));
+      await arranger.arrange(new Map(stale.map(({ level, grid }) => [level.id, grid])));
+      if (disposed || call !== latest) return null;
+      for (const { level, box, frames, grid } of stale) {
+        const frame = drawLevel(level, box, grid, direction);
+        finished.set(level.id, { level, box, frames, direction, frame });
+      }
+      for (const { level, parent } of batch) {
+        const done = finished.get(level.id);
+        if (done) parent?.frames.set(level.id, done.frame);
+      }
+    }
+    const open = new Set(batches.flat().map((task) => task.level.id));
+    for (const id of finished.keys()) if (!open.has(id)) finished.delete(id);
+    return finished.get(FRAME)?.frame.level ?? null;
+  }
+
+  return {
+    layout,
+    dispose() {
+      if (!disposed) engine.release();
+      disposed = true;
+      finished.clear();
+    },
+  };
+}

@@ -1,0 +1,116 @@
+// Labels go in the gaps between rows, where only links can be in their way.
+import { shapeText } from "../format";
+import type { HeldLevel } from "../store/types";
+import type { Direction } from "../wire";
+import { append } from "./collections";
+import { type Bend, type Gap, sweep } from "./curves";
+import { extent } from "./flow";
+import type { Cell, End, Route } from "./grid";
+import { fit, LINE_HEIGHT, type Text } from "./text";
+import type { Rect } from "./types";
+
+export interface Wish {
+  readonly route: Route;
+  readonly role: "shape" | "argument";
+  readonly text: string;
+  readonly gap: number;
+  readonly across: number;
+  readonly along: number;
+}
+
+export interface Label extends Rect {
+  readonly text: string;
+}
+
+/** Labels would not be read in a gap with more links than this. */
+const MAX_BENDS = 150;
+const CLEARANCE = 4;
+const OFFSET = 7;
+
+/** The labels that a level should have: argument names first, as they matter more. */
+export function wishLabels(level: HeldLevel, routes: readonly Route[], direction: Direction) {
+  const wishes: Wish[] = [];
+  const wish = (route: Route, role: Wish["role"], { text, width }: Text, gap: number) =>
+    wishes.push({ route, role, text, gap, ...extent(width, LINE_HEIGHT, direction) });
+  const shapeOf = ({ segment }: Route) => {
+    const value = level.values.get(segment.port);
+    return value?.shape?.some((size) => size !== "?") ? shapeText(value) : "";
+  };
+
+  const arriving = new Map<Cell, string[]>();
+  for (const route of routes) {
+    const { segment, to } = route;
+    append(arriving, to.cell, shapeOf(route));
+    if (segment.argument && to.cell.face) {
+      wish(route, "argument", fit(segment.argument, "link", 80), to.cell.row - 1);
+    }
+  }
+  const done = new Set<End>();
+  for (const route of routes) {
+    const { from, to, segment } = route;
+    // What crosses the frame has its label outside.
+    if (route.kind !== "forward" || !from.cell.face || !to.cell.face || done.has(from)) continue;
+    done.add(from);
+    const shape = shapeOf(route);
+    if (!shape || arriving.get(from.cell)?.includes(shape)) continue;
+    const listed = `[${level.values.get(segment.port)?.shape?.join()}]`;
+    const says = ({ face }: Cell) =>
+      face?.box.detail?.split(" ").includes(shape) || face?.box.detail?.includes(listed);
+    if (says(from.cell) || (to.cell.face.box.kind === "output" && says(to.cell))) continue;
+    wish(route, "shape", fit(shape, "link", 150), from.cell.row);
+  }
+  return wishes;
+}
+
+/** Gives each wish a clear place beside its link, or none. */
+export function placeLabels(
+  wishes: readonly Wish[],
+  bends: ReadonlyMap<Route, readonly Bend[]>,
+  passing: ReadonlyMap<number, readonly Bend[]>,
+  gaps: readonly Gap[],
+): Map<Route, Label[]> {
+  const labels = new Map<Route, Label[]>();
+  const placed = new Map<number, Label[]>();
+
+  const beside = (wish: Wish, bend: Bend): Label | undefined => {
+    const gap = gaps[bend.gap];
+    const others = passing.get(bend.gap) ?? [];
+    if (!gap || others.length > MAX_BENDS) return undefined;
+    const { text, across: width, along: height } = wish;
+    const isClear = ({ x, y }: Label) =>
+      others.every((other) => {
+        const [low, high] = sweep(other, gap, y - 2, y + height + 2);
+        return high + CLEARANCE <= x || low - CLEARANCE >= x + width;
+      }) &&
+      (placed.get(bend.gap) ?? []).every(
+        (other) =>
+          other.x >= x + width + OFFSET ||
+          x >= other.x + other.width + OFFSET ||
+          other.y >= y + height ||
+          y >= other.y + other.height,
+      );
+    const first = gap.top + 3;
+    const last = gap.bottom - height - 3;
+    const heights = wish.role === "argument" ? [last] : [(first + last) / 2 - 1, first, last];
+    const places = heights.flatMap((y) => {
+      const [low, high] = sweep(bend, gap, y - 2, y + height + 2);
+      const sides = [high + OFFSET, low - OFFSET - width];
+      // An argument's name takes the side that its link does not come from, where it is nearest.
+      if (wish.role === "argument" && bend.from > bend.to + 1) sides.reverse();
+      return sides.map((x) => ({ text, x, y, width, height }));
+    });
+    return places.find(isClear);
+  };
+
+  for (const wish of wishes) {
+    const all = bends.get(wish.route) ?? [];
+    for (const bend of wish.role === "argument" ? all.slice(-1) : all.slice(0, 3)) {
+      const label = beside(wish, bend);
+      if (!label) continue;
+      append(labels, wish.route, label);
+      append(placed, bend.gap, label);
+      break;
+    }
+  }
+  return labels;
+}

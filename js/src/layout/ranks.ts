@@ -1,0 +1,78 @@
+import type { HeldLevel } from "../store/types";
+import { maxOf } from "./collections";
+
+interface Vertex {
+  readonly kind: string;
+  readonly next: Vertex[];
+  seen: boolean;
+  /** Its place in an order that every link follows, but those that close a cycle. */
+  order: number;
+  row: number;
+  latest: number;
+  /** An input reaches it, so it goes as high as it can. Others go just above their reader. */
+  fed: boolean;
+}
+
+/** The most rows that a link may grow by to bring an input to the top or an output to the end. */
+const STRETCH = 4;
+
+function sorted(vertices: readonly Vertex[]): Vertex[] {
+  const finished: Vertex[] = [];
+  for (const root of vertices) {
+    if (root.seen) continue;
+    root.seen = true;
+    const stack = [{ vertex: root, rest: root.next.values() }];
+    for (let top = stack.at(-1); top; top = stack.at(-1)) {
+      const vertex = top.rest.next().value;
+      if (!vertex) {
+        finished.push(top.vertex);
+        stack.pop();
+      } else if (!vertex.seen) {
+        vertex.seen = true;
+        stack.push({ vertex, rest: vertex.next.values() });
+      }
+    }
+  }
+  finished.reverse();
+  for (const [order, vertex] of finished.entries()) vertex.order = order;
+  return finished;
+}
+
+/** The row of each box, from 1. Row 0 is for the ports of the frame. */
+export function rankBoxes(level: HeldLevel): Map<string, number> {
+  const vertices = new Map<string, Vertex>();
+  for (const { id, kind } of level.boxes.values()) {
+    vertices.set(id, { kind, next: [], seen: false, order: 0, row: 1, latest: 1, fed: false });
+  }
+  for (const link of level.links.values()) {
+    const source = vertices.get(link.source);
+    const target = vertices.get(link.target);
+    if (!target || link.back) continue;
+    if (source) source.next.push(target);
+    else if (!link.stub) target.fed = true;
+  }
+  const downwards = sorted([...vertices.values()]);
+  const upwards = downwards.toReversed();
+  const below = (vertex: Vertex) => vertex.next.filter((next) => next.order > vertex.order);
+  const justAbove = (vertex: Vertex, key: "row" | "latest") => {
+    const readers = below(vertex);
+    return readers.length ? -maxOf(readers, (next) => -next[key], -Infinity) - 1 : vertex.row;
+  };
+
+  for (const vertex of downwards) {
+    for (const next of below(vertex)) next.row = Math.max(next.row, vertex.row + 1);
+  }
+  for (const vertex of upwards) vertex.latest = justAbove(vertex, "latest");
+  for (const vertex of downwards) {
+    if (vertex.kind === "input" && vertex.latest <= 1 + STRETCH) vertex.fed = true;
+    if (vertex.fed) for (const next of below(vertex)) next.fed = true;
+  }
+  for (const vertex of upwards) if (!vertex.fed) vertex.row = justAbove(vertex, "row");
+
+  const last = maxOf(downwards, (vertex) => vertex.row);
+  for (const vertex of downwards) {
+    const isEnd = vertex.kind === "output" && below(vertex).length === 0;
+    if (isEnd && last - vertex.row <= STRETCH) vertex.row = last;
+  }
+  return new Map(Array.from(vertices, ([id, vertex]) => [id, vertex.row]));
+}
