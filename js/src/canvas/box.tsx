@@ -1,0 +1,171 @@
+import { formatCount } from "../format";
+import type { PlacedText } from "../layout/types";
+import type { BoxKind, WireBox } from "../wire";
+import { grow, type Spot } from "./geometry";
+import type { Marks } from "./marks";
+import { isData } from "./palette";
+import { TEXT_SCALE } from "./visible";
+
+export const KIND_NAMES: Record<BoxKind, string> = {
+  op: "operator",
+  input: "input",
+  output: "output",
+  tensor: "tensor",
+  group: "group",
+  repeat: "stack",
+  function: "function",
+  fusion: "fusion",
+  branch: "branch",
+  loop: "loop",
+};
+
+/** Drawn within 5 units of their middle. */
+const GLYPHS: Partial<Record<BoxKind | "inferred", string>> = {
+  function: "M3.5-4.5C1-5.5.5-3.5 0 0S-1 5.5-3.5 4.5M-2.5-1h5.5",
+  fusion: "M1.5-5-3 .8h3L-1.5 5 3-.8H0z",
+  branch: "M0-4.5 4.5 0 0 4.5-4.5 0z",
+  loop: "M3.7 1.5A4 4 0 1 1 3-2.7M3.6-5v3h-3",
+  inferred: "M-4-1q2-2.5 4-.5t4-.5M-4 2.5q2-2.5 4-.5t4-.5",
+};
+
+export function classes(...names: (string | false | null | undefined)[]): string {
+  return names.filter(Boolean).join(" ");
+}
+
+export function textAt({ x, y, anchor, text }: PlacedText, name: string) {
+  return (
+    <text class={name} x={x} y={y} text-anchor={anchor}>
+      {text}
+    </text>
+  );
+}
+
+function radiusOf({ kind }: WireBox, height: number, open: boolean): number {
+  if (open) return 8;
+  if (kind === "input" || kind === "output") return Math.min(14, height / 2);
+  return kind === "tensor" ? 2 : 6;
+}
+
+/** A label as large as the box allows, for when ordinary text would be too small to read. */
+function poster({ width, height, placed }: Spot, scale: number) {
+  const { text } = placed.label;
+  const size = Math.min(12 / scale, height * 0.7, width / (0.64 * text.length + 1));
+  if (size * scale < 7) return null;
+  return (
+    <text
+      class="gv-label"
+      x={width / 2}
+      y={height / 2}
+      text-anchor="middle"
+      style={{ fontSize: `${size}px` }}
+    >
+      {text}
+    </text>
+  );
+}
+
+const pillWidth = (text: string) => Math.max(16, text.length * 6 + 9);
+
+function pill(name: string, text: string, right: number, y: number, color?: string) {
+  const width = pillWidth(text);
+  return (
+    <g class={name} style={{ color }} transform={`translate(${right - width / 2} ${y})`}>
+      <rect x={-width / 2} y={-7} width={width} height={14} rx={7} />
+      <text text-anchor="middle">{text}</text>
+    </g>
+  );
+}
+
+function badges(held: readonly { color: string; count: number }[], width: number) {
+  let right = width + 7;
+  return held.map(({ color, count }) => {
+    const text = formatCount(count);
+    const badge = pill("gv-count", text, right - 2, -2, color);
+    right -= pillWidth(text) + 2;
+    return badge;
+  });
+}
+
+/** One box or frame, without what is inside it. The keyboard's box gets `cursorId` as its id. */
+export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, cursorId?: string) {
+  const { placed, width, height } = spot;
+  const { box, toggle } = placed;
+  const { id } = box;
+  const readable = scale >= TEXT_SCALE;
+  const paint = marks.coloring.paint(box);
+  const highlight = marks.highlighted.get(id);
+  const held = open ? undefined : marks.badges.get(id);
+  const selected = marks.selected.has(id);
+  const awaited = marks.awaited.has(id);
+  const stacked = !open && (box.repeat ?? 1) > 1;
+  const glyph = readable && GLYPHS[box.inferred ? "inferred" : box.kind];
+  const radius = radiusOf(box, height, open);
+  const around = (name: string, gap: number, color?: string) => {
+    const depth = stacked ? 8 : 0;
+    const rect = grow({ x: 0, y: 0, width: width + depth, height: height + depth }, gap);
+    return <rect class={name} style={{ color }} {...rect} rx={radius + gap} />;
+  };
+  const card = (name: string, offset?: number) => (
+    <rect class={name} x={offset} y={offset} width={width} height={height} rx={radius} />
+  );
+  const tag = paint?.text && (paint.text.length > 16 ? `${paint.text.slice(0, 15)}…` : paint.text);
+  return (
+    <g
+      key={id}
+      id={cursorId}
+      data-id={id}
+      role="treeitem"
+      aria-level={spot.depth + 1}
+      aria-label={[box.label, KIND_NAMES[box.kind], box.detail, tag].filter(Boolean).join(", ")}
+      aria-selected={selected}
+      aria-expanded={box.canOpen ? Boolean(placed.inside) : undefined}
+      aria-busy={awaited || undefined}
+      class={classes(
+        `gv-box gv-kind-${box.kind}`,
+        open ? "gv-open" : placed.inside && "gv-shrunk",
+        open && spot.depth % 2 === 1 && "gv-nested",
+        box.inferred && "gv-inferred",
+        paint ? paint.solid && "gv-solid" : isData(box) ? "gv-data" : "gv-blank",
+        highlight !== undefined && "gv-highlighted",
+        marks.traced && !marks.traced.boxes.has(id) && "gv-dimmed",
+      )}
+      style={{ color: highlight ?? paint?.color }}
+      transform={`translate(${spot.x} ${spot.y})`}
+    >
+      {highlight !== undefined && around("gv-halo", 2)}
+      {!readable && held?.[0] && around("gv-halo", 2, held[0].color)}
+      {stacked && card("gv-card", 8)}
+      {stacked && card("gv-card", 4)}
+      {card("gv-body")}
+      {box.kind === "function" && readable && (
+        <rect class="gv-lining" {...grow({ x: 0, y: 0, width, height }, -2.5)} rx={radius - 2} />
+      )}
+      {selected && around("gv-ring", 4)}
+      {!selected && !open && marks.selectionHolders.has(id) && around("gv-ring gv-holds", 4)}
+      {cursorId && around("gv-cursor", 8)}
+      {readable ? textAt(placed.label, "gv-label") : !open && poster(spot, scale)}
+      {readable && placed.detail && textAt(placed.detail, "gv-detail")}
+      {readable && toggle && (
+        <g class="gv-toggle" transform={`translate(${toggle.x} ${toggle.y})`}>
+          <rect x={-10} y={-11} width={20} height={22} rx={5} />
+          {awaited ? (
+            <circle class="gv-waiting" r={4.5} />
+          ) : (
+            <path d={open ? "M-3.5-3h7L0 3.5z" : "M-3-3.5v7L3.5 0z"} />
+          )}
+        </g>
+      )}
+      {glyph && (
+        <g
+          class="gv-glyph"
+          transform={`translate(${open ? width - 2 : 1} ${open ? 2 : height - 1})`}
+        >
+          <circle r={7.5} />
+          <path d={glyph} />
+        </g>
+      )}
+      {readable && tag && pill("gv-amount", tag, width + 5, height + 2)}
+      {readable && held && badges(held, width)}
+    </g>
+  );
+}

@@ -1,0 +1,196 @@
+import { signal } from "@preact/signals";
+import type { Point, Rect } from "../layout/types";
+import type { Session } from "../store/types";
+import type { Camera } from "./camera";
+import {
+  areaOf,
+  entryOf,
+  fitScale,
+  fitted,
+  home,
+  pinned,
+  READABLE,
+  showing,
+  toScreen,
+} from "./framing";
+import {
+  boundsOf,
+  centre,
+  childrenOf,
+  contains,
+  grow,
+  locate,
+  locateExactly,
+  ORIGIN,
+  overlaps,
+  type Picture,
+  type Spot,
+  union,
+} from "./geometry";
+import { findVisible } from "./visible";
+
+/** Where the user took hold of a group to open or close it. */
+export type Grip = "toggle" | Point | undefined;
+
+/** Room for the ring and the links around a box that the camera goes to. */
+const SURROUNDINGS = 20;
+
+/** Decides where the camera goes when the picture changes or boxes are asked for. */
+export class Director {
+  readonly picture = signal<Picture | null>(null);
+  private toggled: { id: string; opens: boolean; grip: Grip } | undefined;
+  private wanted: readonly string[] | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly camera: Camera,
+  ) {}
+
+  toggle(id: string, grip?: Grip): void {
+    const opens = !this.session.expanded.peek().has(id);
+    this.toggled = { id, opens, grip };
+    this.wanted = undefined;
+    if (opens) this.session.open([id]);
+    else this.session.close([id]);
+  }
+
+  fit(): void {
+    const picture = this.picture.peek();
+    if (!picture) return;
+    const view = fitted(boundsOf(picture.root), this.camera.size.peek());
+    this.camera.moved = view.k < READABLE;
+    this.camera.glide(view);
+  }
+
+  /** Moves the least that puts a box in view and makes it readable. */
+  show(spot: Spot): void {
+    const picture = this.picture.peek();
+    if (!picture) return;
+    const { direction } = picture;
+    const { inside } = spot.placed;
+    const entry = inside && entryOf(inside, spot, direction);
+    const rect = grow(spot, inside ? 4 : SURROUNDINGS);
+    this.camera.moved = true;
+    this.camera.glide(showing(this.camera.target, this.camera.size.peek(), rect, direction, entry));
+  }
+
+  /** Remembers boxes for `reveal`. */
+  want(ids: readonly string[]): void {
+    this.wanted = ids;
+  }
+
+  /** Goes to the wanted boxes, and keeps wanting them while their levels are on the way. */
+  reveal(animated: boolean): void {
+    const picture = this.picture.peek();
+    if (!picture || !this.wanted) return;
+    const spots = this.wanted.flatMap((id) => locate(picture, id) ?? []);
+    const [first] = spots;
+    if (!first) return;
+    if (!this.session.awaited.peek().size) this.wanted = undefined;
+    const size = this.camera.size.peek();
+    const all = grow(spots.reduce<Rect>(union, first), SURROUNDINGS);
+    const together = fitScale(all, size) >= READABLE;
+    const rect = together ? all : grow(first, SURROUNDINGS);
+    const { inside } = first.placed;
+    const entry = !together && inside ? entryOf(inside, first, picture.direction) : undefined;
+    let view = this.camera.target;
+    if (view.k < READABLE || !contains(areaOf(view, size), rect)) {
+      view = pinned(centre(rect), centre(boundsOf(size)), view.k < READABLE ? 1 : view.k);
+      view = showing(view, size, rect, picture.direction, entry);
+    }
+    this.camera.moved = true;
+    if (animated) this.camera.glide(view);
+    else this.camera.jump(view);
+  }
+
+  /** Takes a new picture and holds it steady. Returns how far the old one's coordinates shift. */
+  replace(next: Picture): Point | undefined {
+    const previous = this.picture.peek();
+    const { camera } = this;
+    camera.limitTo(next.root);
+    this.picture.value = next;
+    if (!previous || previous.direction !== next.direction) {
+      camera.moved = false;
+      camera.jump(home(next, camera.size.peek()));
+      return undefined;
+    }
+    const [from, to] = this.heldByUser(previous, next) ?? this.landmark(previous, next);
+    const view = camera.view.peek();
+    const { target } = camera;
+    camera.jump(pinned(to, toScreen(view, from), view.k));
+    if (target !== view) camera.glide(pinned(to, toScreen(target, from), target.k));
+    return { x: to.x - from.x, y: to.y - from.y };
+  }
+
+  /** After `replace`, brings what matters into view. */
+  follow(previous: Picture, next: Picture): void {
+    const { camera, toggled } = this;
+    const size = camera.size.peek();
+    const area = areaOf(camera.target, size);
+    const spot = toggled && locateExactly(next, toggled.id);
+    if (!toggled || !this.session.awaited.peek().has(toggled.id)) this.toggled = undefined;
+    if (spot) {
+      if (spot.placed.inside || !contains(area, spot)) this.show(spot);
+      return;
+    }
+    const rearranged = previous.expanded !== next.expanded && !sameSize(previous, next);
+    const fits = contains(area, boundsOf(next.root));
+    const lost = !childrenOf(next.root, undefined).some((child) => overlaps(child, area));
+    const shrunk = fitScale(next.root, size) >= READABLE && camera.target.k < READABLE;
+    if ((rearranged && (camera.moved ? shrunk : !fits)) || (lost && !sameSize(previous, next))) {
+      camera.moved = false;
+      camera.glide(home(next, size));
+    }
+  }
+
+  /** The point of the toggled group that stays put, in the old picture and in the new. */
+  private heldByUser(previous: Picture, next: Picture): [Point, Point] | undefined {
+    if (!this.toggled) return undefined;
+    const { id, opens, grip } = this.toggled;
+    const [from, to] = [locateExactly(previous, id), locateExactly(next, id)];
+    if (!from || !to) return undefined;
+    if (grip === "toggle") return [toggleOf(from), toggleOf(to)];
+    if (!opens && grip) return [grip, centre(to)];
+    return [startOf(from, next), startOf(to, next)];
+  }
+
+  /** A box near the middle of the view that both pictures have, preferably a selected one. */
+  private landmark(previous: Picture, next: Picture): [Point, Point] {
+    const { area } = this.camera;
+    const middle = centre(area);
+    const selected = new Set(this.session.selection.peek());
+    const { boxes, levels } = findVisible(previous.root, area, this.camera.view.peek().k);
+    const distance = (spot: Spot) => {
+      const { x, y } = centre(spot);
+      return selected.has(spot.placed.box.id) ? 0 : Math.hypot(x - middle.x, y - middle.y);
+    };
+    const frames = levels.flatMap(({ frame }) => frame ?? []).reverse();
+    const candidates = [...boxes.toSorted((a, b) => distance(a) - distance(b)), ...frames];
+    for (const from of candidates) {
+      const to = locateExactly(next, from.placed.box.id);
+      if (!to) continue;
+      const closedAround = from.placed.inside && !to.placed.inside && !contains(area, from);
+      return closedAround ? [middle, centre(to)] : [startOf(from, next), startOf(to, next)];
+    }
+    return [ORIGIN, ORIGIN];
+  }
+}
+
+function sameSize(a: Picture, b: Picture): boolean {
+  return a.root.width === b.root.width && a.root.height === b.root.height;
+}
+
+function toggleOf({ x, y, placed: { toggle = ORIGIN } }: Spot): Point {
+  return { x: x + toggle.x, y: y + toggle.y };
+}
+
+/** The middle of the side where links enter. */
+function startOf(rect: Rect, { direction }: Picture): Point {
+  const { x, y } = centre(rect);
+  return {
+    down: { x, y: rect.y },
+    up: { x, y: rect.y + rect.height },
+    right: { x: rect.x, y },
+    left: { x: rect.x + rect.width, y },
+  }[direction];
+}

@@ -1,0 +1,101 @@
+import { render } from "preact";
+import type { PlacedSegment, Point } from "../layout/types";
+import { classes, drawBox, textAt } from "./box";
+import { ORIGIN, type Spot } from "./geometry";
+import type { Marks } from "./marks";
+import { linkTone } from "./palette";
+import { TEXT_SCALE, type Visible, type VisibleLevel } from "./visible";
+
+/** The box that the keyboard is on, and the DOM id to give it. */
+export interface Cursor {
+  readonly box: string | undefined;
+  readonly elementId: string;
+}
+
+/** Below this scale, the shapes along links are clutter. */
+const LINK_TEXT_SCALE = 0.55;
+
+const shift = ({ x, y }: Point = ORIGIN) => `translate(${x} ${y})`;
+
+function drawSegment(placed: PlacedSegment, level: string, scale: number, marks: Marks) {
+  const { segment, arrow } = placed;
+  const traced = marks.traced?.segments.get(level)?.has(segment.id);
+  const name = classes(
+    `gv-link gv-link-${linkTone(placed.value)}`,
+    segment.control && "gv-control",
+    segment.back && "gv-back",
+    segment.stub && "gv-stub",
+    marks.selectedSegments.get(level)?.has(segment.id) && "gv-chosen",
+    marks.traced && (traced ? "gv-traced" : "gv-dimmed"),
+  );
+  if (scale < TEXT_SCALE) return <path key={segment.id} class={name} d={placed.path} />;
+  return (
+    <g key={segment.id} class={name}>
+      <path d={placed.path} />
+      {arrow && (
+        <path
+          class="gv-arrow"
+          d={segment.back ? "M0 0-6-3.5v7zM-6 0l-6-3.5v7z" : "M0 0-6.5-3.5v7z"}
+          transform={`${shift(arrow)} rotate(${arrow.angle})`}
+        />
+      )}
+      {scale >= LINK_TEXT_SCALE && placed.texts.map((text) => textAt(text, "gv-link-text"))}
+    </g>
+  );
+}
+
+function drawLinks({ level, frame, segments, sketch }: VisibleLevel, scale: number, marks: Marks) {
+  // Links share trunks, so those that stand out go on top.
+  const chosen = marks.selectedSegments.get(level.id);
+  const traced = marks.traced?.segments.get(level.id);
+  const rank = ({ segment: { id } }: PlacedSegment) =>
+    chosen?.has(id) ? 2 : traced?.has(id) ? 1 : 0;
+  return (
+    <g key={level.id} transform={shift(frame)}>
+      {sketch && <path class="gv-sketch" d={sketch} />}
+      {segments
+        .toSorted((a, b) => rank(a) - rank(b))
+        .map((segment) => drawSegment(segment, level.id, scale, marks))}
+    </g>
+  );
+}
+
+function drawPorts({ level, frame }: VisibleLevel, marks: Marks) {
+  if (!frame || !level.ports.length) return null;
+  return (
+    <path
+      key={level.id}
+      class={classes(marks.traced && !marks.traced.boxes.has(level.id) && "gv-dimmed")}
+      transform={shift(frame)}
+      d={level.ports.map(({ x, y }) => `M${x} ${y}h0`).join("")}
+    />
+  );
+}
+
+/** Draws frames, then links, then closed boxes, side by side and never one inside another. */
+export function draw(
+  world: Element,
+  { levels, boxes }: Visible,
+  scale: number,
+  marks: Marks,
+  cursor: Cursor,
+): void {
+  const box = (spot: Spot, open: boolean) => {
+    const id = spot.placed.box.id === cursor.box ? cursor.elementId : undefined;
+    return drawBox(spot, open, scale, marks, id);
+  };
+  const readable = scale >= TEXT_SCALE;
+  render(
+    <g class={classes(!readable && "gv-far")}>
+      <g>{levels.flatMap(({ frame }) => (frame ? [box(frame, true)] : []))}</g>
+      <g class="gv-links">{levels.map((level) => drawLinks(level, scale, marks))}</g>
+      <g class="gv-ports">{readable && levels.map((level) => drawPorts(level, marks))}</g>
+      <g>{boxes.map((spot) => box(spot, false))}</g>
+    </g>,
+    world,
+  );
+}
+
+export function erase(world: Element): void {
+  render(null, world);
+}

@@ -1,0 +1,89 @@
+import type { PlacedLevel, Point, Rect } from "../layout/types";
+import type { Direction } from "../wire";
+import { boundsOf, centre, clamp, ORIGIN, type Picture } from "./geometry";
+
+/** A point of the picture is on screen at `point * k + (x, y)`. */
+export interface View extends Point {
+  readonly k: number;
+}
+
+export interface Size {
+  readonly width: number;
+  readonly height: number;
+}
+
+/** The camera never chooses a smaller scale by itself. */
+export const READABLE = 0.75;
+const MARGIN = 16;
+
+export function areaOf({ x, y, k }: View, size: Size): Rect {
+  return { x: -x / k, y: -y / k, width: size.width / k, height: size.height / k };
+}
+
+export function toScreen(view: View, point: Point): Point {
+  return { x: point.x * view.k + view.x, y: point.y * view.k + view.y };
+}
+
+/** The view that puts a point of the picture at a point of the screen. */
+export function pinned(point: Point, screen: Point, k: number): View {
+  return { x: screen.x - point.x * k, y: screen.y - point.y * k, k };
+}
+
+function scaleFor(length: number, room: number): number {
+  return Math.min(1, Math.max(room - 2 * MARGIN, 1) / Math.max(length, 1));
+}
+
+export function fitScale(content: Size, size: Size): number {
+  return Math.min(scaleFor(content.width, size.width), scaleFor(content.height, size.height));
+}
+
+/** All of a rectangle, however small that makes it. */
+export function fitted(rect: Rect, size: Size): View {
+  return pinned(centre(rect), centre(boundsOf(size)), fitScale(rect, size));
+}
+
+/** Where reading a level starts: the middle of its first box in the first row. */
+export function entryOf(level: PlacedLevel, origin: Point, direction: Direction): Point {
+  const lead = ({ x, y, width, height }: Rect) =>
+    ({ down: y, right: x, up: -y - height, left: -x - width })[direction];
+  let first: Rect | undefined;
+  for (const box of level.boxes) if (!first || lead(box) < lead(first)) first = box;
+  const { x, y } = centre(first ?? boundsOf(level));
+  return { x: origin.x + x, y: origin.y + y };
+}
+
+/** The least move that shows a rectangle readably, or else its start, around `entry`. */
+export function showing(
+  view: View,
+  size: Size,
+  rect: Rect,
+  direction: Direction,
+  entry: Point = centre(rect),
+): View {
+  const vertical = direction === "down" || direction === "up";
+  const whole = fitScale(rect, size);
+  const across = vertical ? scaleFor(rect.width, size.width) : scaleFor(rect.height, size.height);
+  const largest = whole >= READABLE ? whole : Math.max(across, READABLE);
+  const k =
+    view.k < READABLE || largest < 1 ? Math.min(largest, view.k < READABLE ? 1 : view.k) : view.k;
+  const scale = k > 1 && (rect.width * k > size.width || rect.height * k > size.height) ? 1 : k;
+  const zoomed = pinned(entry, toScreen(view, entry), scale);
+
+  const place = (axis: "x" | "y", extent: "width" | "height", flows: boolean): number => {
+    const atStart = MARGIN - rect[axis] * scale;
+    const atEnd = size[extent] - MARGIN - (rect[axis] + rect[extent]) * scale;
+    if (atStart <= atEnd + 0.5) return clamp(zoomed[axis], atStart, atEnd);
+    if (flows) return direction === "down" || direction === "right" ? atStart : atEnd;
+    return clamp(size[extent] / 2 - entry[axis] * scale, atEnd, atStart);
+  };
+  return { x: place("x", "width", !vertical), y: place("y", "height", vertical), k: scale };
+}
+
+/** The first view: everything if that is readable, and otherwise the start. */
+export function home({ root, direction }: Picture, size: Size): View {
+  const bounds = boundsOf(root);
+  const entry = entryOf(root, ORIGIN, direction);
+  const { k } = showing({ x: 0, y: 0, k: 1 }, size, bounds, direction, entry);
+  const centred = pinned(centre(bounds), centre(boundsOf(size)), k);
+  return showing(centred, size, bounds, direction, entry);
+}

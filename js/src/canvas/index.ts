@@ -1,0 +1,163 @@
+import { batch, computed, effect, signal, untracked } from "@preact/signals";
+import { createLayouter } from "../layout";
+import { FRAME, type Session } from "../store/types";
+import { Camera } from "./camera";
+import type { Controls } from "./controls";
+import { Director } from "./director";
+import { areaOf } from "./framing";
+import { frameFilling, locateExactly, type Picture } from "./geometry";
+import { listenToKeys } from "./keyboard";
+import { marksOf } from "./marks";
+import { createMinimap } from "./minimap";
+import { animateChange } from "./motion";
+import { paint } from "./painter";
+import { listenToPointer } from "./pointer";
+import { followSize } from "./resizing";
+import { createTooltip } from "./tooltip";
+import type { Canvas } from "./types";
+
+function addDiv(parent: HTMLElement, className: string, attributes: Record<string, string> = {}) {
+  const element = parent.appendChild(document.createElement("div"));
+  element.className = className;
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return element;
+}
+
+/** Fills the container with a picture of the session. */
+export function createCanvas(container: HTMLElement, session: Session): Canvas {
+  const element = addDiv(container, "gv-canvas");
+  const surface = addDiv(element, "gv-surface", {
+    tabindex: "0",
+    role: "tree",
+    "aria-label": "Model graph",
+    "aria-multiselectable": "true",
+    "data-lm-suppress-shortcuts": "true",
+  });
+  const lifetime = new AbortController();
+  const layouter = createLayouter();
+  const camera = new Camera(surface, lifetime.signal);
+  const director = new Director(session, camera);
+  const cursor = signal<string | undefined>();
+  const controls: Controls = {
+    surface,
+    session,
+    camera,
+    director,
+    cursor,
+    signal: lifetime.signal,
+  };
+  const marks = marksOf(session);
+  const error = signal<string | null>(null);
+  const animations = signal<Animation[]>([]);
+  const revealing = signal(false);
+
+  function fail(cause: unknown): void {
+    if (lifetime.signal.aborted) return;
+    error.value = `The graph could not be drawn: ${cause instanceof Error ? cause.message : cause}`;
+  }
+
+  const world = paint(controls, marks, fail);
+  const resizing = followSize(controls);
+  createMinimap(addDiv(element, "gv-minimap"), controls, marks);
+  listenToPointer(controls);
+  listenToKeys(
+    controls,
+    createTooltip(addDiv(element, "gv-tooltip", { role: "status" }), controls, marks),
+  );
+
+  const current = computed(() => {
+    const picture = director.picture.value;
+    return (
+      picture?.scene === session.scene.value &&
+      picture.expanded === session.expanded.value &&
+      picture.direction === session.direction.value
+    );
+  });
+
+  function present(next: Picture): void {
+    const previous = director.picture.peek();
+    for (const animation of animations.peek()) animation.cancel();
+    const shift = batch(() => {
+      revealing.value = true;
+      error.value = null;
+      const moved = director.replace(next);
+      if (previous && moved) director.follow(previous, next);
+      director.reveal(Boolean(moved));
+      return moved;
+    });
+    if (previous && shift && previous.root !== next.root) {
+      const before = (id: string) => {
+        const spot = locateExactly(previous, id);
+        return spot && { ...spot, x: spot.x + shift.x, y: spot.y + shift.y };
+      };
+      const playing = animateChange(world, before, (id) => locateExactly(next, id));
+      animations.value = playing;
+      Promise.allSettled(playing.map(({ finished }) => finished)).then(() => {
+        if (animations.peek() === playing) animations.value = [];
+      });
+    }
+    revealing.value = false;
+  }
+
+  function reveal(ids: readonly string[]): void {
+    director.want(ids);
+    revealing.value = true;
+    // The caller may be about to open the groups around them.
+    queueMicrotask(() => {
+      if (current.peek() && !lifetime.signal.aborted) director.reveal(true);
+      revealing.value = false;
+    });
+  }
+
+  const focusSerial = computed(() => session.focus.value?.serial);
+  const effects = [
+    effect(() => {
+      const scene = session.scene.value;
+      const expanded = session.expanded.value;
+      const direction = session.direction.value;
+      if (!scene) return;
+      let superseded = false;
+      untracked(() => layouter.layout(scene, expanded, direction))
+        .then((root) => root && !superseded && present({ root, scene, expanded, direction }))
+        .catch((cause) => superseded || fail(cause));
+      return () => {
+        superseded = true;
+      };
+    }),
+    effect(() => {
+      if (focusSerial.value !== undefined)
+        untracked(() => reveal(session.focus.value?.boxes ?? []));
+    }),
+    effect(() => {
+      const latest = session.selection.value.at(-1);
+      if (latest !== undefined) cursor.value = latest;
+    }),
+  ];
+
+  return {
+    state: computed(() => {
+      if (error.value) return "error";
+      const moving = camera.gliding.value || animations.value.length > 0;
+      const expecting = session.awaited.value.size > 0 && !session.unanswered.value;
+      const pending = revealing.value || resizing.value || expecting;
+      return current.value && !moving && !pending ? "ready" : "busy";
+    }),
+    error,
+    framed: computed(() => {
+      const root = director.picture.value?.root;
+      const area = areaOf(camera.view.value, camera.size.value);
+      return (root && frameFilling(root, area)?.placed.box.id) ?? FRAME;
+    }),
+    fit: () => director.fit(),
+    zoomBy: (factor) => camera.zoomBy(factor),
+    reveal,
+    focus: () => surface.focus({ preventScroll: true }),
+    dispose() {
+      for (const stop of effects) stop();
+      for (const animation of animations.peek()) animation.cancel();
+      lifetime.abort();
+      layouter.dispose();
+      element.remove();
+    },
+  };
+}

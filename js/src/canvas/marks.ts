@@ -1,0 +1,48 @@
+import { computed, type ReadonlySignal } from "@preact/signals";
+import type { Session, Subset } from "../store/types";
+import { holdersOf } from "./geometry";
+import { type Coloring, coloringOf } from "./palette";
+
+/** Everything that is painted over the layout, indexed by box id. */
+export interface Marks {
+  readonly coloring: Coloring;
+  readonly selected: ReadonlySet<string>;
+  readonly selectionHolders: ReadonlySet<string>;
+  readonly selectedSegments: Subset["segments"];
+  readonly highlighted: ReadonlyMap<string, string>;
+  /** For each group, how many boxes it holds of each highlight's colour. */
+  readonly badges: ReadonlyMap<string, readonly { color: string; count: number }[]>;
+  readonly traced: Subset | null;
+  readonly awaited: ReadonlySet<string>;
+}
+
+export function marksOf(session: Session): ReadonlySignal<Marks> {
+  const coloring = computed(() =>
+    coloringOf(session.scene.value, session.decorations.value, session.color.value),
+  );
+  const selection = computed(() => {
+    const scene = session.scene.value;
+    const ids = session.selection.value;
+    const holders = scene ? ids.flatMap((id) => holdersOf(scene, id)) : [];
+    return { selected: new Set(ids), selectionHolders: new Set(holders) };
+  });
+  const highlights = computed(() => {
+    const highlighted = new Map<string, string>();
+    const badges = new Map<string, { color: string; count: number }[]>();
+    for (const { color, boxes, holders } of session.decorations.value.highlights) {
+      for (const id of boxes) highlighted.set(id, color);
+      for (const [id, count] of holders) {
+        badges.set(id, [...(badges.get(id) ?? []), { color, count }]);
+      }
+    }
+    return { highlighted, badges };
+  });
+  return computed(() => ({
+    coloring: coloring.value,
+    ...selection.value,
+    ...highlights.value,
+    selectedSegments: session.selectedSegments.value,
+    traced: session.traced.value,
+    awaited: session.awaited.value,
+  }));
+}

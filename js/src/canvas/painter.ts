@@ -1,0 +1,75 @@
+import { computed, effect, type ReadonlySignal } from "@preact/signals";
+import type { Rect } from "../layout/types";
+import type { Controls } from "./controls";
+import { draw, erase } from "./drawing";
+import { areaOf } from "./framing";
+import { contains, grow, locate } from "./geometry";
+import type { Marks } from "./marks";
+import { findVisible, TEXT_SCALE } from "./visible";
+
+/** This many pixels are drawn beyond the view, so that most steps of a pan only move them. */
+const MARGIN = 300;
+/** Zooming by more than this factor draws again. */
+const ZOOM_SLACK = 1.15;
+
+/** Keeps the SVG in step with the picture, the camera and the marks. */
+export function paint(
+  { surface, camera, director, cursor, signal }: Controls,
+  marks: ReadonlySignal<Marks>,
+  fail: (cause: unknown) => void,
+): SVGGElement {
+  const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  const world = svg.appendChild(document.createElementNS("http://www.w3.org/2000/svg", "g"));
+  svg.setAttribute("role", "none");
+  surface.append(svg);
+  // Random, because each widget on a page has its own copy of this module.
+  const prefix = `gv-${Math.random().toString(36).slice(2)}`;
+  let moves = 0;
+
+  let last: { area: Rect; scale: number } | undefined;
+  const covered = computed(() => {
+    const { k } = camera.view.value;
+    const area = areaOf(camera.view.value, camera.size.value);
+    if (
+      !last ||
+      !contains(last.area, area) ||
+      Math.max(k / last.scale, last.scale / k) > ZOOM_SLACK ||
+      k < TEXT_SCALE !== last.scale < TEXT_SCALE
+    ) {
+      last = { area: grow(area, MARGIN / k), scale: k };
+    }
+    return last;
+  });
+  const visible = computed(() => {
+    const picture = director.picture.value;
+    return picture && findVisible(picture.root, covered.value.area, covered.value.scale);
+  });
+  const cursorBox = computed(() => {
+    const picture = director.picture.value;
+    return picture && cursor.value ? locate(picture, cursor.value)?.placed.box.id : undefined;
+  });
+  // A screen reader announces a move only if the id changes.
+  const drawnCursor = computed(() => ({ box: cursorBox.value, elementId: `${prefix}-${moves++}` }));
+
+  const stopMoving = effect(() => {
+    const { x, y, k } = camera.view.value;
+    world.setAttribute("transform", `translate(${x} ${y}) scale(${k})`);
+  });
+  const stopDrawing = effect(() => {
+    try {
+      if (!visible.value) return;
+      const { elementId } = drawnCursor.value;
+      draw(world, visible.value, covered.value.scale, marks.value, drawnCursor.value);
+      if (svg.getElementById(elementId)) surface.setAttribute("aria-activedescendant", elementId);
+      else surface.removeAttribute("aria-activedescendant");
+    } catch (cause) {
+      fail(cause);
+    }
+  });
+  signal.addEventListener("abort", () => {
+    stopMoving();
+    stopDrawing();
+    erase(world);
+  });
+  return world;
+}

@@ -1,0 +1,50 @@
+import { pointer } from "d3-selection";
+import { type Controls, toggleSelected } from "./controls";
+import { contains, locateExactly, type Spot } from "./geometry";
+
+/** The box whose element an event happened on. */
+export function spotUnder(event: Event, { director }: Controls): Spot | undefined {
+  const id = (event.target as Element).closest("[data-id]")?.getAttribute("data-id");
+  const picture = director.picture.peek();
+  return picture && id ? locateExactly(picture, id) : undefined;
+}
+
+export function listenToPointer(controls: Controls): void {
+  const { surface, session, camera, director, cursor, signal } = controls;
+  const within = (event: Event, selector: string) => (event.target as Element).closest(selector);
+  /** The first click opened or closed a group, so a second one must not undo that. */
+  let toggled = false;
+
+  function click(event: MouseEvent): void {
+    if (event.detail > 1 && toggled) return;
+    surface.focus({ preventScroll: true });
+    const spot = spotUnder(event, controls);
+    const adds = event.shiftKey || event.ctrlKey || event.metaKey;
+    toggled = Boolean(spot && !adds && within(event, ".gv-toggle"));
+    // A frame that covers the whole view looks like the background.
+    if (!spot || (spot.placed.inside && contains(spot, camera.area))) {
+      if (!adds) session.select([]);
+      return;
+    }
+    const { id } = spot.placed.box;
+    if (toggled) director.toggle(id, "toggle");
+    else if (adds) toggleSelected(session, id);
+    else session.select([id]);
+    cursor.value = id;
+  }
+
+  function doubleClick(event: MouseEvent): void {
+    const spot = spotUnder(event, controls);
+    if (toggled || !spot?.placed.box.canOpen || event.shiftKey) return;
+    const [x, y] = pointer(event, surface);
+    const view = camera.view.peek();
+    if (within(event, ".gv-shrunk")) director.show(spot);
+    else
+      director.toggle(spot.placed.box.id, { x: (x - view.x) / view.k, y: (y - view.y) / view.k });
+  }
+
+  surface.addEventListener("pointerdown", () => surface.classList.add("gv-pointing"), { signal });
+  surface.addEventListener("blur", () => surface.classList.remove("gv-pointing"), { signal });
+  surface.addEventListener("click", click, { signal });
+  surface.addEventListener("dblclick", doubleClick, { signal });
+}
