@@ -1,0 +1,54 @@
+# Needs python3 (3.11 or later), make and Node (20 or later). Each target installs the rest.
+
+PYTHON ?= python3
+BIN := .venv/bin
+LOCK := requirements-dev.txt
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(LOCK)
+
+.PHONY: demo test lint format build bundle browser lock
+
+demo: .venv/.demo bundle
+	$(BIN)/jupyter lab notebooks/quickstart.ipynb $(LAB_FLAGS)
+
+test: lint bundle browser
+	cd js && npm test
+	$(BIN)/pytest
+
+lint: .venv/.dev js/node_modules/.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python js/scripts/generate_wire.py --check
+	cd js && npm run lint && npm run typecheck
+
+format: .venv/.dev js/node_modules/.installed
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	cd js && npx biome check --write .
+
+# Writes an sdist and a wheel to dist/.
+build: $(BIN)/uv js/node_modules/.installed
+	$(BIN)/uv build
+
+bundle: js/node_modules/.installed
+	cd js && npm run build
+
+browser: .venv/.dev
+	sh tests/browser/install_chromium.sh $(BIN)/playwright
+
+# Pins new dependencies and keeps the other pins. LOCK_FLAGS=--upgrade renews them all.
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file $(LOCK) $(LOCK_FLAGS)
+
+$(BIN)/uv:
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(LOCK) uv
+
+.venv/.demo .venv/.dev: .venv/.%: pyproject.toml $(LOCK) | $(BIN)/uv js/node_modules/.installed
+	$(INSTALL) --editable . --group $*
+	touch $@
+
+js/node_modules/.installed: js/package.json js/package-lock.json
+	cd js && npm $(if $(wildcard js/node_modules),install,ci) --no-audit --no-fund
+	touch $@
