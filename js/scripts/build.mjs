@@ -4,6 +4,7 @@
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { build } from "esbuild";
+import { graphvizPlugin } from "./graphviz-plugin.mjs";
 
 const local = (path) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -25,6 +26,6 @@ await build({
   charset: "utf8",
   minify: !options.debug,
   loader: { ".css": "text" },
-  plugins: [],
+  plugins: [graphvizPlugin],
   logLevel: "warning",
 });
