@@ -1,26 +1,50 @@
 import { effect } from "@preact/signals";
-import { createCanvas } from "./canvas";
+import { render } from "preact";
 import canvasCss from "./canvas/canvas.css";
+import { Boundary } from "./panels/failure";
+import { createShellState, Shell, type ShellState } from "./panels/shell";
+import shellCss from "./panels/shell.css";
+import sideCss from "./panels/side.css";
+import toolbarCss from "./panels/toolbar/toolbar.css";
 import type { Session } from "./store/types";
 import { watchTheme } from "./theme";
 import themeCss from "./theme.css";
 
+const CSS = [themeCss, canvasCss, shellCss, toolbarCss, sideCss].join("\n");
+
 /** Shows one view of the session inside `el`. Returns a function that removes it. */
 export function mount(el: HTMLElement, session: Session): () => void {
-  const root = el.appendChild(document.createElement("div"));
+  const root = document.createElement("div");
   root.className = "graphview";
-  root.style.cssText = "position:relative;background:var(--gv-bg);font-family:var(--gv-font)";
-  root.appendChild(document.createElement("style")).textContent = themeCss + canvasCss;
-  const stopTheme = watchTheme(document, (theme) => root.setAttribute("data-theme", theme));
-  const canvas = createCanvas(root, session);
-  const stop = effect(() => {
-    root.dataset.state = session.error.value ? "error" : canvas.state.value;
-    root.style.height = `${session.height.value}px`;
-  });
+  // JupyterLab would otherwise take keys such as D, D for its own commands.
+  root.dataset.lmSuppressShortcuts = "true";
+  const state = createShellState();
+  const stops = [
+    watchTheme(document, (theme) => root.setAttribute("data-theme", theme)),
+    effect(() => root.setAttribute("data-state", overallState(session, state))),
+    effect(() => {
+      root.style.height = `${state.draftHeight.value ?? session.height.value}px`;
+    }),
+  ];
+  el.append(root);
+  render(
+    <>
+      <style>{CSS}</style>
+      <Boundary failures={state.failures}>
+        <Shell session={session} root={root} state={state} />
+      </Boundary>
+    </>,
+    root,
+  );
   return () => {
-    stop();
-    stopTheme();
-    canvas.dispose();
+    for (const stop of stops) stop();
+    render(null, root);
     root.remove();
   };
+}
+
+function overallState(session: Session, { view, failures, inspectorHeld }: ShellState): string {
+  if (failures.value > 0 || session.error.value !== null) return "error";
+  const drawing = view.value?.canvas.state.value ?? "busy";
+  return drawing === "ready" && inspectorHeld.value ? "busy" : drawing;
 }

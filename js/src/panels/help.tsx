@@ -1,0 +1,46 @@
+import { SHORTCUTS } from "../canvas/keyboard";
+import { Section } from "./parts";
+import type { Page } from "./view";
+
+export const HELP_PAGE: Page = { title: "Keyboard and mouse", Body: Help };
+
+type Hints = readonly { readonly keys: string; readonly action: string }[];
+
+const PANEL_KEYS: Hints = [
+  { keys: "/", action: "Search" },
+  { keys: "I", action: "Go to the inspector" },
+  { keys: "Tab", action: "Next control" },
+  { keys: "Esc", action: "Back to the picture" },
+  { keys: "?", action: "This help" },
+];
+
+const GESTURES: Hints = [
+  { keys: "Click", action: "Select" },
+  { keys: "Shift + click", action: "Select several" },
+  { keys: "Double click", action: "Open or close" },
+  { keys: "Drag", action: "Pan" },
+  { keys: "Wheel", action: "Zoom, after a click" },
+];
+
+function Help() {
+  return (
+    <>
+      <HintList title="In the picture" hints={SHORTCUTS} />
+      <HintList title="Anywhere in the view" hints={PANEL_KEYS} />
+      <HintList title="Mouse" hints={GESTURES} />
+    </>
+  );
+}
+
+function HintList({ title, hints }: { title: string; hints: Hints }) {
+  return (
+    <Section title={title}>
+      {hints.map(({ keys, action }) => (
+        <div key={keys} class="gvp-row">
+          <span>{action}</span>
+          <kbd>{keys}</kbd>
+        </div>
+      ))}
+    </Section>
+  );
+}

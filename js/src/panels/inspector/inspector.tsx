@@ -1,0 +1,174 @@
+import { useCallback } from "preact/hooks";
+import { countOf } from "../../format";
+import { ancestors, boxOf } from "../../store/links";
+import type { Scene, Session } from "../../store/types";
+import type { BoxKind, WireBox } from "../../wire";
+import { Capped, Folded, Rows, Section, Waiting } from "../parts";
+import { useAnswer } from "../request";
+import { isTracing, toggleTrace, useView } from "../view";
+import { Markdown } from "./markdown";
+import { BoxLink, Pins } from "./pins";
+
+const BROWSING_PAUSE_MS = 80;
+const KIND_NAMES: Record<BoxKind, string> = {
+  op: "",
+  input: "Input",
+  output: "Output",
+  tensor: "Tensor",
+  group: "Group",
+  repeat: "Stack",
+  function: "Function",
+  fusion: "Fusion",
+  branch: "Branch",
+  loop: "Loop",
+};
+
+function selectedBoxes({ scene, selection }: Session): WireBox[] {
+  const held = scene.value;
+  return held ? selection.value.flatMap((id) => boxOf(held, id) ?? []) : [];
+}
+
+export function selectionTitle(session: Session): string {
+  const count = session.selection.value.length;
+  return count > 1
+    ? `${countOf(count, "box", "boxes")} selected`
+    : (selectedBoxes(session)[0]?.label ?? "Selection");
+}
+
+export function Inspector() {
+  const { session } = useView();
+  const scene = session.scene.value;
+  const boxes = selectedBoxes(session);
+  const [first] = boxes;
+  if (!scene || !first) return <Waiting doing="This part of the model has not arrived." />;
+  return boxes.length > 1 ? (
+    <Several scene={scene} boxes={boxes} />
+  ) : (
+    <One scene={scene} box={first} />
+  );
+}
+
+function One({ scene, box }: { scene: Scene; box: WireBox }) {
+  const operator = box.domain ? `${box.op} (${box.domain})` : box.op;
+  const about = [
+    box.inferred ? "Group inferred from the graph's structure" : KIND_NAMES[box.kind],
+    operator !== box.label && operator,
+    box.ops && countOf(box.ops, "operator"),
+    box.parameters && countOf(box.parameters, "parameter"),
+  ].filter(Boolean);
+  return (
+    <>
+      {box.name && box.name !== box.label && (
+        <p class="gvp-name">
+          <Folded text={box.name} />
+        </p>
+      )}
+      {about.length > 0 && <p class="gvp-muted">{about.join(" · ")}</p>}
+      <OpenButton boxes={[box]} />
+      <Table title="Attributes" rows={box.attrs} />
+      <Table title="Details" rows={box.facts} />
+      <Pins scene={scene} box={box} side="inputs" />
+      <Pins scene={scene} box={box} side="outputs" />
+      <TraceButtons />
+      <Table title="Folded into this box" rows={box.folded} limit={4} />
+      {box.op && <Documentation box={box} />}
+    </>
+  );
+}
+
+/** A box inside a selected group is already counted in the group. */
+export function totalsOf(scene: Scene, boxes: readonly WireBox[]) {
+  const ids = new Set(boxes.map((box) => box.id));
+  const totals = { ops: 0, parameters: 0 };
+  for (const box of boxes) {
+    if (ancestors(scene, box.id).some((id) => ids.has(id))) continue;
+    totals.ops += box.ops ?? (box.op || box.canOpen ? 1 : 0);
+    totals.parameters += box.parameters ?? 0;
+  }
+  return totals;
+}
+
+function Several({ scene, boxes }: { scene: Scene; boxes: readonly WireBox[] }) {
+  const { ops, parameters } = totalsOf(scene, boxes);
+  return (
+    <>
+      <p
+        class="gvp-muted"
+        title="Summed over the boxes, so a weight that they share counts in each"
+      >
+        {countOf(ops, "operator")}
+        {parameters > 0 && ` · ${countOf(parameters, "parameter")}`}
+      </p>
+      <OpenButton boxes={boxes} />
+      <Section title="Boxes">
+        <Capped items={boxes}>{(box) => <BoxLink key={box.id} box={box} />}</Capped>
+      </Section>
+      <TraceButtons />
+    </>
+  );
+}
+
+function Table(props: { title: string; rows: [string, string][] | undefined; limit?: number }) {
+  if (!props.rows?.length) return null;
+  return (
+    <Section title={props.title}>
+      <Rows rows={props.rows} limit={props.limit} />
+    </Section>
+  );
+}
+
+function OpenButton({ boxes }: { boxes: readonly WireBox[] }) {
+  const { session } = useView();
+  const ids = boxes.filter((box) => box.canOpen).map((box) => box.id);
+  if (ids.length === 0) return null;
+  const open = ids.every((id) => session.expanded.value.has(id));
+  const toggle = () => {
+    const scene = session.scene.peek();
+    if (open) session.close(ids);
+    else if (scene) session.open(ids.flatMap((id) => [...ancestors(scene, id), id]));
+  };
+  return (
+    <div class="gvp-buttons">
+      <button type="button" class="gvp-button" onClick={toggle}>
+        {open ? "Close" : "Open"}
+      </button>
+    </div>
+  );
+}
+
+function TraceButtons() {
+  const { session } = useView();
+  return (
+    <Section title="Trace">
+      <div class="gvp-buttons">
+        {(["upstream", "downstream"] as const).map((direction) => (
+          <button
+            key={direction}
+            type="button"
+            class="gvp-button"
+            aria-pressed={isTracing(session, direction)}
+            onClick={() => toggleTrace(session, direction)}
+          >
+            {direction === "upstream" ? "Upstream" : "Downstream"}
+          </button>
+        ))}
+      </div>
+    </Section>
+  );
+}
+
+function Documentation({ box }: { box: WireBox }) {
+  const { session } = useView();
+  const answer = useAnswer(
+    useCallback(() => session.doc(box.id), [session, box]),
+    BROWSING_PAUSE_MS,
+  );
+  if (answer.state === "done" && !answer.result) return null;
+  return (
+    <Section title="About this operator">
+      {answer.state === "pending" && <Waiting doing="Loading…" />}
+      {answer.state === "failed" && <p class="gvp-muted">{answer.message}</p>}
+      {answer.state === "done" && <Markdown text={answer.result ?? ""} />}
+    </Section>
+  );
+}

@@ -1,0 +1,53 @@
+import { useComputed } from "@preact/signals";
+import { legendOf } from "../canvas/palette";
+import { Capped } from "./parts";
+import { useView } from "./view";
+
+/** What the current colours mean. */
+export function LegendKey() {
+  const { session } = useView();
+  const legend = useComputed(() => {
+    const scene = session.scene.value;
+    return scene && legendOf(scene, session.decorations.value, session.color.value);
+  }).value;
+  if (!legend) return null;
+  return (
+    <div class="gvp-key">
+      <strong>{legend.title}</strong>
+      {"entries" in legend ? (
+        <div class="gvp-swatches">
+          <Capped items={legend.entries} limit={16}>
+            {({ label, color }) => (
+              <span class="gvp-clip" title={label}>
+                <i style={{ backgroundColor: color }} />
+                {label}
+              </span>
+            )}
+          </Capped>
+        </div>
+      ) : (
+        <>
+          <div
+            class="gvp-ramp"
+            style={{ backgroundImage: `linear-gradient(to right, ${legend.ramp.join(",")})` }}
+          />
+          <div class="gvp-ends">
+            <span>{legend.low}</span>
+            <span>{legend.high}</span>
+          </div>
+        </>
+      )}
+    </div>
+  );
+}
+
+/** The key over the picture. Kinds are written on the boxes, so theirs shows only on request. */
+export function Legend() {
+  const { session, kindLegendShown } = useView();
+  if (session.color.value === "category" && !kindLegendShown.value) return null;
+  return (
+    <figure class="gvp-ui gvp-legend" aria-label="Legend">
+      <LegendKey />
+    </figure>
+  );
+}

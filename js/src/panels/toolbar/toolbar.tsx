@@ -1,0 +1,57 @@
+import { LegendKey } from "../legend";
+import { useView } from "../view";
+import { actionGroups } from "./actions";
+import { Breadcrumbs } from "./breadcrumbs";
+import { Menu } from "./menu";
+import { Search } from "./search";
+
+export function Toolbar() {
+  const view = useView();
+  return (
+    <div class="gvp-ui gvp-toolbar">
+      <Breadcrumbs />
+      <Search />
+      <ColorMenu />
+      <button
+        type="button"
+        class="gvp-button"
+        title="Fit the picture to the view"
+        onClick={() => view.canvas.fit()}
+      >
+        Fit
+      </button>
+      <Menu label="More actions" face="⋯" groups={() => actionGroups(view)} />
+    </div>
+  );
+}
+
+function ColorMenu() {
+  const { session } = useView();
+  const titles = new Map([
+    ["category", "kind"],
+    ["parameters", "parameters"],
+    ...session.decorations.value.overlays.map(({ name, title }) => [name, title] as const),
+  ]);
+  const current = session.color.value;
+  const title = titles.get(current) ?? current;
+  const items = [...titles].map(([name, label]) => ({
+    label,
+    checked: name === current,
+    run: () => session.setColor(name),
+  }));
+  return (
+    <Menu
+      label={`Colour: ${title}`}
+      face={
+        <>
+          <span class="gvp-clip">
+            Colour<span class="gvp-roomy">: {title}</span>
+          </span>
+          <span class="gvp-caret" />
+        </>
+      }
+      groups={() => [{ label: "Colour by", choice: true, items }]}
+      footer={current === "category" && <LegendKey />}
+    />
+  );
+}

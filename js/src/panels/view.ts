@@ -1,0 +1,90 @@
+import { batch, type Signal, signal } from "@preact/signals";
+import { type ComponentType, createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Canvas } from "../canvas/types";
+import { ancestors } from "../store/links";
+import type { Session } from "../store/types";
+import type { TraceDirection } from "../wire";
+
+/** Something that the side panel can show in place of the inspector. */
+export interface Page {
+  readonly title: string;
+  readonly Body: ComponentType;
+}
+
+/** What the panels of one view share. The session's state is common to all views. */
+export interface View {
+  readonly session: Session;
+  readonly canvas: Canvas;
+  readonly root: HTMLElement;
+  readonly page: Signal<Page | null>;
+  /** The user closed the inspector, and has not selected anything since. */
+  readonly inspectorClosed: Signal<boolean>;
+  /** The side panel should take the keyboard as soon as it is shown. */
+  readonly sideWantsFocus: Signal<boolean>;
+  readonly kindLegendShown: Signal<boolean>;
+  /** Why an action did nothing, or the empty string. */
+  readonly message: Signal<string>;
+}
+
+export function createView(session: Session, canvas: Canvas, root: HTMLElement): View {
+  return {
+    session,
+    canvas,
+    root,
+    page: signal(null),
+    inspectorClosed: signal(false),
+    sideWantsFocus: signal(false),
+    kindLegendShown: signal(false),
+    message: signal(""),
+  };
+}
+
+export const ViewContext = createContext<View | null>(null);
+
+export function useView(): View {
+  const view = useContext(ViewContext);
+  if (!view) throw new Error("A panel was rendered outside a view.");
+  return view;
+}
+
+/** Opens the way to a box, selects it and moves the camera. A box not yet held needs its `path`. */
+export function goTo(view: View, id: string, path?: readonly string[]): void {
+  const { session, canvas } = view;
+  const scene = session.scene.peek();
+  batch(() => {
+    session.open(path ?? (scene ? ancestors(scene, id) : []));
+    session.select([id]);
+    view.page.value = null;
+    view.inspectorClosed.value = false;
+  });
+  // Preact renders in a microtask. Aim after that, once the inspector has taken its room.
+  queueMicrotask(() => canvas.reveal([id]));
+}
+
+/** Shows a page, or the inspector for null, and gives it the keyboard. */
+export function showPage(view: View, page: Page | null): void {
+  batch(() => {
+    view.page.value = page;
+    if (!page) view.inspectorClosed.value = false;
+    view.sideWantsFocus.value = page !== null || view.session.selection.peek().length > 0;
+  });
+}
+
+export function isTracing(session: Session, direction: TraceDirection): boolean {
+  const trace = session.trace.value;
+  const selected = new Set(session.selection.value);
+  return (
+    trace?.direction === direction &&
+    trace.boxes.length === selected.size &&
+    trace.boxes.every((id) => selected.has(id))
+  );
+}
+
+/** Traces from the selection, or stops if that trace is showing. */
+export function toggleTrace(session: Session, direction: TraceDirection): void {
+  const boxes = [...session.selection.peek()];
+  session.setTrace(
+    boxes.length === 0 || isTracing(session, direction) ? null : { boxes, direction },
+  );
+}
