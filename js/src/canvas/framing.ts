@@ -30,7 +30,7 @@ export function pinned(point: Point, screen: Point, k: number): View {
 }
 
 function scaleFor(length: number, room: number): number {
-  return Math.min(1, Math.max(room - 2 * MARGIN, 1) / Math.max(length, 1));
+  return Math.max(room - 2 * MARGIN, 1) / Math.max(length, 1);
 }
 
 export function fitScale(content: Size, size: Size): number {
@@ -39,7 +39,7 @@ export function fitScale(content: Size, size: Size): number {
 
 /** All of a rectangle, however small that makes it. */
 export function fitted(rect: Rect, size: Size): View {
-  return pinned(centre(rect), centre(boundsOf(size)), fitScale(rect, size));
+  return pinned(centre(rect), centre(boundsOf(size)), Math.min(1, fitScale(rect, size)));
 }
 
 /** Where reading a level starts: the middle of its first box in the first row. */
@@ -63,10 +63,8 @@ export function showing(
   const vertical = direction === "down" || direction === "up";
   const whole = fitScale(rect, size);
   const across = vertical ? scaleFor(rect.width, size.width) : scaleFor(rect.height, size.height);
-  const largest = whole >= READABLE ? whole : Math.max(across, READABLE);
-  const k =
-    view.k < READABLE || largest < 1 ? Math.min(largest, view.k < READABLE ? 1 : view.k) : view.k;
-  const scale = k > 1 && (rect.width * k > size.width || rect.height * k > size.height) ? 1 : k;
+  const largest = whole >= READABLE ? whole : clamp(across, READABLE, 1);
+  const scale = Math.min(largest, view.k < READABLE ? 1 : view.k);
   const zoomed = pinned(entry, toScreen(view, entry), scale);
 
   const place = (axis: "x" | "y", extent: "width" | "height", flows: boolean): number => {
