@@ -58,8 +58,7 @@ export function goTo(view: View, id: string, path?: readonly string[]): void {
     view.page.value = null;
     view.inspectorClosed.value = false;
   });
-  // Preact renders in a microtask. Aim after that, once the inspector has taken its room.
-  queueMicrotask(() => canvas.reveal([id]));
+  canvas.reveal([id]);
 }
 
 /** Shows a page, or the inspector for null, and gives it the keyboard. */

@@ -19,7 +19,7 @@ test("an indented docstring splits into blocks", () => {
   const text = "\n # Title\n One\r\n two.\n\n * a\n   b\n * c\n ```\n y = x\n\n ```\n |a|b|\n";
   expect(parseBlocks(text)).toEqual([
     { kind: "heading", lines: ["Title"] },
-    { kind: "paragraph", lines: ["One two."] },
+    { kind: "paragraph", lines: ["One", "two."] },
     { kind: "list", lines: ["a b", "c"] },
     { kind: "code", lines: ["y = x", ""] },
     { kind: "table", lines: ["|a|b|"] },

@@ -34,8 +34,8 @@ export function actionGroups(view: View): MenuGroup[] {
     {
       label: "Groups",
       items: [
-        { label: "Open all", run: () => openAll(view) },
-        { label: "Close all", run: () => closeAll(view) },
+        { label: "Open all", hint: "]", run: () => openAll(view) },
+        { label: "Close all", hint: "[", run: () => closeAll(view) },
       ],
     },
     { label: "Show", items: displayItems(view) },
