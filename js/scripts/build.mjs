@@ -1,9 +1,11 @@
 // Bundles the front end into one module that fetches nothing.
 //   node scripts/build.mjs [--entry FILE] [--outfile FILE] [--debug]
 
+import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
+import { graphvizPlugin } from "./graphviz-plugin.mjs";
 import { graphvizPlugin } from "./graphviz-plugin.mjs";
 
 const local = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -16,6 +18,18 @@ const { values: options } = parseArgs({
   },
 });
 
+const withoutTransitions = local("d3-without-transitions.mjs");
+
+const cssAsText = {
+  name: "css-as-text",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.css$/ }, async ({ path }) => {
+      const { code } = await transform(await readFile(path), { loader: "css", minify: true });
+      return { contents: code, loader: "text" };
+    });
+  },
+};
+
 await build({
   absWorkingDir: local(".."),
   entryPoints: [options.entry],
@@ -25,7 +39,7 @@ await build({
   target: "es2022",
   charset: "utf8",
   minify: !options.debug,
-  loader: { ".css": "text" },
-  plugins: [graphvizPlugin],
+  alias: { "d3-interpolate": withoutTransitions, "d3-transition": withoutTransitions },
+  plugins: [cssAsText, graphvizPlugin],
   logLevel: "warning",
 });

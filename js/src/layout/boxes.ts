@@ -1,5 +1,5 @@
 import type { WireBox } from "../wire";
-import { fit } from "./text";
+import { fitText } from "./text";
 import type { PlacedBox, PlacedLevel } from "./types";
 
 /** A box with its size and texts, but no place yet. */
@@ -28,8 +28,8 @@ export function faceOf(box: WireBox, frame: Frame | undefined): Face {
     const { width, height } = frame.level;
     return { box, width, height, ...frame.title, inside: frame.level };
   }
-  const label = fit(box.label, "label", MAX_TEXT);
-  const detail = box.detail ? fit(box.detail, "detail", MAX_TEXT) : undefined;
+  const label = fitText(box.label, "label", MAX_TEXT);
+  const detail = box.detail ? fitText(box.detail, "detail", MAX_TEXT) : undefined;
   const needed = Math.max(
     MIN_WIDTH,
     label.width + 2 * (box.canOpen ? TOGGLE_MARGIN : MARGIN),

@@ -68,12 +68,11 @@ export function writeDot(grid: Grid, pinned: readonly (readonly Cell[])[] = []):
   return `${lines.join("\n")}\n${ties.join("\n")}}`;
 }
 
-/** The middle of each cell, from dot's `json0` output. */
+/** The middle of each cell, from dot's `plain` output. */
 export function readDot(output: string): number[] {
-  const { objects } = JSON.parse(output) as { objects: { name: string; pos?: string }[] };
   const middles: number[] = [];
-  for (const { name, pos } of objects) {
-    if (pos) middles[Number(name.slice(1))] = Number.parseFloat(pos);
+  for (const [, index, inches] of output.matchAll(/^node n(\d+) (\S+)/gm)) {
+    middles[Number(index)] = Number(inches) * 72;
   }
   return middles;
 }

@@ -1,6 +1,6 @@
 import { library } from "./library";
 
-/** dot's `json0` output for each source, or null where it failed. */
+/** dot's `plain` output for each source, or null where it failed. */
 type Outputs = (string | null)[];
 
 export interface Engine {
@@ -16,7 +16,7 @@ const RUN_MS = 10_000;
 /** Its text runs in the worker, so it may use nothing but its arguments. */
 async function runDot(graphviz: ReturnType<typeof library>, source: string) {
   try {
-    return (await graphviz.load()).layout(source, "json0", "dot");
+    return (await graphviz.load()).layout(source, "plain", "dot");
   } catch {
     return null;
   }

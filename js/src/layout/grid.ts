@@ -5,7 +5,7 @@ import { type Face, type Frame, faceOf, stackDepth } from "./boxes";
 import { append, maxOf } from "./collections";
 import { extent } from "./flow";
 import { rankBoxes } from "./ranks";
-import { fit, LINE_HEIGHT, type Text } from "./text";
+import { fitText, LINE_HEIGHT, type Text } from "./text";
 
 /** A box, a port of the frame, a stub's name, or a lane that takes a link through a row. */
 export interface Cell {
@@ -150,7 +150,7 @@ class Builder implements Grid {
   }
 
   private stub(segment: Segment, to: End): Cell {
-    const name = fit(this.level.values.get(segment.port)?.name ?? segment.port, "link", 110);
+    const name = fitText(this.level.values.get(segment.port)?.name ?? segment.port, "link", 110);
     const { across, along } = extent(name.width, LINE_HEIGHT, this.direction);
     const cell = this.add(to.cell.row - 1, { across: even(across), along: along + 4, name });
     this.tie(cell, to, 2);

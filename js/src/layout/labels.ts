@@ -6,7 +6,7 @@ import { append } from "./collections";
 import { type Bend, type Gap, sweep } from "./curves";
 import { extent } from "./flow";
 import type { Cell, End, Route } from "./grid";
-import { fit, LINE_HEIGHT, type Text } from "./text";
+import { fitText, LINE_HEIGHT, type Text } from "./text";
 import type { Rect } from "./types";
 
 export interface Wish {
@@ -42,7 +42,7 @@ export function wishLabels(level: HeldLevel, routes: readonly Route[], direction
     const { segment, to } = route;
     append(arriving, to.cell, shapeOf(route));
     if (segment.argument && to.cell.face) {
-      wish(route, "argument", fit(segment.argument, "link", 80), to.cell.row - 1);
+      wish(route, "argument", fitText(segment.argument, "link", 80), to.cell.row - 1);
     }
   }
   const done = new Set<End>();
@@ -57,7 +57,7 @@ export function wishLabels(level: HeldLevel, routes: readonly Route[], direction
     const says = ({ face }: Cell) =>
       face?.box.detail?.split(" ").includes(shape) || face?.box.detail?.includes(listed);
     if (says(from.cell) || (to.cell.face.box.kind === "output" && says(to.cell))) continue;
-    wish(route, "shape", fit(shape, "link", 150), from.cell.row);
+    wish(route, "shape", fitText(shape, "link", 150), from.cell.row);
   }
   return wishes;
 }

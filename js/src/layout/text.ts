@@ -36,7 +36,7 @@ export function measure(text: string, font: Font): number {
 }
 
 /** Shortens in the middle, because names tend to differ at their ends. */
-export function fit(text: string, font: Font, limit: number): Text {
+export function fitText(text: string, font: Font, limit: number): Text {
   if (text.length <= LONGEST && measure(text, font) <= limit) {
     return { text, width: measure(text, font) };
   }

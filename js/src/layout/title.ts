@@ -1,6 +1,6 @@
 import type { WireBox } from "../wire";
 import type { Frame } from "./boxes";
-import { fit } from "./text";
+import { fitText } from "./text";
 
 export const TITLE_HEIGHT = 26;
 const MIDDLE = 15;
@@ -13,7 +13,7 @@ const CLEARANCE = 10;
  */
 export function placeTitle(box: WireBox, left: number, right: number, crossings: number[]) {
   const lines = crossings.toSorted((a, b) => a - b);
-  const label = fit(box.label, "label", 240);
+  const label = fitText(box.label, "label", 240);
   const labelEnd = LABEL_START + label.width + CLEARANCE;
   const start = Math.min(left, Math.floor((lines[0] ?? Infinity) - labelEnd));
   let end = start + labelEnd;
@@ -22,7 +22,7 @@ export function placeTitle(box: WireBox, left: number, right: number, crossings:
     toggle: { x: 13, y: MIDDLE },
   };
   if (box.detail) {
-    const detail = fit(box.detail, "detail", 240);
+    const detail = fitText(box.detail, "detail", 240);
     for (const line of lines) {
       if (line < end + detail.width + CLEARANCE) end = line + CLEARANCE;
     }
