@@ -35,8 +35,8 @@ function asAttribute(text: string): Partial<Term> | undefined {
 }
 
 function asShape(text: string, abbreviations: ReadonlyMap<string, string>): Partial<Term> {
-  if (DTYPE.test(text)) return { dtype: text, dims: [] };
-  const [, dtype, list = text] = /^(\w*)[[(](.*?)[\])]?$/.exec(text) ?? [];
+  if (DTYPE.test(abbreviate(text))) return { dtype: abbreviate(text), dims: [] };
+  const [, dtype = "", list = text] = /^(\w*)[[(](.*?)[\])]?$/.exec(text) ?? [];
   const isDim = (word: string) => /^(\d+|\?)$/.test(word) || abbreviations.has(word);
   const words = list
     .split(/[,×]/)
@@ -44,5 +44,10 @@ function asShape(text: string, abbreviations: ReadonlyMap<string, string>): Part
     .flatMap((word) => (!isDim(word) && word.split("x").every(isDim) ? word.split("x") : [word]))
     .filter(Boolean);
   if (!words.length && !dtype) return {};
-  return { dtype, dims: words.map((word) => abbreviations.get(word) ?? word) };
+  return { dtype: abbreviate(dtype), dims: words.map((word) => abbreviations.get(word) ?? word) };
+}
+
+/** NumPy's spelling of an element type, in the short form that values carry. */
+function abbreviate(dtype: string): string {
+  return dtype.replace(/^(bf|f)loat(?=\d)|^(u)int(?=\d)|^(i)nt(?=\d)/, "$1$2$3");
 }

@@ -72,6 +72,7 @@ test.each<[string, string[]]>([
   ["12 x 32", ["split"]],
   ["32x12", []],
   ["f16", ["mm"]],
+  ["float16", ["mm"]],
   ["axis=3", ["soft"]],
   ["axis = -3", ["log"]],
   ["axis", ["log", "soft"]],
