@@ -91,6 +91,7 @@ export function placeLabels(
       );
     const first = gap.top + 3;
     const last = gap.bottom - height - 3;
+    if (last < first) return undefined;
     const heights = wish.role === "argument" ? [last] : [(first + last) / 2 - 1, first, last];
     const places = heights.flatMap((y) => {
       const [low, high] = sweep(bend, gap, y - 2, y + height + 2);
