@@ -18,8 +18,9 @@ const GESTURES: Hints = [
   { keys: "Click", action: "Select" },
   { keys: "Shift + click", action: "Select several" },
   { keys: "Double click", action: "Open or close" },
-  { keys: "Drag", action: "Pan" },
+  { keys: "Drag / two fingers", action: "Pan" },
   { keys: "Wheel", action: "Zoom, after a click" },
+  { keys: "Pinch", action: "Zoom" },
 ];
 
 function Help() {

@@ -15,7 +15,7 @@ export function holdInspector(
   ghost: HTMLElement,
   held: Signal<boolean>,
 ): () => void {
-  const { root, inspectorClosed } = view;
+  const { root, page, inspectorClosed } = view;
   const listening = new AbortController();
   const options = { capture: true, signal: listening.signal };
   let timer: ReturnType<typeof setTimeout> | undefined;
@@ -35,7 +35,9 @@ export function holdInspector(
   };
   const onClick = (event: MouseEvent) => {
     // Clicking the selected box again changes no selection, but asks for its inspector.
-    if ((event.target as Element).closest("[data-id]")) inspectorClosed.value = false;
+    if (!(event.target as Element).closest("[data-id]")) return;
+    page.value = null;
+    inspectorClosed.value = false;
   };
   stage.addEventListener("pointerdown", onPress, options);
   stage.addEventListener("click", onClick, options);

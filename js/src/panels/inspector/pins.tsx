@@ -47,6 +47,9 @@ function PinRow({ scene, box, side, pin }: PinsProps & { pin: Pin }) {
   }
   const value = scene.homes.get(box.id)?.values.get(pin.value) ?? { id: pin.value };
   const name = value.name ?? value.id;
+  const origin = [value.constant, pin.name && pin.name !== name && name]
+    .filter(Boolean)
+    .join(" · ");
   const ends = (side === "inputs" ? producers : consumers)(scene, box.id, value.id);
   return (
     <div class="gvp-pin">
@@ -56,7 +59,7 @@ function PinRow({ scene, box, side, pin }: PinsProps & { pin: Pin }) {
           {typeText(value) || "unknown type"}
         </span>
       </div>
-      {pin.name && pin.name !== name && <p class="gvp-name">{name}</p>}
+      {origin && <p class="gvp-name">{origin}</p>}
       {value.preview !== undefined && (
         <p class="gvp-mono gvp-value">
           <Folded text={value.preview} limit={400} />
