@@ -64,6 +64,20 @@ function poster({ width, height, placed }: Spot, scale: number) {
   );
 }
 
+/** A distant frame's title at a readable size, unless its parent's is in the way. */
+function banner({ width, placed, parent }: Spot, scale: number) {
+  const size = 11 / scale;
+  const room = (text: string) => size * (0.64 * text.length + 1);
+  const { text } = placed.label;
+  const crowded = parent && placed.y < size * 1.2 && placed.x < room(parent.placed.label.text);
+  if (crowded || room(text) > width) return null;
+  return (
+    <text class="gv-label" x={size / 2} y={size * 0.8} style={{ fontSize: `${size}px` }}>
+      {text}
+    </text>
+  );
+}
+
 const pillWidth = (text: string) => Math.max(16, text.length * 6 + 9);
 
 function pill(name: string, text: string, right: number, y: number, color?: string) {
@@ -140,10 +154,10 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       {box.kind === "function" && readable && (
         <rect class="gv-lining" {...grow({ x: 0, y: 0, width, height }, -2.5)} rx={radius - 2} />
       )}
-      {selected && around("gv-ring", 4)}
+      {selected && around("gv-ring", highlight === undefined ? 4 : 6.5)}
       {!selected && !open && marks.selectionHolders.has(id) && around("gv-ring gv-holds", 4)}
       {cursorId && around("gv-cursor", 8)}
-      {readable ? textAt(placed.label, "gv-label") : !open && poster(spot, scale)}
+      {readable ? textAt(placed.label, "gv-label") : (open ? banner : poster)(spot, scale)}
       {readable && placed.detail && textAt(placed.detail, "gv-detail")}
       {readable && toggle && (
         <g class="gv-toggle" transform={`translate(${toggle.x} ${toggle.y})`}>

@@ -22,6 +22,8 @@ export class Camera {
   private readonly behavior = zoom<HTMLElement, unknown>();
   private destination: View | undefined;
   private frame = 0;
+  /** d3 reports our own moves too, and during a drag it credits them to the pointer. */
+  private placing = false;
   private lastWheel = { time: Number.NEGATIVE_INFINITY, notched: false };
 
   constructor(
@@ -44,8 +46,6 @@ export class Camera {
       select(surface).on(".zoom", null);
     });
   }
-
-  private placing = false;
 
   /** Where it is, or where it will be when it stops. */
   get target(): View {

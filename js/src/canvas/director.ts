@@ -4,14 +4,18 @@ import type { Session } from "../store/types";
 import type { Camera } from "./camera";
 import {
   areaOf,
+  clearOfCorner,
   entryOf,
   fitScale,
   fitted,
   home,
+  minimapSize,
   pinned,
   READABLE,
   showing,
+  snug,
   toScreen,
+  type View,
 } from "./framing";
 import {
   boundsOf,
@@ -34,6 +38,8 @@ export type Grip = "toggle" | Point | undefined;
 
 /** Room for the ring and the links around a box that the camera goes to. */
 const SURROUNDINGS = 20;
+/** The minimap's padding and its distance from the edges, for each of its sides. */
+const MINIMAP_INSET = 14;
 
 /** Decides where the camera goes when the picture changes or boxes are asked for. */
 export class Director {
@@ -70,8 +76,15 @@ export class Director {
     const { inside } = spot.placed;
     const entry = inside && entryOf(inside, spot, direction);
     const rect = grow(spot, inside ? 4 : SURROUNDINGS);
+    const size = this.camera.size.peek();
+    const { target } = this.camera;
+    let view = showing(target, size, rect, direction, entry);
+    // If the camera has to move anyway, it may as well show what lies around.
+    if (view.k !== target.k || Math.hypot(view.x - target.x, view.y - target.y) > 1) {
+      view = showing(snug(view, size, picture.root), size, rect, direction, entry);
+    }
     this.camera.moved = true;
-    this.camera.glide(showing(this.camera.target, this.camera.size.peek(), rect, direction, entry));
+    this.camera.glide(this.clearOfMinimap(view, rect, picture));
   }
 
   /** Remembers boxes for `reveal`. */
@@ -96,8 +109,9 @@ export class Director {
     let view = this.camera.target;
     if (view.k < READABLE || !contains(areaOf(view, size), rect)) {
       view = pinned(centre(rect), centre(boundsOf(size)), view.k < READABLE ? 1 : view.k);
-      view = showing(view, size, rect, picture.direction, entry);
+      view = showing(snug(view, size, picture.root), size, rect, picture.direction, entry);
     }
+    view = this.clearOfMinimap(view, rect, picture);
     this.camera.moved = true;
     if (animated) this.camera.glide(view);
     else this.camera.jump(view);
@@ -141,6 +155,12 @@ export class Director {
       camera.moved = false;
       camera.glide(home(next, size));
     }
+  }
+
+  private clearOfMinimap(view: View, rect: Rect, { root }: Picture): View {
+    const size = this.camera.size.peek();
+    if (contains(areaOf(view, size), boundsOf(root))) return view;
+    return clearOfCorner(view, size, rect, grow(boundsOf(minimapSize(root)), MINIMAP_INSET));
   }
 
   /** The point of the toggled group that stays put, in the old picture and in the new. */

@@ -72,9 +72,42 @@ export function showing(
     const atEnd = size[extent] - MARGIN - (rect[axis] + rect[extent]) * scale;
     if (atStart <= atEnd + 0.5) return clamp(zoomed[axis], atStart, atEnd);
     if (flows) return direction === "down" || direction === "right" ? atStart : atEnd;
+    // A frame's title is at its corner, so keep that in view if the entry allows it.
+    if (entry[axis] * scale + atStart < size[extent] * 0.7) return atStart;
     return clamp(size[extent] / 2 - entry[axis] * scale, atEnd, atStart);
   };
   return { x: place("x", "width", !vertical), y: place("y", "height", vertical), k: scale };
+}
+
+/** Trades blank space on one side of the picture for what is cut off on the other. */
+export function snug(view: View, size: Size, content: Size): View {
+  const place = (offset: number, length: number, room: number): number => {
+    const atEnd = room - MARGIN - length * view.k;
+    if (atEnd < MARGIN) return clamp(offset, atEnd, MARGIN);
+    return offset < 0 || offset > atEnd + MARGIN ? (MARGIN + atEnd) / 2 : offset;
+  };
+  return {
+    x: place(view.x, content.width, size.width),
+    y: place(view.y, content.height, size.height),
+    k: view.k,
+  };
+}
+
+/** Moves a rectangle out from under the bottom right corner, if there is room beside it. */
+export function clearOfCorner(view: View, size: Size, rect: Rect, corner: Size): View {
+  const start = toScreen(view, rect);
+  const overX = start.x + rect.width * view.k - (size.width - corner.width);
+  const overY = start.y + rect.height * view.k - (size.height - corner.height);
+  if (overX <= 0 || overY <= 0) return view;
+  const [left, up] = [overX <= start.x, overY <= start.y];
+  if (left && (!up || overX <= overY)) return { x: view.x - overX, y: view.y, k: view.k };
+  return up ? { x: view.x, y: view.y - overY, k: view.k } : view;
+}
+
+/** The minimap's size. A long strip is widened, so that it can be seen and hit. */
+export function minimapSize({ width, height }: Size): Size {
+  const scale = 120 / Math.max(width, height, 1);
+  return { width: Math.max(36, width * scale), height: Math.max(36, height * scale) };
 }
 
 /** The first view: everything if that is readable, and otherwise the start. */

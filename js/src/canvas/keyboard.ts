@@ -90,7 +90,12 @@ export function listenToKeys(controls: Controls, notify: (message: string) => vo
   function dismiss(): void {
     if (session.trace.peek()) session.setTrace(null);
     else if (session.selection.peek().length) session.select([]);
-    else surface.blur();
+    else {
+      surface.blur();
+      // A notebook's own shortcuts work only while its cell has the focus.
+      const outside = surface.closest(".graphview")?.parentElement;
+      outside?.closest<HTMLElement>("[tabindex]")?.focus({ preventScroll: true });
+    }
   }
 
   function openAll(): void {

@@ -2,22 +2,17 @@ import { computed, effect, type ReadonlySignal } from "@preact/signals";
 import { render } from "preact";
 import type { Rect } from "../layout/types";
 import type { Controls } from "./controls";
-import { areaOf } from "./framing";
+import { areaOf, minimapSize } from "./framing";
 import { boundsOf, clamp, contains, grow, locate, type Picture, spotOf } from "./geometry";
 import type { Marks } from "./marks";
 import { outline } from "./visible";
 
-const LARGEST = 140;
-/** A long strip is widened to this, so that it can be seen and hit. */
-const SMALLEST = 36;
 const MOST_BOXES = 2500;
 const MOST_DOTS = 200;
 
 /** The whole picture as two paths, in the minimap's pixels. */
 function miniature({ root }: Picture) {
-  const scale = LARGEST / Math.max(root.width, root.height, 1);
-  const width = Math.max(SMALLEST, root.width * scale);
-  const height = Math.max(SMALLEST, root.height * scale);
+  const { width, height } = minimapSize(root);
   const [kx, ky] = [width / Math.max(root.width, 1), height / Math.max(root.height, 1)];
   const shrink = (rect: Rect): Rect => ({
     x: rect.x * kx,
@@ -56,7 +51,7 @@ export function createMinimap(
     for (const id of [...selected].slice(0, MOST_DOTS)) marked.push([id, "var(--gv-select)"]);
     return marked.map(([id, color]) => {
       const spot = picture && locate(picture, id);
-      const rect = spot && map.value?.shrink(spot);
+      const rect = spot && !spot.placed.inside ? map.value?.shrink(spot) : undefined;
       const [cx, cy] = rect ? [rect.x + rect.width / 2, rect.y + rect.height / 2] : [];
       return rect && <circle key={`${color} ${id}`} cx={cx} cy={cy} r={2.5} style={{ color }} />;
     });

@@ -2,9 +2,7 @@ import { batch, type ReadonlySignal, signal } from "@preact/signals";
 import type { Controls } from "./controls";
 import { areaOf, home } from "./framing";
 import { contains, locate } from "./geometry";
-
-/** The longest wait for the second click of a double click, in milliseconds. */
-const DOUBLE_CLICK = 500;
+import { DOUBLE_CLICK } from "./pointer";
 
 /** Follows the size of the surface. The result is true while a move of the camera is put off. */
 export function followSize(controls: Controls): ReadonlySignal<boolean> {

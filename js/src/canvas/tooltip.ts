@@ -21,7 +21,9 @@ function describe(box: WireBox, { coloring, badges }: Marks): string[] {
   return [
     box.label,
     box.name !== box.label && box.name,
-    [box.op && box.op !== box.label ? box.op : kind, box.detail].filter(Boolean).join(" · "),
+    [box.op !== box.label && box.op, box.kind !== "op" && kind, box.detail]
+      .filter(Boolean)
+      .join(" · "),
     amount && `${coloring.title}: ${amount}`,
     held && `${held} highlighted inside`,
   ].filter((line): line is string => Boolean(line));

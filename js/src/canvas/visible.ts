@@ -49,8 +49,9 @@ export function findVisible(root: PlacedLevel, area: Rect, scale: number): Visib
     budget -= inView.length;
     const segments = level.segments.filter(({ bounds }) => overlaps(bounds, local));
     // Where text is readable, a missing link would mislead.
-    const affordable = scale >= TEXT_SCALE || segments.length <= budget;
-    if (affordable) budget -= scale >= TEXT_SCALE ? 0 : segments.length;
+    const cost = scale >= TEXT_SCALE ? 0 : segments.length;
+    const affordable = cost <= budget;
+    if (affordable) budget -= cost;
     levels.push({ level, frame, segments: affordable ? segments : [] });
     for (const placed of inView) {
       const spot = spotOf(placed, frame);
