@@ -6,7 +6,6 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { build, transform } from "esbuild";
 import { graphvizPlugin } from "./graphviz-plugin.mjs";
-import { graphvizPlugin } from "./graphviz-plugin.mjs";
 
 const local = (path) => fileURLToPath(new URL(path, import.meta.url));
 
