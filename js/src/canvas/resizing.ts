@@ -2,7 +2,11 @@ import { batch, type ReadonlySignal, signal } from "@preact/signals";
 import type { Controls } from "./controls";
 import { areaOf, home } from "./framing";
 import { contains, locate } from "./geometry";
-import { DOUBLE_CLICK } from "./pointer";
+
+/** The longest wait for the second click of a double click, in milliseconds. */
+const DOUBLE_CLICK = 500;
+/** A change of size this soon after a click is taken to be its inspector. */
+const AFTER_CLICK = 1000;
 
 /** Follows the size of the surface. The result is true while a move of the camera is put off. */
 export function followSize(controls: Controls): ReadonlySignal<boolean> {
@@ -19,9 +23,10 @@ export function followSize(controls: Controls): ReadonlySignal<boolean> {
     return spot?.placed.inside ? undefined : spot;
   }
 
-  function uncover(): void {
+  function settle(): void {
+    surface.classList.remove("gv-settling");
     const spot = selected();
-    if (spot) director.show(spot);
+    if (spot && waiting.peek()) director.show(spot);
     waiting.value = false;
   }
 
@@ -34,19 +39,18 @@ export function followSize(controls: Controls): ReadonlySignal<boolean> {
     const picture = director.picture.peek();
     if (!picture) return;
     camera.limitTo(picture.root);
-    // A click may open the inspector, and the next one must find the box where it was.
-    const wait = pressed + DOUBLE_CLICK - performance.now();
-    if (wait <= 0 && !camera.moved) {
+    const elapsed = performance.now() - pressed;
+    if (elapsed > AFTER_CLICK && !camera.moved) {
       camera.jump(home(picture, size));
       return;
     }
     const spot = selected();
     const shows = (room: typeof size) => spot && contains(areaOf(camera.target, room), spot);
-    if (shows(old) && !shows(size)) {
-      waiting.value = true;
-      clearTimeout(timer);
-      timer = window.setTimeout(uncover, wait);
-    }
+    if (shows(old) && !shows(size)) waiting.value = true;
+    // A second click must find the box where it was, and no minimap in its way.
+    surface.classList.add("gv-settling");
+    clearTimeout(timer);
+    timer = window.setTimeout(settle, DOUBLE_CLICK - elapsed);
   }
 
   const observer = new ResizeObserver(() => batch(measure));
