@@ -6,12 +6,25 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
-from onnx import AttributeProto
+from onnx import AttributeProto, FunctionProto, NodeProto
 
 from .tensors import TensorReader
 from .types import describe, read_type, text
 
 _V = TypeVar("_V")
+
+Bound = Mapping[str, AttributeProto]
+"""A function's attributes at one call."""
+
+_KIND_OF_FIELD = {
+    "f": AttributeProto.FLOAT,
+    "i": AttributeProto.INT,
+    "s": AttributeProto.STRING,
+    "t": AttributeProto.TENSOR,
+    "floats": AttributeProto.FLOATS,
+    "ints": AttributeProto.INTS,
+    "strings": AttributeProto.STRINGS,
+}
 
 
 class LazyMapping(Mapping[str, _V]):
@@ -63,12 +76,37 @@ _KINDS: dict[int, Callable[[AttributeProto, TensorReader], Any]] = {
 }
 
 
+def _implied_kind(proto: AttributeProto) -> int:
+    """The first models did not state an attribute's type."""
+    kinds = (_KIND_OF_FIELD.get(field.name) for field, _ in proto.ListFields())
+    return next(filter(None, kinds), 0)
+
+
+def resolve_references(protos: Iterable[AttributeProto], bound: Bound) -> list[AttributeProto]:
+    """The attributes at one call. One that the caller does not give is absent."""
+    resolved = []
+    for proto in protos:
+        if not proto.ref_attr_name:
+            resolved.append(proto)
+        elif proto.ref_attr_name in bound:
+            resolved.append(AttributeProto())
+            resolved[-1].CopyFrom(bound[proto.ref_attr_name])
+            resolved[-1].name = text(proto.name)
+    return resolved
+
+
+def bind_attributes(call: NodeProto, function: FunctionProto, outer: Bound) -> Bound:
+    """A function's attributes at a call: its defaults, then what the caller passes."""
+    given = (*function.attribute_proto, *resolve_references(call.attribute, outer))
+    return {attribute.name: attribute for attribute in given}
+
+
 def decode_attributes(protos: Iterable[AttributeProto], tensors: TensorReader) -> dict[str, Any]:
     """Graphs are left out, being bodies. A reference to the caller's attribute reads `@name`."""
     decoded: dict[str, Any] = {}
     for proto in protos:
         if proto.ref_attr_name:
             decoded[text(proto.name)] = f"@{text(proto.ref_attr_name)}"
-        elif proto.type in _KINDS:
-            decoded[text(proto.name)] = _KINDS[proto.type](proto, tensors)
+        elif decode := _KINDS.get(proto.type or _implied_kind(proto)):
+            decoded[text(proto.name)] = decode(proto, tensors)
     return decoded

@@ -3,191 +3,269 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto, defs
-
-from ...ir import (
-    UNKNOWN,
-    Binding,
-    Graph,
-    GraphBuilder,
-    ModelBuilder,
-    Node,
-    OpSpec,
-    Tensor,
-    Type,
-    Value,
+from onnx import (
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    OperatorSetIdProto,
+    defs,
 )
+
+from ...ir import UNKNOWN, Binding, Graph, ModelBuilder, OpSpec, Tensor, Type, Value, ValueRole
+from ..limits import check_operator_count
 from .attributes import LazyMapping, decode_attributes
 from .bindings import bind_call, bind_subgraph, body_kind
-from .constants import constant_data, role_of
-from .scopes import Scopes, read_metadata
-from .specs import operator_spec
-from .tensors import TensorReader
+from .checks import sort_nodes
+from .constants import constant_data, role_of, roles_by_use
+from .definition import Definition
+from .scopes import Scope, read_metadata, read_scopes
+from .skeleton import check_subgraph_depth
+from .specs import input_range, operator_spec
+from .tensors import TensorReader, external_location
 from .types import read_type, text
 
-
-@dataclass(slots=True)
-class Definition:
-    """A graph or function while it is being read."""
-
-    proto: GraphProto | FunctionProto
-    builder: GraphBuilder
-    opsets: dict[str, int]
-    outer: Definition | None = None
-    names: dict[str, Value] = field(default_factory=dict)
+_UNDEFINED_WARNED_OF = 3
+_TENSOR_KINDS = (AttributeProto.TENSOR, AttributeProto.TENSORS, AttributeProto.SPARSE_TENSOR)
 
 
 class GraphReader:
     def __init__(self, proto: ModelProto, model: ModelBuilder, tensors: TensorReader) -> None:
-        self.opsets = {"": defs.onnx_opset_version()} | _opsets(proto.opset_import)
+        self.stated_opsets = _opsets(proto.opset_import)
         self.definitions: dict[Graph, Definition] = {}
-        self.protos: dict[Node, NodeProto] = {}
+        """The main graph's comes first."""
+        self.model = model
+        self.tensors = tensors
+        self.functions: dict[tuple[str, str, str], tuple[Definition, OpSpec]] = {}
         self._proto = proto
-        self._model = model
-        self._tensors = tensors
-        self._functions: dict[tuple[str, str, str], Definition] = {}
-        self._attributes = lambda node: decode_attributes(node.attribute, tensors)
+        self._operators = 0
+        self._undefined = 0
 
     def read(self) -> None:
+        opsets = {"": defs.onnx_opset_version()} | self.stated_opsets
         graph = self._proto.graph
-        todo = [Definition(graph, self._model.graph(text(graph.name), "main"), self.opsets)]
+        todo = [Definition(graph, self.model.graph(text(graph.name), "main"), opsets)]
         for function in self._proto.functions:
             identity = (_domain(function.domain), text(function.name), text(function.overload))
-            builder = self._model.graph(
-                identity[1], "function", key=":".join(filter(None, identity))
-            )
-            todo.append(Definition(function, builder, self.opsets | _opsets(function.opset_import)))
-            self._functions.setdefault(identity, todo[-1])
+            key = ":".join(filter(None, identity))
+            builder = self.model.graph(identity[1], "function", key=key)
+            todo.append(Definition(function, builder, opsets | _opsets(function.opset_import)))
+            self.functions.setdefault(identity, (todo[-1], _function_spec(function)))
         for definition in todo:
-            self._read_definition(definition)
+            _DefinitionReader(self, definition, None).read()
 
-    def _read_definition(self, here: Definition) -> None:
-        proto, builder = here.proto, here.builder
-        self.definitions[builder.graph] = here
-        declared = {text(info.name): read_type(info.type) for info in proto.value_info}
-        if isinstance(proto, GraphProto):
-            inputs = [(text(info.name), read_type(info.type)) for info in proto.input]
-            outputs = [text(info.name) for info in proto.output]
-            declared |= {
-                text(i.name): t for i in proto.output if (t := read_type(i.type)) != UNKNOWN
-            }
-            self._read_initializers(here, proto)
-            inputs = [entry for entry in inputs if entry[0] not in here.names]
-        else:
+    def count(self, operators: int) -> None:
+        self._operators += operators
+        check_operator_count(self._operators)
+
+    def warn_undefined(self, name: str) -> None:
+        self._undefined += 1
+        if self._undefined <= _UNDEFINED_WARNED_OF:
+            self.model.warn(f"The value {name!r} is used, but nothing in the model defines it.")
+
+    def attributes(self, node: NodeProto) -> dict[str, Any]:
+        return decode_attributes(node.attribute, self.tensors)
+
+
+class _DefinitionReader:
+    """Makes all of a graph's values, then its nodes, so that their order does not matter."""
+
+    def __init__(
+        self, reader: GraphReader, here: Definition, outer: _DefinitionReader | None
+    ) -> None:
+        self._reader = reader
+        self._here = here
+        self._outer = outer
+        self._depth: int = outer._depth + 1 if outer else 0
+        self._attributes = reader.attributes
+        self._roles: dict[str, ValueRole] = {}
+        self._declared: dict[str, Type] = {}
+        self._unproduced: set[Value] = set()
+        self._captured: list[Value] = []
+        self._is_sorted = True
+
+    def read(self) -> None:
+        here, proto = self._here, self._here.proto
+        check_subgraph_depth(self._depth)
+        self._reader.count(len(proto.node))
+        self._reader.definitions[here.builder.graph] = here
+        nodes = proto.node[:]
+        self._roles = roles_by_use(nodes, here.opsets)
+        outputs = self._read_boundary()
+        operators = [(_domain(node.domain), text(node.op_type)) for node in nodes]
+        results = [self._make_results(n, op) for n, op in zip(nodes, operators, strict=True)]
+        names = [text(node.name) for node in nodes]
+        calls = {}
+        if functions := self._reader.functions:
+            identities = ((*op, text(n.overload)) for n, op in zip(nodes, operators, strict=True))
+            calls = {i: functions[key] for i, key in enumerate(identities) if key in functions}
+        scopes = read_scopes(nodes, names, calls.keys(), here.builder.scope_classes)
+        for i, node in enumerate(nodes):
+            self._read_node(node, operators[i], names[i], scopes[i], results[i], calls.get(i))
+        here.builder.outputs.extend(map(self._find, outputs))
+        if not self._is_sorted:
+            sort_nodes(here, self._reader.model.warn)
+        if skip := len(here.outer_scope):
+            classes = here.builder.scope_classes
+            inside = {s[skip:]: c for s, c in classes.items() if s[:skip] == here.outer_scope}
+            classes.update(inside)
+
+    def _read_boundary(self) -> list[str]:
+        """Makes the inputs and initializers, and returns the names of the outputs."""
+        here, proto = self._here, self._here.proto
+        declared = self._declared
+        declared |= {text(info.name): read_type(info.type) for info in proto.value_info}
+        if isinstance(proto, FunctionProto):
             inputs = [(name, declared.get(name, UNKNOWN)) for name in map(text, proto.input)]
             outputs = list(map(text, proto.output))
+        else:
+            self._read_initializers(proto)
+            listed = ((text(info.name), read_type(info.type)) for info in proto.input)
+            inputs = [entry for entry in listed if entry[0] not in here.names]
+            outputs = [text(info.name) for info in proto.output]
+            for info in proto.output:
+                type_ = read_type(info.type)
+                if type_.shape is not None or text(info.name) not in declared:
+                    declared[text(info.name)] = type_
         for name, type_ in inputs:
-            builder.inputs.append(builder.value(name, type_))
-            here.names[name] = builder.inputs[-1]
-        nodes = proto.node[:]
-        results = [self._make_results(here, node, declared) for node in nodes]
-        scopes = Scopes(builder.scope_classes)
-        for node, (values, omitted) in zip(nodes, results, strict=True):
-            self._read_node(here, node, values, omitted, scopes)
-        builder.outputs.extend(self._find(here, name) for name in outputs)
+            here.builder.inputs.append(here.builder.value(name, type_))
+            here.names[name] = here.builder.inputs[-1]
+        return outputs
 
-    def _read_initializers(self, here: Definition, proto: GraphProto) -> None:
+    def _read_initializers(self, proto: GraphProto) -> None:
+        tensors = self._reader.tensors
         for tensor in proto.initializer:
-            data, origin = self._tensors.dense(tensor), self._tensors.origin(tensor)
-            name = text(tensor.name)
-            here.names[name] = self._constant(here, name, data, origin)
+            name, location = text(tensor.name), external_location(tensor)
+            attrs: dict[str, Any] | None = {"external": location} if location else None
+            self._here.names[name] = self._constant(name, tensors.dense(tensor), attrs)
         for sparse in proto.sparse_initializer:
             name = text(sparse.values.name)
-            attrs = {"sparse": True, **(self._tensors.origin(sparse.values) or {})}
-            here.names[name] = self._constant(here, name, self._tensors.sparse(sparse), attrs)
+            self._here.names[name] = self._constant(name, tensors.sparse(sparse), {"sparse": True})
 
-    def _constant(
-        self, here: Definition, name: str, data: Tensor | None, attrs: dict[str, Any] | None = None
-    ) -> Value:
+    def _constant(self, name: str, data: Tensor | None, attrs: dict[str, Any] | None) -> Value:
         type_ = Type(data.dtype, data.shape) if data else UNKNOWN
-        return here.builder.value(name, type_, role=role_of(data), data=data, attrs=attrs)
+        role = role_of(data, self._roles.get(name))
+        return self._here.builder.value(name, type_, role=role, data=data, attrs=attrs)
 
-    def _make_results(
-        self, here: Definition, node: NodeProto, declared: dict[str, Type]
-    ) -> tuple[list[Value], tuple[int, ...]]:
-        values = []
-        omitted: tuple[int, ...] = ()
-        is_constant = node.op_type == "Constant" and not _domain(node.domain)
-        for index, name in enumerate(map(text, node.output[:])):
+    def _make_results(self, node: NodeProto, operator: tuple[str, str]) -> list[Value | None]:
+        results: list[Value | None] = []
+        for name in map(text, node.output[:]):
             if not name:
-                omitted += (index,)
+                results.append(None)
                 continue
-            if is_constant:
-                value = self._constant(here, name, constant_data(node, self._tensors))
+            if operator == ("", "Constant"):
+                data = constant_data(node.attribute[:], self._reader.tensors)
+                value = self._constant(name, data, None)
             else:
-                value = here.builder.value(name, declared.get(name, UNKNOWN))
-            here.names.setdefault(name, value)
-            values.append(value)
-        return values, omitted
+                value = self._here.builder.value(name, self._declared.get(name, UNKNOWN))
+            self._here.names.setdefault(name, value)
+            self._unproduced.add(value)
+            results.append(value)
+        return results
 
     def _read_node(
         self,
-        here: Definition,
         proto: NodeProto,
-        results: list[Value],
-        omitted: tuple[int, ...],
-        scopes: Scopes,
+        operator: tuple[str, str],
+        name: str,
+        scope: Scope,
+        results: list[Value | None],
+        call: tuple[Definition, OpSpec] | None,
     ) -> None:
-        op, domain, name = text(proto.op_type), _domain(proto.domain), text(proto.name)
-        inputs = [self._find(here, text(n)) if n else None for n in proto.input[:]]
-        function = self._functions.get((domain, op, text(proto.overload)))
+        here, (domain, op) = self._here, operator
+        version = here.opsets.setdefault(domain, 1)
+        inputs = [self._find(text(n)) if n else None for n in proto.input[:]]
+        outputs = [value for value in results if value]
+        omitted: tuple[int, ...] = ()
+        if len(outputs) < len(results):
+            omitted = tuple(index for index, value in enumerate(results) if not value)
         bodies: dict[str, Graph] = {}
         bindings: dict[str, Binding] = {}
-        version = here.opsets.get(domain, 1)
-        if function:
-            body = function.proto
-            spec = OpSpec(
-                "other", None, tuple(map(text, body.input)), tuple(map(text, body.output))
-            )
+        if call:
+            function = call[0]
             bodies["body"] = function.builder.graph
-            bindings["body"] = bind_call(proto, len(body.input), len(body.output))
-        else:
-            spec = operator_spec(op, domain, version)
-        for role, graph in subgraphs(proto):
-            owner = name or (results[0].name if results else op)
+            ports = len(function.proto.input), len(function.proto.output)
+            bindings["body"] = bind_call(proto, *ports)
+        for role, graph in self._subgraphs(proto) if op != "Constant" else ():
+            role = f"{role} attribute" if role in bodies else role
+            owner = name or (outputs[0].name if outputs else op)
             key = "/".join(filter(None, (here.builder.graph.key, owner, role)))
-            builder = self._model.graph(text(graph.name) or role, body_kind(op), key=key)
-            self._read_definition(Definition(graph, builder, here.opsets, here))
+            builder = self._reader.model.graph(text(graph.name) or role, body_kind(op), key=key)
+            inner = Definition(graph, builder, here.opsets, scope)
+            _DefinitionReader(self._reader, inner, self).read()
             bodies[role] = builder.graph
             bindings[role] = bind_subgraph(proto, graph, len(builder.inputs), version)
+        if here.outer_scope and scope[: len(here.outer_scope)] == here.outer_scope:
+            scope = scope[len(here.outer_scope) :]
         node = here.builder.node(
             op,
             inputs,
-            results,
+            outputs,
             name=name,
             domain=domain,
             attrs=LazyMapping(self._attributes, proto),
-            scope=scopes.of(proto, name, bool(function)),
-            spec=spec,
+            scope=scope,
+            spec=call[1] if call else operator_spec(op, domain, version),
             bodies=bodies or None,
             bindings=bindings or None,
             metadata=LazyMapping(read_metadata, proto),
             omitted_outputs=omitted,
         )
-        self.protos[node] = proto
+        here.nodes[node] = proto
+        self._unproduced.difference_update(outputs)
+        if bodies:
+            here.bodies |= dict.fromkeys(bodies.values())
+            here.captures[node], self._captured = self._captured, []
+        elif not (outputs and _fits(inputs, input_range(op, domain, version))):
+            here.malformed.add(node)
 
-    def _find(self, here: Definition, name: str) -> Value:
-        enclosing: Definition | None = here
-        while enclosing:
-            if name in enclosing.names:
-                return enclosing.names[name]
-            enclosing = enclosing.outer
-        here.names[name] = here.builder.value(name)
-        return here.names[name]
+    def _subgraphs(self, node: NodeProto) -> list[tuple[str, GraphProto]]:
+        """A node's graph attributes by role, with `then` before `else`."""
+        found = []
+        for attribute in node.attribute[:]:
+            kind = attribute.type
+            if attribute.HasField("g"):
+                found.append((text(attribute.name), attribute.g))
+            elif kind == AttributeProto.GRAPHS:
+                name = text(attribute.name)
+                found += [(f"{name}[{i}]", graph) for i, graph in enumerate(attribute.graphs)]
+            elif kind in _TENSOR_KINDS:
+                # An external tensor's file must be stamped now, not when someone looks.
+                decode_attributes([attribute], self._reader.tensors)
+        return sorted(found, key=lambda entry: entry[0] == "else_branch") if found else found
+
+    def _find(self, name: str) -> Value:
+        owner: _DefinitionReader | None = self
+        while owner:
+            if value := owner._here.names.get(name):
+                if value in owner._unproduced:
+                    owner._is_sorted = False
+                if owner is not self:
+                    owner._captured.append(value)
+                return value
+            owner = owner._outer
+        self._reader.warn_undefined(name)
+        builder = self._here.builder
+        value = self._here.names[name] = builder.value(name, self._declared.get(name, UNKNOWN))
+        return value
 
 
-def subgraphs(node: NodeProto) -> list[tuple[str, GraphProto]]:
-    """A node's graph attributes by role, with `then` before `else`."""
-    found = []
-    for attribute in node.attribute:
-        if attribute.HasField("g"):
-            found.append((text(attribute.name), attribute.g))
-        elif attribute.type == attribute.GRAPHS:
-            found += [(f"{text(attribute.name)}[{i}]", g) for i, g in enumerate(attribute.graphs)]
-    return sorted(found, key=lambda entry: entry[0] == "else_branch") if found else found
+def _fits(inputs: list[Value | None], allowed: tuple[int, int, tuple[int, ...]] | None) -> bool:
+    if allowed is None:
+        return True
+    least, most, optional = allowed
+    return least <= len(inputs) <= most and (
+        None not in inputs or all(value or i in optional for i, value in enumerate(inputs))
+    )
+
+
+def _function_spec(function: FunctionProto) -> OpSpec:
+    inputs, outputs = tuple(map(text, function.input)), tuple(map(text, function.output))
+    doc = text(function.doc_string)
+    return OpSpec(input_names=inputs, output_names=outputs, doc=(lambda: doc) if doc else None)
 
 
 def _domain(name: str) -> str:

@@ -36,6 +36,17 @@ def operator_spec(op: str, domain: str, version: int) -> OpSpec:
     return OpSpec(category, MEANINGS.get(op), inputs, outputs, op in COMMUTATIVE, doc)
 
 
+@lru_cache(maxsize=4096)
+def input_range(op: str, domain: str, version: int) -> tuple[int, int, tuple[int, ...]] | None:
+    """The least and most inputs that an operator takes, and which of them it can omit."""
+    schema = find_schema(op, domain, version)
+    if schema is None:
+        return None
+    optional = defs.OpSchema.FormalParameterOption.Optional
+    omittable = tuple(i for i, port in enumerate(schema.inputs) if port.option == optional)
+    return schema.min_input, schema.max_input, omittable
+
+
 def _documentation(schema: defs.OpSchema) -> str:
     sections = [inspect.cleandoc(schema.doc or "")]
     for title, members in (

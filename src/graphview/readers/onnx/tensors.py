@@ -2,43 +2,48 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import SparseTensorProto, TensorProto, numpy_helper
 
 from ...ir import ModelError, Tensor
 from ..source import StampedFile
+from .skeleton import SET_ASIDE, Fetch, mark_set_aside
 from .types import DTYPES, text
 
-SET_ASIDE_KEY = "graphview.set_aside"
-"""The `external_data` key of a tensor whose data was left behind. Its value is an index."""
-
-SetAside = Sequence[Callable[[], TensorProto]]
+_MARK = re.compile(SET_ASIDE + "([0-9]{1,9})")
+_FILES_WARNED_OF = 3  # Some exports have a file for each weight.
+_OFFSET = re.compile("[0-9]{1,18}")
 
 
 class TensorReader:
+    """It sets external tensors aside too, so that no library sees a file's name to follow."""
+
     def __init__(
-        self, set_aside: SetAside, folder: Path | None, warn: Callable[[str], None]
+        self, set_aside: list[Fetch], model_path: Path | None, warn: Callable[[str], None]
     ) -> None:
-        self._set_aside = {str(index): fetch for index, fetch in enumerate(set_aside)}
-        self._folder = folder
+        self._set_aside = set_aside
+        self._model_path = model_path
         self._warn = warn
         self._files: dict[str, StampedFile | str] = {}
+        self._has_warned = False
 
     def dense(self, proto: TensorProto) -> Tensor:
         dtype, shape = DTYPES.get(proto.data_type), _shape(proto.dims)
         if proto.data_location != TensorProto.EXTERNAL:
-            return Tensor(dtype, shape, partial(_decode, lambda: proto), in_memory=True)
+            return Tensor(dtype, shape, partial(_decode, proto), in_memory=True)
         entries = _entries(proto)
-        fetch = self._set_aside.get(entries.get(SET_ASIDE_KEY, ""))
-        if fetch is None:
-            fetch = partial(_fetch_external, proto, self._file(entries.get("location", "")))
+        mark = _MARK.fullmatch(entries.get("location", ""))
+        if mark and int(mark[1]) < len(self._set_aside):
+            return Tensor(dtype, shape, partial(_decode, self._set_aside[int(mark[1])]))
+        fetch = partial(_fetch_external, proto, *self._region(entries))
+        mark_set_aside(proto, fetch, self._set_aside)
         return Tensor(dtype, shape, partial(_decode, fetch))
 
     def sparse(self, proto: SparseTensorProto) -> Tensor:
@@ -46,18 +51,33 @@ class TensorReader:
         read = partial(_densify, values, indices, tuple(proto.dims))
         return Tensor(values.dtype, _shape(proto.dims), read)
 
-    def origin(self, proto: TensorProto) -> dict[str, Any] | None:
-        """Where an external tensor is kept, as the attributes of its value."""
-        location = _entries(proto).get("location") if proto.external_data else None
-        return {"external": location} if location else None
-
-    def _file(self, location: str) -> StampedFile | str:
-        """The external file, or the reason why it cannot be read."""
+    def _region(self, entries: dict[str, str]) -> tuple[StampedFile | str, int, int]:
+        """The external file, or the reason why it cannot be read, with an offset and a length."""
+        location = entries.get("location", "")
         if location not in self._files:
-            found = self._files[location] = _locate(self._folder, location)
-            if isinstance(found, str):
-                self._warn(found)
-        return self._files[location]
+            self._files[location] = _locate(self._model_path, location)
+        file = self._files[location]
+        offset, length = entries.get("offset") or "0", entries.get("length") or "0"
+        if isinstance(file, StampedFile):
+            numeric = _OFFSET.fullmatch(offset) and _OFFSET.fullmatch(length)
+            if numeric and int(offset) + int(length) <= file.size:
+                return file, int(offset), int(length) if entries.get("length") else -1
+            file = (
+                f"The weight file {location!r} does not hold all that the model expects. It may "
+                "be truncated or a Git LFS pointer; download or export it again."
+            )
+        if len(self._files) <= _FILES_WARNED_OF or not self._has_warned:
+            self._warn(file)
+            self._has_warned = True
+        return file, 0, 0
+
+
+def external_location(proto: TensorProto) -> str | None:
+    """The file that the model names for a tensor. Ask before `TensorReader` reads the tensor."""
+    if proto.data_location != TensorProto.EXTERNAL:
+        return None
+    location = _entries(proto).get("location", "")
+    return None if _MARK.fullmatch(location) else location
 
 
 def _shape(dims: Sequence[int]) -> tuple[int | None, ...]:
@@ -68,15 +88,18 @@ def _entries(proto: TensorProto) -> dict[str, str]:
     return {text(entry.key): text(entry.value) for entry in proto.external_data}
 
 
-def _locate(folder: Path | None, location: str) -> StampedFile | str:
-    if folder is None:
+def _locate(model_path: Path | None, location: str) -> StampedFile | str:
+    if model_path is None:
         return (
             f"The weights are in the external file {location!r}, so their values cannot be "
             "shown. Open the model by its path."
         )
     try:
+        folder = model_path.parent
         path = (folder / location).resolve()
-        if not path.is_relative_to(folder.resolve()):
+        # In Hugging Face's cache, the model and its weights are both links into one folder.
+        beside_target = path.parent == model_path.resolve().parent
+        if not (path.is_relative_to(folder.resolve()) or beside_target):
             return (
                 f"The weight file {location!r} is outside the model's folder, so it is not read. "
                 "Keep the file itself, not a link to it, beside the model."
@@ -91,17 +114,18 @@ def _locate(folder: Path | None, location: str) -> StampedFile | str:
     )
 
 
-def _fetch_external(proto: TensorProto, file: StampedFile | str) -> TensorProto:
+def _fetch_external(
+    proto: TensorProto, file: StampedFile | str, offset: int, length: int
+) -> TensorProto:
     if isinstance(file, str):
         raise ModelError(file)
-    entries = _entries(proto)
-    data = file.read(int(entries.get("offset", 0)), int(entries.get("length", -1)))
+    data = file.read(offset, length)
     return TensorProto(dims=proto.dims, data_type=proto.data_type, raw_data=data)
 
 
-def _decode(fetch: Callable[[], TensorProto]) -> NDArray[Any]:
+def _decode(stored: TensorProto | Fetch) -> NDArray[Any]:
     try:
-        proto = fetch()
+        proto = stored if isinstance(stored, TensorProto) else stored()
         if proto.data_location == TensorProto.EXTERNAL:
             # onnx would follow the location itself, from the working directory.
             raise ValueError("it has become external")
@@ -110,7 +134,7 @@ def _decode(fetch: Callable[[], TensorProto]) -> NDArray[Any]:
         return numpy_helper.to_array(proto)
     except ModelError:
         raise
-    except (ValueError, TypeError, LookupError, OverflowError, DecodeError) as error:
+    except Exception as error:  # Damaged data fails in many ways within NumPy and onnx.
         raise _undecodable(error) from error
 
 

@@ -1,0 +1,58 @@
+"""The steps from a source to a model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from onnx import ModelProto
+
+from ...ir import Model, ModelBuilder
+from ..source import Source
+from .checks import check_nesting, checker_warning
+from .graphs import GraphReader
+from .shapes import type_table
+from .skeleton import skeleton_of_content, skeleton_of_proto
+from .tensors import TensorReader
+from .types import text
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class OnnxSource:
+    """`Model.native`: the way back to the whole model, weights included."""
+
+    _source: Source
+
+    @property
+    def path(self) -> Path | None:
+        return self._source.path
+
+    def proto(self) -> ModelProto:
+        """The model without its external data. It may be the caller's own: copy it to edit it.
+
+        Raises `ModelError` if the file has changed.
+        """
+        if self._source.content:
+            return ModelProto.FromString(self._source.content.read())
+        return cast(ModelProto, self._source.live)
+
+
+def read(source: Source) -> Model:
+    if source.content:
+        proto, set_aside = skeleton_of_content(source, source.content)
+    else:
+        proto, set_aside = skeleton_of_proto(cast(ModelProto, source.live))
+    if not proto.HasField("graph"):
+        raise source.damaged("ONNX", "it holds no graph")
+    name = source.path.stem if source.path else text(proto.graph.name) or "model"
+    builder = ModelBuilder(name, "ONNX")
+    tensors = TensorReader(set_aside, source.path, builder.warn)
+    graphs = GraphReader(proto, builder, tensors)
+    graphs.read()
+    check_nesting(graphs.definitions, builder.warn)
+    if warning := checker_warning(proto):
+        builder.warn(warning)
+    if "" in graphs.stated_opsets:
+        builder.description = f"ONNX opset {graphs.stated_opsets['']}"
+    return builder.finish(type_table(graphs.definitions, tensors), native=OnnxSource(source))
