@@ -12,7 +12,7 @@ export function Failure(props: { message: string; children?: ComponentChildren }
       <div role="alert">
         <strong>GraphView could not show this.</strong>
         <p class="gvp-mono">{props.message}</p>
-        <p class="gvp-muted">If it happens again, run the cell again or reload the page.</p>
+        <p class="gvp-muted">If it happens again, reload the page.</p>
       </div>
       {props.children}
     </div>

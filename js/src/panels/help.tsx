@@ -37,7 +37,7 @@ function HintList({ title, hints }: { title: string; hints: Hints }) {
   return (
     <Section title={title}>
       {hints.map(({ keys, action }) => (
-        <div key={keys} class="gvp-row">
+        <div key={keys} class="gvp-row gvp-keys">
           <span>{action}</span>
           <kbd>{keys}</kbd>
         </div>

@@ -24,7 +24,7 @@ export function SidePanel({ held, failures }: SideProps) {
   });
 
   const inspecting = selection.length > 0 && !inspectorClosed.value && !held.value;
-  if (!page.value && !inspecting) return null;
+  if (!session.scene.value || (!page.value && !inspecting)) return null;
   const Body = page.value?.Body ?? Inspector;
   const title = page.value?.title ?? selectionTitle(session);
   const close = () => {

@@ -53,7 +53,7 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
   const about = [
     box.inferred ? "Group inferred from the graph's structure" : KIND_NAMES[box.kind],
     operator !== box.label && operator,
-    box.ops && countOf(box.ops, "operator"),
+    box.canOpen && box.ops && countOf(box.ops, "operator"),
     box.parameters && countOf(box.parameters, "parameter"),
   ].filter(Boolean);
   return (
