@@ -1,0 +1,6 @@
+"""The tree of groups over each graph, made from the IR alone."""
+
+from .outliner import Outliner
+from .tree import Group, Leaf, Outline, Part, Wire, part_key, walk
+
+__all__ = ["Group", "Leaf", "Outline", "Outliner", "Part", "Wire", "part_key", "walk"]

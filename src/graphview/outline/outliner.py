@@ -1,0 +1,57 @@
+"""Builds each graph's outline on demand, once for all calls that pass it the same way."""
+
+from __future__ import annotations
+
+from ..ir import Graph, Node
+from ..ir.calls import Captures, arguments, carried, insides
+from .flow import Flow, find_dependencies
+from .folding import fold
+from .scopes import group_by_scope
+from .tree import Group, Leaf, Outline, part_key
+from .wiring import Boundary, add_tensors, draws_boundary, output_leaves, wire_up
+
+
+class Outliner:
+    def __init__(self, *, plumbing: bool, tensors: bool) -> None:
+        self.captures = Captures()
+        self._plumbing = plumbing
+        self._tensors = tensors
+        self._outlines: dict[tuple[Graph, Boundary], Outline] = {}
+
+    def of_main(self, graph: Graph) -> Outline:
+        return self._outline(graph, Boundary())
+
+    def of_body(self, caller: Outline, node: Node, role: str) -> Outline:
+        body = insides(node)[role]
+        passed = arguments(node, role)
+        unlinked = {v for v in body.inputs if v not in passed or passed[v] in caller.hidden}
+        unlinked.update(v for v in self.captures.of_graph(body) if v in caller.hidden)
+        return self._outline(body, Boundary(frozenset(unlinked), tuple(carried(node, role))))
+
+    def _outline(self, graph: Graph, boundary: Boundary) -> Outline:
+        if (graph, boundary) not in self._outlines:
+            self._outlines[graph, boundary] = self._build(graph, boundary)
+        return self._outlines[graph, boundary]
+
+    def _build(self, graph: Graph, boundary: Boundary) -> Outline:
+        dependencies = find_dependencies(graph, self.captures)
+        inputs = [
+            Leaf(part_key("n", node.id) if node else part_key("i", value.id), "input", node, value)
+            for value in dict.fromkeys(graph.inputs)
+            if (node := value.producer) or draws_boundary(dependencies)
+        ]
+        drawn = {leaf.value for leaf in inputs}
+        folding = fold(dependencies, boundary.unlinked - drawn, self._plumbing)
+        folding.hidden -= drawn
+        placed = {leaf.node for leaf in inputs}
+        leaves = [
+            Leaf(part_key("n", node.id), "op", node, folded=tuple(folded))
+            for node, folded in folding.folded.items()
+            if node not in placed
+        ]
+        flow = Flow([leaf.node for leaf in leaves if leaf.node], dependencies, folding.hidden)
+        parts = group_by_scope(flow, leaves)
+        root = Group("", graph.name, [*inputs, *parts, *output_leaves(dependencies)])
+        if self._tensors:
+            add_tensors(root, dependencies, folding.hidden)
+        return wire_up(root, dependencies, folding.hidden, boundary)

@@ -1,0 +1,162 @@
+"""The outline of one graph: a tree of groups, whose leaves are joined by wires."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from ..ir import Category, Graph, Node, Value
+
+LeafKind = Literal["op", "input", "output", "tensor"]
+
+
+def part_key(kind: str, name: str) -> str:
+    """A key that is free of `>`, which joins the keys of nested calls into a box id."""
+    return f"{kind}:{name.replace('%', '%25').replace('>', '%3E')}"
+
+
+@dataclass(eq=False, slots=True)
+class Wire:
+    """One value, or one control dependency, on its way from a leaf to its readers."""
+
+    port: str
+    value: Value | None
+    source: Leaf | None
+    """None when it comes from the caller."""
+    is_back: bool = False
+    readers: list[Leaf] = field(default_factory=list)
+    is_returned: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Leaf:
+    """An operator with the nodes folded into it, or a value that has a box of its own."""
+
+    key: str
+    kind: LeafKind
+    node: Node | None = None
+    value: Value | None = None
+    folded: tuple[Node, ...] = ()
+    caption: str = ""
+    """The name of a scope that held this operator alone."""
+    reads: list[Wire] = field(default_factory=list)
+    writes: list[Wire] = field(default_factory=list)
+    parent: Group | None = None
+    start: int = 0
+    """Its position among the outline's leaves."""
+
+    @property
+    def stop(self) -> int:
+        return self.start + 1
+
+    @property
+    def leaves(self) -> list[Leaf]:
+        return [self]
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return (self.node, *self.folded) if self.node else self.folded
+
+
+@dataclass(eq=False)
+class Group:
+    """A scope, a stack or an inferred block. Its children are in topological order."""
+
+    key: str
+    label: str
+    children: list[Part]
+    scope: tuple[str, ...] = ()
+    repeat: int = 1
+    is_inferred: bool = False
+    category: Category | None = None
+    """Set when the group is a recognised pattern."""
+    parent: Group | None = None
+    start: int = 0
+    stop: int = 0
+    all_leaves: list[Leaf] = field(default_factory=list, repr=False)
+
+    @property
+    def leaves(self) -> list[Leaf]:
+        return self.all_leaves[self.start : self.stop]
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(node for leaf in self.leaves for node in leaf.nodes)
+
+    def holds(self, leaf: Leaf | None) -> bool:
+        return leaf is not None and self.start <= leaf.start < self.stop
+
+    @cached_property
+    def reads(self) -> list[Wire]:
+        """The wires that enter the group."""
+        start, stop = self.start, self.stop
+        entering = (
+            wire
+            for leaf in self.leaves
+            for wire in leaf.reads
+            if wire.source is None or not start <= wire.source.start < stop
+        )
+        return list(dict.fromkeys(entering))
+
+    @cached_property
+    def writes(self) -> list[Wire]:
+        """The wires that leave the group."""
+        start, stop = self.start, self.stop
+        return [
+            wire
+            for leaf in self.leaves
+            for wire in leaf.writes
+            if wire.is_returned
+            or (wire.readers and (wire.readers[0].start < start or wire.readers[-1].start >= stop))
+        ]
+
+
+Part = Leaf | Group
+
+
+def walk(root: Part) -> Iterator[Part]:
+    """Every part, each group before its children."""
+    pending = [root]
+    while pending:
+        part = pending.pop()
+        yield part
+        if isinstance(part, Group):
+            pending += reversed(part.children)
+
+
+@dataclass(eq=False)
+class Outline:
+    graph: Graph
+    root: Group
+    hidden: set[Value]
+    """Values without a wire: constants, and what folded nodes compute."""
+    returned: dict[Value, Wire]
+    """The wire that hands each of a body's outputs to the caller."""
+
+    @cached_property
+    def parts(self) -> dict[str, Part]:
+        return {part.key: part for part in walk(self.root)}
+
+    @cached_property
+    def leaf_of(self) -> dict[Node, Leaf]:
+        return {node: leaf for leaf in self.root.leaves for node in leaf.nodes}
+
+
+def number_leaves(root: Group) -> list[Leaf]:
+    """Links parents and numbers the leaves, so that every group is a range of them."""
+    leaves: list[Leaf] = []
+    groups: list[Group] = []
+    for part in walk(root):
+        part.start = len(leaves)
+        if isinstance(part, Leaf):
+            leaves.append(part)
+            continue
+        part.all_leaves = leaves
+        groups.append(part)
+        for child in part.children:
+            child.parent = part
+    for group in reversed(groups):
+        group.stop = group.children[-1].stop if group.children else group.start
+    return leaves

@@ -1,0 +1,163 @@
+"""The words and the category that a box shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import get_args
+
+from ..ir import CallTypes, Category, Node, Value, element_count
+from ..outline import Group, Leaf
+from .places import Place
+from .scene import Scene
+from .tally import Tally
+from .text import plural, preview
+from .weights import parameter_count
+
+_CATEGORIES: tuple[Category, ...] = get_args(Category)
+_PREVIEW_CHARACTERS = 40
+_WITH_SCALAR = {  # The constant second, then first.
+    "add": ("+ {}", "+ {}"),
+    "mul": ("by {}", "by {}"),
+    "sub": ("− {}", "{} − x"),
+    "div": ("by {}", "{} / x"),
+    "pow": ("to the power {}", "{} to the power x"),
+}
+
+
+def label_of(scene: Scene, place: Place) -> str:
+    part = place.part
+    if isinstance(part, Group):
+        return part.label
+    if place.role is not None:
+        return place.role
+    if part.node and (custom := scene.labels.get(part.node)) is not None:
+        return str(custom)
+    if part.node and (part.node.title or part.value is None):
+        return part.node.title or part.node.op
+    assert part.value is not None
+    return (part.node and part.node.name) or part.value.name
+
+
+def outputs_of(place: Place) -> list[Value]:
+    part = place.part
+    if isinstance(part, Group):
+        return [wire.value for wire in part.writes if wire.value]
+    if part.value is not None:
+        return [part.value]
+    return list(part.node.outputs) if part.node else []
+
+
+class Captions:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._ranks: Tally[int] = Tally(_rank, lambda ranks: min(ranks, default=_OTHER))
+
+    def category(self, place: Place) -> Category:
+        """A group takes the category of the most telling operator in it."""
+        part = place.part
+        if isinstance(part, Group):
+            return part.category or _CATEGORIES[self._ranks.of(place)]
+        if place.kind in ("function", "fusion"):
+            return _CATEGORIES[self._ranks.of(place)]
+        if place.bodies:
+            return "control"
+        if part.kind == "op" and part.node:
+            return part.node.spec.category
+        return "constant" if part.value and part.value.is_constant else "other"
+
+    def detail(self, place: Place, types: CallTypes, weights: set[Value]) -> str:
+        part = place.part
+        if isinstance(part, Group):
+            return _projection(part.leaves, types) or self._contents(place, weights)
+        if part.value is not None:
+            return self._scene.symbols.type(types.of(part.value))
+        node = part.node
+        assert node is not None
+        if place.role is not None:
+            return self._contents(place, weights)
+        if node.title:
+            shapes = (self._scene.symbols.shape(types.of(value).shape) for value in node.outputs)
+            count = parameter_count(weights)
+            size = plural(count, "parameter") if count else ""
+            return _joined(node.op, ", ".join(filter(None, shapes)), size)
+        caption = "" if _says_nothing(part.caption, node.op) else part.caption
+        if place.bodies:
+            return _joined(caption, self._contents(place, weights))
+        return _joined(caption, self._operands(place, part, node, types, weights))
+
+    def _contents(self, place: Place, weights: set[Value]) -> str:
+        count = parameter_count(weights)
+        if not count:
+            return plural(self._scene.ops.of(place), "op")
+        part = place.part
+        if isinstance(part, Group) and part.repeat > 1:
+            each = {parameter_count(self._scene.weights.of(child)) for child in place.children}
+            if len(each) == 1 and (one := each.pop()) and one * len(place.children) == count:
+                return f"{plural(count // part.repeat, 'parameter')} each"
+        return plural(count, "parameter")
+
+    def _operands(
+        self, place: Place, leaf: Leaf, node: Node, types: CallTypes, weights: set[Value]
+    ) -> str:
+        symbols, hidden = self._scene.symbols, place.call.outline.hidden
+        if not node.inputs and node.outputs:
+            text = preview(node.outputs[0].data)
+            fits = text and len(text) <= _PREVIEW_CHARACTERS
+            return text if text and fits else symbols.type(types.of(node.outputs[0]))
+        inside = [(at, v) for at, v in enumerate(node.inputs) if v is not None and v in hidden]
+        if node.spec.meaning in _WITH_SCALAR and len(inside) == 1:
+            ((position, value),) = inside
+            if number := _scalar(place.call.origin(value)):
+                return _WITH_SCALAR[node.spec.meaning][position == 0].format(number)
+        if node.spec.meaning in ("reshape", "broadcast") and node.outputs:
+            shape = types.of(node.outputs[0]).shape
+            return symbols.shape(shape) if shape and any(d is not None for d in shape) else ""
+        if not weights:
+            return ""
+        largest = max(weights, key=lambda w: (element_count(w.declared.shape) or 0, w.id))
+        return _projection([leaf], types) or f"⟨{symbols.shape(largest.declared.shape) or '?'}⟩"
+
+
+_OTHER = _CATEGORIES.index("other")
+
+
+def _rank(node: Node) -> int:
+    is_telling = node.spec.category != "constant"
+    return _CATEGORIES.index(node.spec.category) if is_telling else _OTHER
+
+
+def _joined(*texts: str) -> str:
+    return " · ".join(filter(None, texts))
+
+
+def _says_nothing(caption: str, op: str) -> bool:
+    return caption.isdigit() or caption.replace("_", "").lower() == op.lower()
+
+
+def _scalar(value: Value) -> str | None:
+    if element_count(value.declared.shape) != 1 or not (text := preview(value.data)):
+        return None
+    text = text.strip("[]")
+    try:
+        return text if text.lstrip("-").isdigit() else f"{float(text):.4g}"
+    except ValueError:
+        return None
+
+
+def _projection(leaves: Iterable[Leaf], types: CallTypes) -> str:
+    """`384 → 1536` for one product with a weight, with at most a bias and reshapes around it."""
+    products = []
+    for leaf in leaves:
+        meaning = leaf.node.spec.meaning if leaf.node else "identity"
+        if meaning == "matmul":
+            products.append(leaf)
+        elif meaning not in ("add", "reshape", "identity", "cast"):
+            return ""
+    if len(products) != 1 or not (node := products[0].node) or not node.outputs:
+        return ""
+    linked = [wire.value for wire in products[0].reads if wire.value]
+    if len(linked) != 1 or linked[0] is not node.inputs[0]:
+        return ""
+    shapes = (types.of(linked[0]).shape, types.of(node.outputs[0]).shape)
+    widths = [shape[-1] for shape in shapes if shape and isinstance(shape[-1], int)]
+    return f"{widths[0]} → {widths[1]}" if len(widths) == 2 else ""

@@ -1,0 +1,203 @@
+"""Writes a scene's levels in their wire form."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ..ir import Node, Value
+from ..ir.calls import steering_inputs
+from ..outline import Group, Leaf
+from .captions import Captions, label_of, outputs_of
+from .places import Call, Place
+from .reach import partial_reach
+from .scene import Scene
+from .segments import Piece, body_values, pieces
+from .text import attribute_rows, preview, short_dtype
+from .weights import parameter_count
+from .wire import Level, Pin, Segment, Summary, ValueInfo, WireBox
+
+STUB_READERS = 8
+LARGEST_EXACT_NUMBER = 2**53
+
+
+class LevelWriter:
+    """`final` chooses between the fast and the final pass of shape inference."""
+
+    def __init__(self, scene: Scene, *, final: bool) -> None:
+        self.scene = scene
+        self.final = final
+        self._captions = Captions(scene)
+
+    def summary(self) -> Summary:
+        scene, model = self.scene, self.scene.model
+        return {
+            "name": model.name,
+            "description": model.description,
+            "ops": sum(len(graph.nodes) for graph in model.graphs),
+            "parameters": parameter_count(scene.weights.of_graph(model.main)) or 0,
+            "symbols": [(short, name) for name, short in scene.symbols.short.items()],
+            "warnings": list(model.warnings),
+        }
+
+    def level(self, level: Place) -> Level:
+        call = level.inner or level.call
+        used: dict[Value, None] = {}
+        boxes = [self._box(child, used) for child in level.children]
+        found = pieces(level)
+        used.update((piece.value, None) for piece in found if piece.value)
+        readers = Counter((piece.source, piece.port) for piece in found if piece.target)
+        return {
+            "id": level.id,
+            "boxes": boxes,
+            "links": [_segment(piece, readers[piece.source, piece.port]) for piece in found],
+            "values": [self._value(call, value) for value in used],
+        }
+
+    def _box(self, place: Place, used: dict[Value, None]) -> WireBox:
+        scene, part, node = self.scene, place.part, place.node
+        types = place.call.types(self.final)
+        weights = scene.weights.of(place)
+        inputs, outputs = _pins(place)
+        used.update((value, None) for _, value in inputs + outputs if value)
+        linked = {wire.value for wire in part.reads}
+        box: WireBox = {
+            "id": place.id,
+            "kind": place.kind,
+            "label": label_of(scene, place),
+            "category": self._captions.category(place),
+            "inputs": [_pin(name, value, value in linked) for name, value in inputs],
+            "outputs": [_pin(name, value, True) for name, value in outputs],
+        }
+        if detail := self._captions.detail(place, types, weights):
+            box["detail"] = detail
+        if parameters := parameter_count(weights):
+            box["parameters"] = parameters
+        if (ops := scene.ops.of(place)) > 1:
+            box["ops"] = min(ops, LARGEST_EXACT_NUMBER)
+        if place.can_open:
+            box["canOpen"] = True
+            if reach := partial_reach(place, scene.influence):
+                box["reach"] = reach
+        if isinstance(part, Group):
+            _describe_group(box, place, part)
+        elif node is not None:
+            _describe_node(box, place, part, node)
+            if attrs := attribute_rows(types.attrs(node)):
+                box["attrs"] = attrs
+        elif part.value is not None:
+            box["name"] = part.value.name
+        return box
+
+    def _value(self, call: Call, value: Value) -> ValueInfo:
+        type_ = call.types(self.final).of(value)
+        info: ValueInfo = {"id": value.id}
+        origin = call.origin(value)
+        if origin.name != value.id:
+            info["name"] = origin.name
+        if type_.dtype:
+            info["dtype"] = short_dtype(type_.dtype)
+        if type_.shape is not None:
+            info["shape"] = self.scene.symbols.dims(type_.shape)
+        if type_.container:
+            info["container"] = type_.container
+        if origin.role != "activation":
+            info["constant"] = origin.role
+            if (text := preview(origin.data)) is not None:
+                info["preview"] = text
+        if origin.attrs:
+            info["attrs"] = attribute_rows(origin.attrs)
+        return info
+
+
+_Pins = list[tuple[str, Value | None]]
+
+
+def _pins(place: Place) -> tuple[_Pins, _Pins]:
+    part, node = place.part, place.node
+    if place.role is not None:
+        entering, leaving = body_values(place)
+        return [("", value) for value in entering], [("", value) for value in leaving]
+    read = [wire.value for wire in part.reads if wire.value]
+    if node is None or place.kind == "input":
+        if isinstance(part, Leaf) and part.kind == "output":
+            return [("", part.value)], []
+        return [("", value) for value in read], [("", value) for value in outputs_of(place)]
+    spec = node.spec
+    inputs: _Pins = [(spec.input_name(at), value) for at, value in enumerate(node.inputs)]
+    if node.bodies:
+        inputs += [("captured", value) for value in read if value not in node.inputs]
+    produced: list[Value | None] = list(node.outputs)
+    for position in node.omitted_outputs:
+        produced.insert(position, None)
+    return inputs, [(spec.output_name(at), value) for at, value in enumerate(produced)]
+
+
+def _pin(name: str, value: Value | None, is_linked: bool) -> Pin:
+    if value is None:
+        return {"name": name}
+    if is_linked:
+        return {"name": name, "value": value.id}
+    return {"name": name, "value": value.id, "inside": True}
+
+
+def _describe_group(box: WireBox, place: Place, group: Group) -> None:
+    if group.repeat > 1:
+        box["repeat"] = group.repeat
+    if group.is_inferred:
+        box["inferred"] = True
+    elif group.scope:
+        box["name"] = "/".join(group.scope)
+        if class_name := place.call.outline.graph.scope_classes.get(group.scope):
+            box["facts"] = [("class", class_name)]
+
+
+def _describe_node(box: WireBox, place: Place, leaf: Leaf, node: Node) -> None:
+    box["op"] = node.op
+    if node.domain:
+        box["domain"] = node.domain
+    if node.name:
+        box["name"] = node.name
+    facts = attribute_rows(node.metadata)
+    if place.is_recursive:
+        facts.append(("recursive", "It calls a function that it lies in, so it does not open."))
+    if facts:
+        box["facts"] = facts
+    if leaf.folded:
+        box["folded"] = [(folded.op, folded.name) for folded in leaf.folded]
+
+
+def _segment(piece: Piece, readers: int) -> Segment:
+    source, target = piece.source, piece.target
+    # Keys are unique within a level and free of ">", so they make a short unique id.
+    ends = (place.id.rpartition(">")[2] if place else "" for place in (source, target))
+    renamed = "" if piece.target_port == piece.port else f">{piece.target_port}"
+    segment: Segment = {
+        "id": f"{'>'.join(ends)}>{piece.port}{renamed}",
+        "source": source.id if source else "",
+        "target": target.id if target else "",
+        "port": piece.port,
+    }
+    if piece.source_port != piece.port:
+        segment["sourcePort"] = piece.source_port
+    if renamed:
+        segment["targetPort"] = piece.target_port
+    if piece.value is None:
+        segment["control"] = True
+    if piece.is_back:
+        segment["back"] = True
+    elif target and readers > STUB_READERS:
+        segment["stub"] = True
+    if target and piece.value and (node := target.node):
+        steers = bool(node.bodies) and piece.value in steering_inputs(node)
+        if steers:
+            segment["steers"] = True
+        if steers or _order_matters(target, node):
+            positions = (at for at, value in enumerate(node.inputs) if value is piece.value)
+            segment["argument"] = ", ".join(map(node.spec.input_name, positions))
+    return segment
+
+
+def _order_matters(place: Place, node: Node) -> bool:
+    if node.spec.commutative or node.bodies or place.kind == "input":
+        return False
+    return sum(wire.value is not None for wire in place.part.reads) > 1

@@ -1,0 +1,63 @@
+"""Chooses which boxes are open."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .places import Place
+from .scene import MAX_OPEN_BOXES, Scene, too_many_boxes
+
+FIRST_VIEW_BOXES = 40
+READABLE_BOXES = 16
+DOMINANT_SHARE = 0.6
+
+
+def open_to_depth(scene: Scene, depth: int | None) -> list[str]:
+    """Every box down to `depth`, or to the bottom."""
+    if depth is None and scene.ops.of(scene.root) > 10 * MAX_OPEN_BOXES:
+        raise too_many_boxes()
+    opened: list[str] = []
+    row = scene.root.children
+    count = len(row)
+    while row and depth != 0:
+        frames, row = [place for place in row if place.can_open], []
+        for frame in frames:
+            opened.append(frame.id)
+            row += frame.children
+            if count + len(row) > MAX_OPEN_BOXES:
+                raise too_many_boxes()
+        count += len(row)
+        depth = None if depth is None else depth - 1
+    return opened
+
+
+def first_view(scene: Scene) -> list[str]:
+    """Opens wrappers: the boxes that hold most of the model, while the picture stays readable."""
+    total = scene.ops.of(scene.root)
+    closed = list(scene.root.children)
+    opened: list[str] = []
+    while candidates := [place for place in closed if place.can_open]:
+        largest = max(candidates, key=scene.ops.of)
+        is_alone = sum(map(_is_inner, closed)) == 1
+        is_wrapper = largest.kind != "repeat" and scene.ops.of(largest) >= DOMINANT_SHARE * total
+        if not (is_alone or is_wrapper):
+            break
+        after = [place for place in closed if place is not largest] + largest.children
+        too_tall = not is_alone and sum(map(_is_inner, after)) > READABLE_BOXES
+        if too_tall or len(after) > FIRST_VIEW_BOXES:
+            break
+        opened.append(largest.id)
+        closed = after
+    return opened
+
+
+def _is_inner(place: Place) -> bool:
+    return place.kind not in ("input", "output", "tensor")
+
+
+def still_open(old: Scene, new: Scene, expanded: Sequence[str]) -> list[str]:
+    """What stays open after an update, with any new groups around what was open to view."""
+    kept = [place for place in map(new.find, expanded) if place and place.can_open]
+    was_shown = {frame.id for frame in old.open_levels(set(expanded))}
+    around = [frame for place in kept if place.id in was_shown for frame in place.ancestors()]
+    return list(dict.fromkeys(place.id for place in kept + around))

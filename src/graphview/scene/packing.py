@@ -1,0 +1,10 @@
+"""Packs wire data as text, because some hosts drop the binary buffers of a widget's state."""
+
+import base64
+import json
+import zlib
+
+
+def pack(data: object) -> str:
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False, check_circular=False)
+    return base64.b64encode(zlib.compress(text.encode())).decode()

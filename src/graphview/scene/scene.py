@@ -1,0 +1,130 @@
+"""A model as a tree of boxes, and the ways to find one's way in it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..analysis.tracing import Influence
+from ..ir import Graph, Model, Node
+from ..ir.calls import insides, reachable_graphs
+from ..outline import Outliner
+from .places import Call, Place
+from .tally import Tally
+from .text import Symbols
+from .weights import Weights
+
+MAX_OPEN_BOXES = 200_000
+
+
+def too_many_boxes() -> ValueError:
+    return ValueError(
+        f"That would show more than {MAX_OPEN_BOXES:,} boxes, which is the limit. "
+        "Open a smaller part with view.expand(target)."
+    )
+
+
+@dataclass(frozen=True)
+class Options:
+    plumbing: bool = False
+    tensors: bool = False
+    label: Callable[[Node], object] | None = None
+
+
+class Scene:
+    """It never changes: another model or other options make another scene."""
+
+    def __init__(self, model: Model, options: Options) -> None:
+        self.model = model
+        self.options = options
+        outliner = Outliner(plumbing=options.plumbing, tensors=options.tensors)
+        self.main = Call(outliner, outliner.of_main(model.main))
+        self.root = self.main.frame
+        self.influence = Influence(outliner.captures)
+        self.symbols = Symbols(model.main)
+        self.weights = Weights()
+        self.ops: Tally[int] = Tally(lambda node: 0 if node.bodies or node.parts else 1, sum)
+        # All at once, so that a faulty function fails in the caller's cell.
+        label = options.label
+        self.labels = {node: label(node) for node in self.nodes} if label else {}
+        self._calls: dict[Graph, list[Call]] = {model.main: [self.main]}
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """The nodes that some box stands for, parts included."""
+        return [node for graph in reachable_graphs(self.model.main) for node in graph.nodes]
+
+    def find(self, box_id: str) -> Place | None:
+        place = self.root
+        for key in box_id.split(">"):
+            call = self.main if place is self.root else place.inner
+            if call is not None:
+                part = call.outline.parts.get(key) if key else None
+                found = call.place(part) if part else None
+            else:
+                wanted = f"{place.id}>{key}"
+                found = next((child for child in place.children if child.id == wanted), None)
+            if found is None:
+                return None
+            place = found
+        return place
+
+    def visible(self, expanded: Container[str]) -> Iterator[tuple[Place, bool]]:
+        """Each box that is open to view, and whether it is itself open. Frames come first."""
+        pending = self.root.children[::-1]
+        count = 0
+        while pending:
+            place = pending.pop()
+            is_open = place.id in expanded and place.can_open
+            if (count := count + 1) > MAX_OPEN_BOXES:
+                raise too_many_boxes()
+            yield place, is_open
+            if is_open:
+                pending += reversed(place.children)
+
+    def open_levels(self, expanded: Container[str]) -> list[Place]:
+        return [self.root, *(place for place, is_open in self.visible(expanded) if is_open)]
+
+    def places_of(self, node: Node) -> list[Place]:
+        """The box that stands for the node, at each call."""
+        return [call.place(call.outline.leaf_of[node]) for call in self.calls_of(node.graph)]
+
+    def calls_of(self, graph: Graph) -> list[Call]:
+        if graph not in self._calls:
+            if self._call_count(graph) > MAX_OPEN_BOXES:
+                raise too_many_boxes()
+            self._calls[graph] = list(self._find_calls(graph))
+        return self._calls[graph]
+
+    def _call_count(self, graph: Graph) -> int:
+        counter: Tally[int] = Tally(lambda node: list(insides(node).values()).count(graph), sum)
+        return counter.of_graph(self.model.main)
+
+    def _find_calls(self, graph: Graph) -> Iterator[Call]:
+        """Descends only through the nodes that lead to `graph`."""
+        leads: defaultdict[Graph, dict[Node, None]] = defaultdict(dict)
+        wanted = [graph]
+        for body in wanted:
+            for node in self._callers[body]:
+                if node.graph not in leads and node.graph is not graph:
+                    wanted.append(node.graph)
+                leads[node.graph][node] = None
+        calls = [self.main]
+        for call in calls:
+            if len(calls) > MAX_OPEN_BOXES:
+                raise too_many_boxes()
+            if call.outline.graph is graph:
+                yield call
+            for node in leads.get(call.outline.graph, ()):
+                place = call.place(call.outline.leaf_of[node])
+                calls += place.inner_calls() if place.node is node else []
+
+    @cached_property
+    def _callers(self) -> defaultdict[Graph, list[Node]]:
+        callers: defaultdict[Graph, list[Node]] = defaultdict(list)
+        for node in self.nodes:
+            for body in insides(node).values():
+                callers[body].append(node)
+        return callers

@@ -1,0 +1,45 @@
+"""Sums up something about nodes over groups and bodies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
+
+from ..ir import Graph, Node
+from ..ir.calls import insides
+from ..outline import Group, Part
+from .places import Place
+
+T = TypeVar("T")
+
+
+class Tally(Generic[T]):
+    """A body is counted at each call but computed once, so multiplying calls cost nothing."""
+
+    def __init__(self, measure: Callable[[Node], T], combine: Callable[[Iterable[T]], T]) -> None:
+        self._measure = measure
+        self._combine = combine
+        self._totals: dict[Graph | Group, T] = {}
+
+    def of(self, place: Place) -> T:
+        if place.role is not None:
+            return self.of_graph(place.bodies[place.role])
+        return self.of_part(place.part)
+
+    def of_part(self, part: Part) -> T:
+        if not isinstance(part, Group):
+            return self._combine(map(self._of_node, part.nodes))
+        if part not in self._totals:
+            self._totals[part] = self._combine(map(self._of_node, part.nodes))
+        return self._totals[part]
+
+    def of_graph(self, graph: Graph) -> T:
+        if graph not in self._totals:
+            self._totals[graph] = self._combine(())  # Ends the descent into a recursive function.
+            self._totals[graph] = self._combine(map(self._of_node, graph.nodes))
+        return self._totals[graph]
+
+    def _of_node(self, node: Node) -> T:
+        if node.bodies or node.parts:
+            return self._combine([self._measure(node), *map(self.of_graph, insides(node).values())])
+        return self._measure(node)

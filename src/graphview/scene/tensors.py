@@ -1,0 +1,39 @@
+"""What the inspector shows of a tensor's elements."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..analysis.statistics import statistics_of
+from .text import attribute_text
+from .wire import TensorStats
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+SAMPLE_ELEMENTS = 24
+
+
+def describe_tensor(array: NDArray[Any]) -> TensorStats:
+    found = statistics_of(array)
+    measures = {
+        "minimum": found.minimum,
+        "maximum": found.maximum,
+        "mean": found.mean,
+        "deviation": found.deviation,
+    }
+    counts = {"zeros": found.zeros, "NaN": found.nans, "infinite": found.infinities}
+    rows = [("elements", f"{found.size:,}")]
+    rows += [(name, _number(value)) for name, value in measures.items() if value is not None]
+    rows += [(name, f"{n:,} ({100 * n / found.size:.3g}%)") for name, n in counts.items() if n]
+    sample = attribute_text(array.reshape(-1)[:SAMPLE_ELEMENTS])
+    return {
+        "rows": rows,
+        "histogram": list(found.histogram),
+        "bounds": (_number(found.minimum), _number(found.maximum)),
+        "sample": sample if found.size <= SAMPLE_ELEMENTS else f"{sample.removesuffix(']')}, …]",
+    }
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else str(value) if isinstance(value, int) else f"{value:.4g}"

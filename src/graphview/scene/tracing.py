@@ -1,0 +1,24 @@
+"""Traces from boxes."""
+
+from __future__ import annotations
+
+from ..analysis.tracing import CallPath, trace
+from ..ir import Node, Value
+from .places import Place
+from .scene import Scene
+from .wire import TraceDirection
+
+
+def traced_nodes(scene: Scene, places: list[Place], direction: TraceDirection) -> list[Node]:
+    """In the model's order, with the nodes of `places` themselves."""
+    starts: list[tuple[CallPath, Node | Value]] = []
+    for place in places:
+        call = place.inner if place.role is not None and place.inner else place.call
+        starts += [(call.path, node) for node in place.nodes if node.graph is call.outline.graph]
+        starts += [(call.path, leaf.value) for leaf in place.part.leaves if leaf.value]
+    # Folded nodes also serve other boxes, which are not downstream of this one.
+    if direction == "downstream":
+        folded = {node for place in places for leaf in place.part.leaves for node in leaf.folded}
+        starts = [(path, start) for path, start in starts if start not in folded]
+    reached = trace(scene.model.main, starts, direction, scene.influence)
+    return [node for node in scene.model.nodes() if node in reached]

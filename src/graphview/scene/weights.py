@@ -1,0 +1,63 @@
+"""Counts the parameters that a box holds. A shared weight counts once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ..ir import Graph, Node, Value, element_count
+from ..ir.calls import insides
+from ..outline import Group
+from .places import Call, Place
+
+
+class Weights:
+    def __init__(self) -> None:
+        self._in_graph: dict[Graph, set[Value]] = {}
+        self._in_group: dict[Group, set[Value]] = {}
+
+    def of(self, place: Place) -> set[Value]:
+        part, call = place.part, place.call
+        if place.role is not None:
+            return self.of_graph(place.bodies[place.role])
+        if not isinstance(part, Group):
+            own = [part.value] if part.value and part.kind == "tensor" else []
+            return _resolve(call, [*own, *self._candidates(part.nodes, call.outline.hidden)])
+        if part not in self._in_group:
+            self._in_group[part] = self._candidates(part.nodes, call.outline.hidden)
+        return _resolve(call, self._in_group[part])
+
+    def of_graph(self, graph: Graph) -> set[Value]:
+        if graph not in self._in_graph:
+            self._in_graph[graph] = set()  # Ends the descent into a recursive function.
+            found = self._candidates(graph.nodes, set())
+            self._in_graph[graph] = {value for value in found if value.role == "weight"}
+        return self._in_graph[graph]
+
+    def _candidates(self, nodes: Iterable[Node], hidden: set[Value]) -> set[Value]:
+        """Weights, and values without a link, which may have weights behind them."""
+        found: set[Value] = set()
+        for node in nodes:
+            for value in node.inputs:
+                if value is not None and (value.role == "weight" or value in hidden):
+                    found.add(value)
+            if node.bodies or node.parts:
+                for body in insides(node).values():
+                    found |= self.of_graph(body)
+            elif not node.inputs:
+                found.update(value for value in node.outputs if value.role == "weight")
+        return found
+
+
+def _resolve(call: Call, values: Iterable[Value]) -> set[Value]:
+    origins = map(call.origin, values) if call.caller else values
+    return {value for value in origins if value.role == "weight"}
+
+
+def parameter_count(weights: Iterable[Value]) -> int | None:
+    """None if the size of any weight is unknown."""
+    total = 0
+    for value in weights:
+        if (size := element_count(value.declared.shape)) is None:
+            return None
+        total += size
+    return total

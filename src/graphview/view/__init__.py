@@ -1,0 +1,1 @@
+"""Keeps the front ends of a widget in step with its scene."""

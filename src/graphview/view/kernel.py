@@ -1,0 +1,13 @@
+"""What the widget needs to know about the notebook that runs it."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+
+def notebook_shell() -> Any:
+    """The IPython shell, if a kernel runs it."""
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython else None
+    return shell if getattr(shell, "kernel", None) else None

@@ -1,0 +1,50 @@
+"""Answers what a front end asks for: documentation, weights and distant search hits."""
+
+from __future__ import annotations
+
+from ..ir import ModelError
+from ..scene.places import Place
+from ..scene.search import search_unsent
+from ..scene.tensors import describe_tensor
+from ..scene.wire import RemoteHit, ReplyMessage, Request, RequestMessage, TensorStats
+from .feed import Feed
+
+
+def reply_to(message: RequestMessage, feed: Feed) -> ReplyMessage:
+    reply: ReplyMessage = {"kind": "reply", "id": message["id"]}
+    try:
+        reply["result"] = _answer(message["request"], feed)
+    except ModelError as error:
+        reply["error"] = str(error)
+    except Exception as error:  # The panel would wait for ever without a reply.
+        reply["error"] = f"{type(error).__name__}: {error}"
+    return reply
+
+
+def _answer(request: Request, feed: Feed) -> str | TensorStats | list[RemoteHit] | None:
+    if request["method"] == "doc":
+        node = _place(feed, request["box"]).node
+        return node.spec.doc() if node and node.spec.doc else None
+    if request["method"] == "tensor":
+        return _tensor(_place(feed, request["box"]), request["value"])
+    if request["method"] == "search":
+        with feed.lock:
+            return search_unsent(feed.held.scene, feed.held.levels, request["query"])
+    feed.resend()
+    feed.start()
+    return None
+
+
+def _place(feed: Feed, box: str) -> Place:
+    with feed.lock:
+        if place := feed.held.scene.find(box):
+            return place
+    raise ModelError("The model has changed, and this box is gone. Select another.")
+
+
+def _tensor(place: Place, value_id: str) -> TensorStats:
+    ports = [value for node in place.nodes for value in (*node.inputs, *node.outputs)]
+    for value in (*ports, *(leaf.value for leaf in place.part.leaves)):
+        if value is not None and value.id == value_id:
+            return describe_tensor(place.call.origin(value).numpy())
+    raise ModelError("The model has changed, and this tensor is gone. Select the box again.")

@@ -1,0 +1,281 @@
+"""The widget: traits, and thin delegation to the scene and its feed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import anywidget
+import traitlets
+
+from .ir import Model, Node
+from .readers import load
+from .scene.boxes import Box, Link, make_box, visible_links
+from .scene.opening import first_view, open_to_depth, still_open
+from .scene.overlays import Highlights, is_color
+from .scene.places import Place
+from .scene.scene import Options, Scene
+from .scene.targets import Target, Targets
+from .scene.tracing import traced_nodes
+from .scene.wire import Direction, TraceDirection
+from .view.feed import Feed
+from .view.kernel import notebook_shell
+from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
+from .view.requests import reply_to
+
+
+class GraphView(anywidget.AnyWidget):
+    """Shows a model as its author would draw it. Every block opens in place.
+
+    Args:
+        source: A path, bytes, a live model or a `Model`.
+        inputs: Example inputs, for a live model that needs tracing.
+        height: In pixels.
+        depth: How many levels start open. None chooses a readable first view.
+        direction: Where the data flows: "down", "right", "up" or "left".
+        plumbing: Gives every node a box, constants included.
+        tensors: Draws tensors as boxes of their own.
+        label: Returns the text of a node's box, or None for the usual text.
+    """
+
+    _esm = Path(__file__).parent / "static" / "widget.js"
+
+    selection: Any = traitlets.Tuple().tag(sync=True)
+    expanded: Any = traitlets.Tuple().tag(sync=True)
+    height = traitlets.Int(560, min=1).tag(sync=True)
+    direction = traitlets.Enum(get_args(Direction), "down").tag(sync=True)
+    plumbing = traitlets.Bool(False).tag(sync=True)
+
+    _snapshot: Any = traitlets.Any().tag(sync=True)
+    _log: Any = traitlets.List().tag(sync=True)
+    _batch: Any = traitlets.Any().tag(sync=True)
+    _decorations = traitlets.Unicode().tag(sync=True)
+    _focus: Any = traitlets.Any().tag(sync=True)
+    _progress = traitlets.Unicode().tag(sync=True)
+    _color = traitlets.Unicode("category").tag(sync=True)
+    _trace: Any = traitlets.Any().tag(sync=True)
+
+    _live_feed: Feed | None = None
+    _live_targets: Targets | None = None
+    _color_data: NodeData | None = None
+
+    def __init__(
+        self,
+        source: object,
+        *,
+        inputs: object = None,
+        height: int = 560,
+        depth: int | None = None,
+        direction: Direction = "down",
+        plumbing: bool = False,
+        tensors: bool = False,
+        label: Callable[[Node], object] | None = None,
+    ) -> None:
+        _require_choice("direction", direction, get_args(Direction))
+        if depth is not None and (not isinstance(depth, int) or depth < 0):
+            raise ValueError(f"depth is a number of levels, 0 or more, or None. Got {depth!r}.")
+        self.height, self.direction, self.plumbing = height, direction, bool(plumbing)
+        self._inputs = inputs
+        scene = Scene(load(source, inputs=inputs), Options(self.plumbing, tensors, label))
+        self.expanded = first_view(scene) if depth is None else open_to_depth(scene, depth)
+        self._live_feed = Feed(self, scene, set(self.expanded))
+        # Last, so that the opening state holds the picture and a refusal leaves no widget behind.
+        super().__init__()
+        self.on_msg(self._on_message)
+        if notebook_shell():
+            self._feed.start()
+
+    @property
+    def model(self) -> Model:
+        """The model shown."""
+        return self._scene.model
+
+    @property
+    def selected_boxes(self) -> list[Box]:
+        """The boxes of `selection`."""
+        expanded = set(self.expanded)
+        return [
+            make_box(self._scene, place, place.can_open and place.id in expanded)
+            for place in filter(None, map(self._scene.find, self.selection))
+        ]
+
+    @property
+    def selected_nodes(self) -> list[Node]:
+        """The nodes that the selection stands for, each once."""
+        return list(dict.fromkeys(node for box in self.selected_boxes for node in box.nodes))
+
+    def boxes(self) -> list[Box]:
+        """The boxes that are open to view, each frame before its inside."""
+        scene = self._scene
+        return [make_box(scene, *shown) for shown in scene.visible(set(self.expanded))]
+
+    def links(self) -> list[Link]:
+        """The links between `boxes()`."""
+        return visible_links(self._scene, set(self.expanded))
+
+    def select(self, target: Target) -> None:
+        """Selects the target and opens the way to it."""
+        places = self._targets.places(target)
+        with self.hold_sync():
+            self._open_way_to(places)
+            self.selection = [place.id for place in places]
+
+    def reveal(self, target: Target) -> None:
+        """Opens the way to the target and moves the camera there."""
+        places = self._targets.places(target)
+        with self.hold_sync():
+            self._open_way_to(places)
+            serial = self._focus["serial"] + 1 if self._focus else 1
+            self._focus = {"serial": serial, "boxes": [place.id for place in places]}
+
+    def expand(self, target: Target) -> None:
+        """Opens the target, and the way to it."""
+        places = self._targets.places(target)
+        self._open_way_to(places, [place for place in places if place.can_open])
+
+    def collapse(self, target: Target) -> None:
+        """Closes the target. What was open inside it opens again with it."""
+        closing = {place.id for place in self._targets.places(target)}
+        self.expanded = [box for box in self.expanded if box not in closing]
+
+    def expand_all(self) -> None:
+        """Opens everything. Raises `ValueError` past the limit of boxes."""
+        self.expanded = open_to_depth(self._scene, None)
+
+    def collapse_all(self) -> None:
+        """Closes everything."""
+        self.expanded = ()
+
+    def highlight(self, target: Target, color: str = "gold") -> None:
+        """Marks the target in a CSS colour. A closed group shows how many marks it holds."""
+        if not is_color(color):
+            raise ValueError(f"{color!r} is no CSS colour. Try 'gold', 'tomato' or '#4c9aff'.")
+        with self._feed.lock:
+            highlights = self._feed.highlights
+            for found in self._targets.resolve(target):
+                colors = highlights.nodes if isinstance(found, Node) else highlights.boxes
+                colors[found.id] = color
+            self._feed.decorate()
+
+    def clear_highlights(self) -> None:
+        """Removes every highlight, and ends a trace."""
+        with self.hold_sync():
+            self._feed.highlights = Highlights()
+            self._feed.decorate()
+            self._trace = None
+
+    def trace(self, target: Target, direction: TraceDirection) -> list[Node]:
+        """Dims all that is not upstream, or downstream, of the target, and returns the rest."""
+        _require_choice("direction", direction, get_args(TraceDirection))
+        places = self._targets.places(target)
+        nodes = traced_nodes(self._scene, places, direction)
+        with self.hold_sync():
+            self._feed.provide({frame.id for place in places for frame in place.ancestors()})
+            boxes = [place.id for place in places]
+            self._trace = {"boxes": boxes, "direction": direction} if boxes else None
+        return nodes
+
+    def color_by(self, data: str | NodeData) -> None:
+        """Colours by a built-in name, a mapping from node name, or a function of a node."""
+        if isinstance(data, str):
+            _require_choice("color_by", data, DRAWN_BY_THE_BROWSER)
+            self._color = data
+            return
+        check_names(self._scene, data)
+        coloring = custom_coloring(self._scene, data)
+        with self._feed.lock, self.hold_sync():
+            self._color_data = data
+            self._feed.colorings[CUSTOM] = coloring
+            self._feed.decorate()
+            self._color = CUSTOM
+
+    def update(self, source: object, *, inputs: object = None) -> None:
+        """Shows another version of the model, keeping camera, open groups and selection."""
+        inputs = self._inputs if inputs is None else inputs
+        scene = Scene(load(source, inputs=inputs), self._scene.options)
+        self._inputs = inputs
+        expanded = still_open(self._scene, scene, self.expanded)
+        with self._feed.lock, self.hold_sync():
+            self._show(scene, expanded)
+            self.selection = [box for box in self.selection if scene.find(box)]
+            if self._trace:
+                boxes = [box for box in self._trace["boxes"] if scene.find(box)]
+                self._trace = {**self._trace, "boxes": boxes} if boxes else None
+
+    def close(self) -> None:
+        """Removes the widget from every output and frees the model."""
+        feed, self._live_feed = self._live_feed, None
+        self._live_targets = self._color_data = self._inputs = None
+        if feed is not None:
+            feed.close()
+            super().close()
+            self.layout.close()
+            self._snapshot = self._batch = None
+            self._log, self._decorations = [], ""
+
+    def __repr__(self) -> str:
+        return f"GraphView({self.model!r})" if self._live_feed else "GraphView(closed)"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        self._feed.start()
+        return super()._repr_mimebundle_(**options)
+
+    @property
+    def _feed(self) -> Feed:
+        if self._live_feed is None:
+            raise RuntimeError("This GraphView is closed. Make a new one.")
+        return self._live_feed
+
+    @property
+    def _scene(self) -> Scene:
+        return self._feed.held.scene
+
+    @property
+    def _targets(self) -> Targets:
+        if self._live_targets is None or self._live_targets.scene is not self._scene:
+            self._live_targets = Targets(self._scene)
+        return self._live_targets
+
+    def _show(self, scene: Scene, expanded: list[str]) -> None:
+        if self._color_data is not None:
+            self._feed.colorings[CUSTOM] = custom_coloring(scene, self._color_data)
+        self._feed.switch(scene, set(expanded))
+        self._live_targets = None
+        self.expanded = expanded
+
+    def _open_way_to(self, places: list[Place], also: Iterable[Place] = ()) -> None:
+        frames = [frame for place in places for frame in reversed(list(place.ancestors()))]
+        opening = (frame.id for frame in (*frames, *also))
+        self.expanded = list(dict.fromkeys([*self.expanded, *opening]))
+
+    @traitlets.validate("selection", "expanded")
+    def _check_ids(self, proposal: Any) -> Any:
+        name, ids = proposal["trait"].name, proposal["value"]
+        if not all(isinstance(box, str) for box in ids):
+            raise traitlets.TraitError(f"{name} holds box ids. To pass nodes, call a method.")
+        if name == "expanded" and self._live_feed:
+            self._scene.open_levels(set(ids))  # Refuses what is past the limit.
+        return ids
+
+    @traitlets.observe("expanded")
+    def _send_opened_levels(self, change: Any) -> None:
+        if self._live_feed:
+            self._feed.provide(set(change["new"]))
+
+    @traitlets.observe("plumbing")
+    def _redraw_plumbing(self, change: Any) -> None:
+        if self._live_feed:
+            scene = Scene(self.model, replace(self._scene.options, plumbing=change["new"]))
+            with self._feed.lock, self.hold_sync():
+                self._show(scene, list(self.expanded))
+
+    def _on_message(self, _widget: object, message: Any, _buffers: object) -> None:
+        if self._live_feed and message.get("kind") == "request":
+            self.send(reply_to(message, self._feed))
+
+
+def _require_choice(name: str, given: object, choices: tuple[str, ...]) -> None:
+    if given not in choices:
+        raise ValueError(f"{name} takes one of {', '.join(map(repr, choices))}. Got {given!r}.")
