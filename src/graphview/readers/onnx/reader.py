@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -34,10 +37,23 @@ class OnnxSource:
         Raises `ModelError` if the file has changed.
         """
         if self._source.content:
-            return ModelProto.FromString(self._source.content.read())
+            return cast(ModelProto, ModelProto.FromString(self._source.content.read()))
         return cast(ModelProto, self._source.live)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many objects and no garbage, so collecting would only add a third to it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read(source: Source) -> Model:
     if source.content:
         proto, set_aside = skeleton_of_content(source, source.content)

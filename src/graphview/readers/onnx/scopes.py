@@ -126,7 +126,7 @@ def _trim_call_scopes(scopes: list[Scope], calls: Sequence[int]) -> None:
 
 def read_metadata(node: NodeProto) -> dict[str, str]:
     entries = {text(entry.key): text(entry.value) for entry in node.metadata_props}
-    facts = {}
+    facts: dict[str, str] = {}
     if frames := _FRAME.findall(entries.pop(_STACK, "")):
         authored = [frame for frame in frames if not _TORCH_INTERNALS.search(frame[0])]
         file, line, code = (authored or frames)[-1]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 from onnx import ModelProto, TensorProto
 
 from ...ir import ModelError
@@ -122,7 +122,7 @@ class _Stepper:
         tensor = TensorProto.FromString(data)
         if tensor.data_location != TensorProto.EXTERNAL:
             mark_set_aside(tensor, partial(_fetch, self._content, start, end), self.set_aside)
-        return tensor.SerializeToString()
+        return bytes(tensor.SerializeToString())
 
     def _read(self, offset: int, length: int) -> bytes:
         self._stream.seek(offset)
@@ -130,7 +130,8 @@ class _Stepper:
 
 
 def _fetch(content: Content, start: int, end: int) -> TensorProto:
-    return TensorProto.FromString(content.read(start, end - start))
+    tensor: TensorProto = TensorProto.FromString(content.read(start, end - start))
+    return tensor
 
 
 def _field(data: bytes, start: int) -> tuple[int, int, int]:

@@ -9,21 +9,14 @@ from onnx import TensorProto, TensorShapeProto, TypeProto, helper
 
 from ...ir import UNKNOWN, Dim, Type
 
-_NUMPY_NAMES = {"float": "float32", "double": "float64"}
-
-
-def _dtype_name(onnx_name: str) -> str:
-    name = onnx_name.lower()
-    return _NUMPY_NAMES.get(name) or re.sub(r"^(float\d)e", r"\1_e", name)
-
-
-DTYPES = {code: _dtype_name(name) for name, code in TensorProto.DataType.items() if code}
+DTYPES = {
+    code: "string" if code == TensorProto.STRING else helper.tensor_dtype_to_np_dtype(code).name
+    for code in helper.get_all_tensor_dtypes()
+}
+CODES = {name: code for code, name in DTYPES.items()}
 
 # Names that inference makes up, which tools then save into models.
 _INVENTED = re.compile(r"\bunk__\d+|\b_d\d+\b|^\?$")
-
-
-CODES = {name: code for code, name in DTYPES.items()}
 
 
 class _Container(str):

@@ -154,10 +154,7 @@ def _either(one: Type, other: Type) -> Type:
 
 def _is_sole_definition(node: Node, here: Definition) -> bool:
     """Engines go by name, so a second value of one name would pass for the first."""
-    for value in node.outputs:
-        if here.names[value.name] is not value:
-            return False
-    return True
+    return all(here.names[value.name] is value for value in node.outputs)
 
 
 def _resolved(proto: NodeProto, bound: Bound) -> NodeProto:

@@ -7,12 +7,13 @@ onnx's inference fills each gap before the next operator needs it.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import onnx
 import onnx_ir as ir
 from onnx import AttributeProto, NodeProto
-from onnx_shape_inference import ShapeInferenceContext, registry
+from onnx_shape_inference import ShapeInferenceContext, registry  # type: ignore[import-untyped]
 
 from ....ir import UNKNOWN, Dim, Node, Type, Value, element_count
 from ..specs import find_schema
@@ -106,7 +107,7 @@ class _Stretch:
             return dim
         # Names are parsed as formulas, and a tower of powers would never finish.
         if dim is None or "**" in dim or len(dim) > _MAX_FORMULA_LENGTH:
-            return self._context.new_symbolic_dim()
+            return cast(ir.SymbolicDim, self._context.new_symbolic_dim())
         return ir.SymbolicDim(dim)
 
     def _record(self, value: Value, result: ir.Value) -> None:

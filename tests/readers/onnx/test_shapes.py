@@ -1,0 +1,85 @@
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx_text import control_flow, parse
+
+from graphview.readers import load
+
+
+@pytest.mark.parametrize(("batch", "steps", "flag"), [(3, 2, True), (5, 0, False), (1, 4, False)])
+def test_shapes_agree_with_a_real_run(batch, steps, flag):
+    proto = control_flow()
+    model = load(proto.SerializeToString())
+    values = [v for n in model.main.nodes for v in n.outputs if v.name not in ("both", "y")]
+    proto.graph.output.extend(onnx.ValueInfoProto(name=value.name) for value in values)
+    feeds = {"x": np.ones((batch, 4), "f"), "n": np.array(steps), "flag": np.array(flag)}
+    arrays = onnxruntime.InferenceSession(proto.SerializeToString()).run(None, feeds)[1:]
+    sizes = {"batch": batch, "2*batch": 2 * batch}
+    for value, array in zip(values, arrays, strict=True):
+        assert value.dtype == array.dtype.name
+        if array.size:
+            pairs = zip(value.shape, array.shape, strict=True)
+            assert all(dim is None or sizes.get(dim, dim) == size for dim, size in pairs), value
+
+
+def test_what_is_known_of_control_flow():
+    model = load(control_flow())
+    expected = {
+        "tall": ("2*batch", 4),
+        "picked": ("batch", None),
+        "grown": ("batch", None),
+        "g": ("batch", None),
+        "same": ("batch", 4),
+        "stacked": (None, "batch", 8),
+        "sums": ("batch", 4),
+        "row": (4,),
+        "y": ("batch", 8),
+        "q": (None, None),
+    }
+    assert {name: model.value(name).shape for name in expected} == expected
+    assert model.types.fast().of(model.value("both")).container == "sequence<float32[batch,4]>"
+
+
+def test_each_call_has_its_own_types_and_attributes():
+    model = load(control_flow())
+    concat = model.value("q").producer
+    wide, tall = (model.types.fast().enter(call, "body") for call in model.find(op="Twice"))
+    assert [call.attrs(concat) for call in (wide, tall)] == [{"axis": 1}, {"axis": 0}]
+    assert [call.of(concat.outputs[0]).shape for call in (wide, tall)] == [("batch", 8), (None, 4)]
+
+
+@pytest.mark.parametrize(
+    ("leaf", "shape"),
+    [
+        ("b = Relu(a)", (2,)),
+        ("k = Constant <value_floats = [1.0]> () b = Concat <axis = 0> (a, k)", None),
+    ],
+)
+def test_ten_billion_calls(leaf, shape):
+    functions = [f"F10 (a) => (b) {{ {leaf} }}"]
+    for level in range(10):
+        calls = " ".join(f"v{i + 1} = local.F{level + 1}(v{i})" for i in range(10))
+        functions.append(f"F{level} (v0) => (v10) {{ {calls} }}")
+    model = load(
+        parse("net (float[2] x) => (float[?] z) { y = local.F0(x) z = Neg(y) }", *functions)
+    )
+    assert model.value("b").shape == model.value("y").shape == shape
+
+
+def test_a_faulty_or_unknown_operator_costs_only_its_own_results():
+    graph = """net (float[n,unk__3] x, float[2,3] a) => (float[?,?] y) {
+        bad = MatMul(a, a)
+        odd = local.Unknown(x)
+        fused = com.microsoft.FastGelu(x)
+        y = Transpose(late)
+        late = Relu(fused) }"""
+    model = load(parse(graph))
+    assert [model.value(name).shape for name in ("bad", "odd", "y")] == [None, None, (None, "n")]
+
+
+def test_a_huge_vector_costs_no_memory():
+    graph = """net (int64[2,2000000000] x) => (int64[?] y) <int64[1] flat = {-1}> {
+        v = Reshape(x, flat)
+        y = Add(v, v) }"""
+    assert load(parse(graph)).value("y").shape == (4_000_000_000,)
