@@ -1,0 +1,22 @@
+"""Small models that the tests' kernels build."""
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+
+def two_blocks(activation="Relu"):
+    """Two scopes of MatMul and an activation, then a Softmax. `activation` is the second's."""
+    nodes, weights, value = [], [], "x"
+    for scope, op, shape in [("encoder", "Tanh", (8, 24)), ("decoder", activation, (24, 4))]:
+        weight = np.linspace(-1, 1, shape[0] * shape[1], dtype="float32").reshape(shape)
+        weights.append(numpy_helper.from_array(weight, f"{scope}.weight"))
+        product = [value, f"{scope}.weight"], [f"{scope}.product"]
+        value = f"{scope}.result"
+        nodes += [
+            helper.make_node("MatMul", *product, name=f"/{scope}/MatMul"),
+            helper.make_node(op, [f"{scope}.product"], [value], name=f"/{scope}/act"),
+        ]
+    nodes.append(helper.make_node("Softmax", [value], ["y"], name="/Softmax", axis=1))
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", 8])
+    y = helper.make_tensor_value_info("y", TensorProto.FLOAT, ["batch", 4])
+    return helper.make_model(helper.make_graph(nodes, "two_blocks", [x], [y], weights))
