@@ -62,7 +62,7 @@ def test_invalid_models_load_with_a_warning(nodes, warning):
     assert model.value("z").shape == (2,)
 
 
-def test_every_standard_operator_that_is_catalogued_names_its_ports():
+def test_every_standard_operator_names_its_ports():
     proto = parse("net (float[2] x) => (float[2] y) { y = com.microsoft.BiasGelu(x, x) }")
     proto.opset_import[0].version = defs.onnx_opset_version()
     schemas = [s for s in defs.get_all_schemas() if not s.domain and s.inputs]

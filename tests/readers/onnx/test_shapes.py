@@ -83,3 +83,14 @@ def test_a_huge_vector_costs_no_memory():
         v = Reshape(x, flat)
         y = Add(v, v) }"""
     assert load(parse(graph)).value("y").shape == (4_000_000_000,)
+
+
+def test_quantised_operators_of_onnx_runtime():
+    graph = """net (uint8[n,3,4,4] x, uint8[3,5] w, float s, uint8 z) => (float[?,?] y) {
+        pooled = com.microsoft.QLinearGlobalAveragePool(x, s, z, s, z)
+        flat = Flatten(pooled)
+        out = com.microsoft.QGemm(flat, s, z, w, s, z, "", s, z)
+        y = DequantizeLinear(out, s, z) }"""
+    model = load(parse(graph))
+    assert model.value("pooled").shape == ("n", 3, 1, 1)
+    assert (model.value("out").dtype, model.value("out").shape) == ("uint8", ("n", 5))

@@ -24,6 +24,15 @@ from .facts import MAX_ELEMENTS, Elements, Fact, Facts, Step, refine
 # Nobody reads a longer formula in a shape, and each step on one takes SymPy longer.
 _MAX_FORMULA_LENGTH = 48
 
+# The library gives these their input's shape, so each borrows a standard operator's rule.
+_STAND_INS = {
+    "QLinearAveragePool": "AveragePool",
+    "QLinearGlobalAveragePool": "GlobalAveragePool",
+    "QLinearReduceMean": "ReduceMean",
+}
+_STAND_IN_OPSET = 13
+_QGEMM_ZERO_POINT = 8
+
 registry.collect()
 
 
@@ -63,17 +72,26 @@ class _Stretch:
             # ONNX Runtime writes some operators into opsets that predate them.
             version = onnx.defs.onnx_opset_version()
         rule = registry.get(node.domain, node.op, version=version)
+        inputs = node.inputs
+        if node.op in _STAND_INS:
+            if node.attrs.get("channels_last"):
+                return {}
+            rule = registry.get("", _STAND_INS[node.op], version=_STAND_IN_OPSET)
+            inputs = inputs[:1]
         ports = filter(None, (*node.inputs, *node.outputs))
         if rule is None or any(self._facts.type(value).container for value in ports):
             return {}
         applied = ir.Node(
             node.domain,
             node.op,
-            [self._argument(value) if value else None for value in node.inputs],
+            [self._argument(value) if value else None for value in inputs],
             [_attribute(attribute) for attribute in proto.attribute],
             num_outputs=len(proto.output),
         )
         rule(self._context, applied)
+        if node.op == "QGemm" and (zero_point := inputs[_QGEMM_ZERO_POINT:]) and zero_point[0]:
+            # The library takes the type of the scale instead.
+            applied.outputs[0].type = self._argument(zero_point[0]).type
         present = (v for v, name in zip(applied.outputs, proto.output, strict=True) if name)
         return {
             value: result
