@@ -65,14 +65,20 @@ function poster({ width, height, placed }: Spot, scale: number) {
 }
 
 /** A distant frame's title at a readable size, unless its parent's is in the way. */
-function banner({ width, placed, parent }: Spot, scale: number) {
+export function drawBanner({ x, y, width, placed, parent }: Spot, scale: number) {
   const size = 11 / scale;
   const room = (text: string) => size * (0.64 * text.length + 1);
   const { text } = placed.label;
   const crowded = parent && placed.y < size * 1.2 && placed.x < room(parent.placed.label.text);
   if (crowded || room(text) > width) return null;
   return (
-    <text class="gv-label" x={size / 2} y={size * 0.8} style={{ fontSize: `${size}px` }}>
+    <text
+      key={placed.box.id}
+      class="gv-banner"
+      x={x + size / 2}
+      y={y + size * 0.7}
+      style={{ fontSize: `${size}px` }}
+    >
       {text}
     </text>
   );
@@ -94,7 +100,7 @@ function badges(held: readonly { color: string; count: number }[], width: number
   let right = width + 7;
   return held.map(({ color, count }) => {
     const text = formatCount(count);
-    const badge = pill("gv-count", text, right - 2, -2, color);
+    const badge = pill("gv-count", text, right - 2, -3, color);
     right -= pillWidth(text) + 2;
     return badge;
   });
@@ -122,7 +128,10 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   const card = (name: string, offset?: number) => (
     <rect class={name} x={offset} y={offset} width={width} height={height} rx={radius} />
   );
-  const tag = paint?.text && (paint.text.length > 16 ? `${paint.text.slice(0, 15)}…` : paint.text);
+  const amount = paint?.text ?? "";
+  // The second line may say it already.
+  const said = placed.detail?.text.startsWith(`${amount} `);
+  const tag = said ? "" : amount.length > 16 ? `${amount.slice(0, 15)}…` : amount;
   return (
     <g
       key={id}
@@ -156,8 +165,8 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       )}
       {selected && around("gv-ring", highlight === undefined ? 4 : 6.5)}
       {!selected && !open && marks.selectionHolders.has(id) && around("gv-ring gv-holds", 4)}
-      {cursorId && around("gv-cursor", 8)}
-      {readable ? textAt(placed.label, "gv-label") : (open ? banner : poster)(spot, scale)}
+      {cursorId && around("gv-cursor", highlight === undefined ? 8 : 10.5)}
+      {readable ? textAt(placed.label, "gv-label") : !open && poster(spot, scale)}
       {readable && placed.detail && textAt(placed.detail, "gv-detail")}
       {readable && toggle && (
         <g class="gv-toggle" transform={`translate(${toggle.x} ${toggle.y})`}>
@@ -178,8 +187,8 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
           <path d={glyph} />
         </g>
       )}
-      {readable && tag && pill("gv-amount", tag, width + 5, height + 2)}
-      {readable && held && badges(held, width)}
+      {readable && tag !== "" && pill("gv-amount", tag, width + 5, -3)}
+      {readable && held && badges(held, tag ? width - pillWidth(tag) - 2 : width)}
     </g>
   );
 }

@@ -150,8 +150,15 @@ export class Director {
     const rearranged = previous.expanded !== next.expanded && !sameSize(previous, next);
     const fits = contains(area, boundsOf(next.root));
     const lost = !childrenOf(next.root, undefined).some((child) => overlaps(child, area));
-    const shrunk = fitScale(next.root, size) >= READABLE && camera.target.k < READABLE;
-    if ((rearranged && (camera.moved ? shrunk : !fits)) || (lost && !sameSize(previous, next))) {
+    const scale = fitScale(next.root, size);
+    const { k } = camera.target;
+    // The user's own position is given up only when the whole picture can take its place.
+    const shrunk = scale > fitScale(previous.root, size) && scale >= READABLE;
+    const better = shrunk && (k < READABLE || (!fits && (scale >= k || !next.expanded.size)));
+    if (
+      (rearranged && (better || (!camera.moved && !fits))) ||
+      (lost && !sameSize(previous, next))
+    ) {
       camera.moved = false;
       camera.glide(home(next, size));
     }

@@ -1,19 +1,16 @@
 import { render } from "preact";
 import type { PlacedSegment, Point } from "../layout/types";
-import { classes, drawBox, textAt } from "./box";
+import { classes, drawBanner, drawBox, textAt } from "./box";
 import { ORIGIN, type Spot } from "./geometry";
 import type { Marks } from "./marks";
 import { linkTone } from "./palette";
-import { TEXT_SCALE, type Visible, type VisibleLevel } from "./visible";
+import { DETAIL_SCALE, outline, TEXT_SCALE, type Visible, type VisibleLevel } from "./visible";
 
 /** The box that the keyboard is on, and the DOM id to give it. */
 export interface Cursor {
   readonly box: string | undefined;
   readonly elementId: string;
 }
-
-/** Below this scale, the shapes along links are clutter. */
-const LINK_TEXT_SCALE = 0.55;
 
 const shift = ({ x, y }: Point = ORIGIN) => `translate(${x} ${y})`;
 
@@ -28,7 +25,7 @@ function drawSegment(placed: PlacedSegment, level: string, scale: number, marks:
     marks.selectedSegments.get(level)?.has(segment.id) && "gv-chosen",
     marks.traced && (traced ? "gv-traced" : "gv-dimmed"),
   );
-  if (scale < TEXT_SCALE) return <path key={segment.id} class={name} d={placed.path} />;
+  if (scale < DETAIL_SCALE) return <path key={segment.id} class={name} d={placed.path} />;
   return (
     <g key={segment.id} class={name}>
       <path d={placed.path} />
@@ -39,12 +36,39 @@ function drawSegment(placed: PlacedSegment, level: string, scale: number, marks:
           transform={`${shift(arrow)} rotate(${arrow.angle})`}
         />
       )}
-      {scale >= LINK_TEXT_SCALE && placed.texts.map((text) => textAt(text, "gv-link-text"))}
+      {placed.texts.map((text) => textAt(text, "gv-link-text"))}
     </g>
   );
 }
 
-function drawLinks({ level, frame, segments, sketch }: VisibleLevel, scale: number, marks: Marks) {
+/** A crowded level as one path for its links, and one for the boxes of each colour. */
+function drawSketch({ level, frame, segments, sketch = [] }: VisibleLevel, marks: Marks) {
+  const layers = new Map<string, { name: string; color: string | undefined; path: string }>();
+  for (const placed of sketch) {
+    const { id } = placed.box;
+    const paint = marks.coloring.paint(placed.box);
+    const mark = marks.selected.has(id) ? "var(--gv-select)" : marks.highlighted.get(id);
+    const name = classes(
+      "gv-box gv-sketch",
+      (mark || paint?.solid) && "gv-solid",
+      marks.traced && !marks.traced.boxes.has(id) && "gv-dimmed",
+    );
+    const color = mark ?? paint?.color;
+    const layer = layers.get(name + color) ?? { name, color, path: "" };
+    layer.path += outline(placed);
+    layers.set(name + color, layer);
+  }
+  return (
+    <g key={level.id} transform={shift(frame)}>
+      <path class="gv-link" d={segments.map(({ path }) => path).join("")} />
+      {[...layers].map(([key, { name, color, path }]) => (
+        <path key={key} class={name} style={{ color }} d={path} />
+      ))}
+    </g>
+  );
+}
+
+function drawLinks({ level, frame, segments }: VisibleLevel, scale: number, marks: Marks) {
   // Links share trunks, so those that stand out go on top.
   const chosen = marks.selectedSegments.get(level.id);
   const traced = marks.traced?.segments.get(level.id);
@@ -52,7 +76,6 @@ function drawLinks({ level, frame, segments, sketch }: VisibleLevel, scale: numb
     chosen?.has(id) ? 2 : traced?.has(id) ? 1 : 0;
   return (
     <g key={level.id} transform={shift(frame)}>
-      {sketch && <path class="gv-sketch" d={sketch} />}
       {segments
         .toSorted((a, b) => rank(a) - rank(b))
         .map((segment) => drawSegment(segment, level.id, scale, marks))}
@@ -88,9 +111,14 @@ export function draw(
   render(
     <g class={classes(!readable && "gv-far")}>
       <g>{levels.flatMap(({ frame }) => (frame ? [box(frame, true)] : []))}</g>
-      <g class="gv-links">{levels.map((level) => drawLinks(level, scale, marks))}</g>
+      <g class="gv-links">
+        {levels.map((level) =>
+          level.sketch ? drawSketch(level, marks) : drawLinks(level, scale, marks),
+        )}
+      </g>
       <g class="gv-ports">{readable && levels.map((level) => drawPorts(level, marks))}</g>
       <g>{boxes.map((spot) => box(spot, false))}</g>
+      <g>{!readable && levels.map(({ frame }) => frame && drawBanner(frame, scale))}</g>
     </g>,
     world,
   );

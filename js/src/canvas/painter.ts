@@ -5,12 +5,14 @@ import { draw, erase } from "./drawing";
 import { areaOf } from "./framing";
 import { contains, grow, locate } from "./geometry";
 import type { Marks } from "./marks";
-import { findVisible, TEXT_SCALE } from "./visible";
+import { DETAIL_SCALE, findVisible, TEXT_SCALE } from "./visible";
 
-/** This many pixels are drawn beyond the view, so that most steps of a pan only move them. */
-const MARGIN = 300;
+/** Pixels drawn beyond the view, so that a pan seldom draws again. Fewer when zoomed out. */
+const MARGIN = 240;
 /** Zooming by more than this factor draws again. */
 const ZOOM_SLACK = 1.15;
+
+const detailAt = (scale: number) => Number(scale >= TEXT_SCALE) + Number(scale >= DETAIL_SCALE);
 
 /** Keeps the SVG in step with the picture, the camera and the marks. */
 export function paint(
@@ -34,9 +36,9 @@ export function paint(
       !last ||
       !contains(last.area, area) ||
       Math.max(k / last.scale, last.scale / k) > ZOOM_SLACK ||
-      k < TEXT_SCALE !== last.scale < TEXT_SCALE
+      detailAt(k) !== detailAt(last.scale)
     ) {
-      last = { area: grow(area, MARGIN / k), scale: k };
+      last = { area: grow(area, MARGIN / Math.max(k, Math.sqrt(k))), scale: k };
     }
     return last;
   });

@@ -14,13 +14,12 @@ export function followSize(controls: Controls): ReadonlySignal<boolean> {
   const waiting = signal(false);
   let pressed = Number.NEGATIVE_INFINITY;
   let timer = 0;
+  let measured = false;
 
-  /** The latest selected box, unless it is an open frame. */
   function selected() {
     const picture = director.picture.peek();
     const id = session.selection.peek().at(-1);
-    const spot = picture && id ? locate(picture, id) : undefined;
-    return spot?.placed.inside ? undefined : spot;
+    return picture && id ? locate(picture, id) : undefined;
   }
 
   function settle(): void {
@@ -34,6 +33,8 @@ export function followSize(controls: Controls): ReadonlySignal<boolean> {
     const size = { width: surface.clientWidth, height: surface.clientHeight };
     const old = camera.size.peek();
     if (!size.width || !size.height) return;
+    const guessed = !measured;
+    measured = true;
     if (size.width === old.width && size.height === old.height) return;
     camera.size.value = size;
     const picture = director.picture.peek();
@@ -42,6 +43,10 @@ export function followSize(controls: Controls): ReadonlySignal<boolean> {
     const elapsed = performance.now() - pressed;
     if (elapsed > AFTER_CLICK && !camera.moved) {
       camera.jump(home(picture, size));
+      return;
+    }
+    if (guessed) {
+      camera.panBy((size.width - old.width) / 2, (size.height - old.height) / 2);
       return;
     }
     const spot = selected();

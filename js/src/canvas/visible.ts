@@ -1,10 +1,12 @@
-import type { PlacedLevel, PlacedSegment, Point, Rect } from "../layout/types";
-import { grow, ORIGIN, overlaps, type Spot, spotOf } from "./geometry";
+import type { PlacedBox, PlacedLevel, PlacedSegment, Point, Rect } from "../layout/types";
+import { centre, grow, ORIGIN, overlaps, type Spot, spotOf } from "./geometry";
 
 /** Below this scale, text is too small to read. */
-export const TEXT_SCALE = 0.4;
-/** How many boxes and segments get elements of their own. */
-export const BUDGET = 1400;
+export const TEXT_SCALE = 0.45;
+/** Below this scale, arrows and the text along links are clutter. */
+export const DETAIL_SCALE = 0.55;
+/** From afar, how many boxes and segments get elements of their own. */
+export const BUDGET = 2200;
 /** Without text, a frame that is smaller than this on screen is drawn closed. */
 const SMALLEST_FRAME = 110;
 /** Text and rings reach this far beyond the bounds of what they belong to. */
@@ -14,8 +16,8 @@ export interface VisibleLevel {
   readonly level: PlacedLevel;
   readonly frame: Spot | undefined;
   readonly segments: readonly PlacedSegment[];
-  /** Path data for its boxes, when they are too many to draw one by one. */
-  readonly sketch?: string;
+  /** Its boxes, when they are too many to have elements of their own. */
+  readonly sketch?: readonly PlacedBox[];
 }
 
 export interface Visible {
@@ -33,33 +35,35 @@ function relative(area: Rect, origin: Point): Rect {
   return grow({ ...area, x: area.x - origin.x, y: area.y - origin.y }, OVERHANG);
 }
 
-/** What to draw of an area at a scale. Outer levels have the first claim on the budget. */
+/** What to draw of an area. Outer levels, then central ones, have first claim on the budget. */
 export function findVisible(root: PlacedLevel, area: Rect, scale: number): Visible {
   const levels: VisibleLevel[] = [];
   const boxes: Spot[] = [];
   const queue: [PlacedLevel, Spot | undefined][] = [[root, undefined]];
+  const middle = centre(area);
+  const distance = (spot: Spot) => Math.hypot(centre(spot).x - middle.x, centre(spot).y - middle.y);
+  const readable = scale >= TEXT_SCALE;
   let budget = BUDGET;
   for (const [level, frame] of queue) {
     const local = relative(area, frame ?? ORIGIN);
     const inView = level.boxes.filter((placed) => overlaps(placed, local));
-    if (inView.length > budget) {
-      levels.push({ level, frame, segments: [], sketch: inView.map(outline).join("") });
+    const segments = level.segments.filter(({ bounds }) => overlaps(bounds, local));
+    const cost = inView.length + segments.length;
+    // Close up, the screen itself limits how many there can be.
+    if (cost > budget && scale < DETAIL_SCALE) {
+      levels.push({ level, frame, segments, sketch: inView });
       continue;
     }
-    budget -= inView.length;
-    const segments = level.segments.filter(({ bounds }) => overlaps(bounds, local));
-    // Where text is readable, a missing link would mislead.
-    const cost = scale >= TEXT_SCALE ? 0 : segments.length;
-    const affordable = cost <= budget;
-    if (affordable) budget -= cost;
-    levels.push({ level, frame, segments: affordable ? segments : [] });
+    budget -= cost;
+    levels.push({ level, frame, segments });
+    const frames: [PlacedLevel, Spot][] = [];
     for (const placed of inView) {
       const spot = spotOf(placed, frame);
-      const size = Math.sqrt(placed.width * placed.height) * scale;
-      if (placed.inside && (scale >= TEXT_SCALE || size >= SMALLEST_FRAME)) {
-        queue.push([placed.inside, spot]);
-      } else boxes.push(spot);
+      const large = Math.sqrt(placed.width * placed.height) * scale >= SMALLEST_FRAME;
+      if (placed.inside && (readable || large)) frames.push([placed.inside, spot]);
+      else boxes.push(spot);
     }
+    queue.push(...frames.sort((a, b) => distance(a[1]) - distance(b[1])));
   }
   return { levels, boxes };
 }

@@ -33,7 +33,7 @@ test("at a readable scale, every box in the area is drawn, and none far from it"
 
 test("20,000 open boxes stay within the budget at every scale", () => {
   const { root } = blocks(20);
-  for (const scale of [0.01, 0.05, 0.16, 0.2, 0.39, 0.4, 1]) {
+  for (const scale of [0.01, 0.05, 0.16, 0.2, 0.4, 0.5, 0.55, 1]) {
     const area = boundsOf({ width: 2500 / scale, height: 1600 / scale });
     const { boxes, levels } = findVisible(root, area, scale);
     expect(boxes.length).toBeGreaterThan(0);
@@ -51,7 +51,7 @@ test("a level with too many boxes in view is sketched whole", () => {
   const { root } = pictureOf(grid(50, 50, (id) => id));
   const { boxes, levels } = findVisible(root, boundsOf(root), 0.05);
   expect(boxes).toEqual([]);
-  expect(levels[0]?.sketch?.match(/M/g)).toHaveLength(2500);
+  expect(levels[0]?.sketch).toHaveLength(2500);
 });
 
 test("a frame fills the view only when it takes up much of it", () => {
