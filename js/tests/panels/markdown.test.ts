@@ -49,3 +49,11 @@ test("any text keeps its words and makes only inert elements", () => {
   });
   fc.assert(holds, { seed: 1, numRuns: 300 });
 });
+
+test("code under a bullet keeps its lines, and escapes are undone", () => {
+  expect(parseBlocks("* loop\n        a; // b\n        c;").map(({ lines }) => lines)).toEqual([
+    ["loop"],
+    ["    a; // b", "    c;"],
+  ]);
+  expect(textOf("\\[x\\] \\< 0")).toBe("[x] < 0");
+});

@@ -52,10 +52,10 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
   const operator = box.domain ? `${box.op} (${box.domain})` : box.op;
   const about = [
     box.inferred ? "Group inferred from the graph's structure" : KIND_NAMES[box.kind],
-    operator !== box.label && operator,
+    operator,
     box.canOpen && box.ops && countOf(box.ops, "operator"),
     box.parameters && countOf(box.parameters, "parameter"),
-  ].filter(Boolean);
+  ].filter((part) => part && part !== box.label);
   return (
     <>
       {box.name && box.name !== box.label && (

@@ -14,6 +14,7 @@ const NUMBERED = /^\s*\d+[.)]\s/;
 const INLINE =
   /`+([^`]+)`+|(?<![\w)])\*\*(?=\S)([^*]+)\*\*|!?\[([^[\]]+)\]\(([^()\s]*[.#][^()\s]*)\)/g;
 
+const unescaped = (text: string) => text.replace(/\\([[\]<>|*_])/g, "$1");
 const indentOf = (line: string) => line.search(/\S/);
 
 export function parseBlocks(text: string): Block[] {
@@ -42,7 +43,7 @@ export function parseBlocks(text: string): Block[] {
       current = null;
     } else if (fenced) current = extend(current, "code", line);
     else if (!trimmed) current = null;
-    else if (indentOf(line) >= 4 && (!current || current.kind === "code")) {
+    else if (indentOf(line) >= (current && current.kind !== "code" ? 8 : 4)) {
       current = extend(current, "code", line.slice(4));
     } else if (HEADING.test(line)) {
       start("heading", line.replace(HEADING, ""));
@@ -61,7 +62,7 @@ function inline(text: string): ComponentChild[] {
   let end = 0;
   for (const match of text.matchAll(INLINE)) {
     const [whole, code, strong, label, address = ""] = match;
-    nodes.push(text.slice(end, match.index));
+    nodes.push(unescaped(text.slice(end, match.index)));
     end = match.index + whole.length;
     if (code) nodes.push(<code>{code}</code>);
     else if (strong) nodes.push(<strong>{strong}</strong>);
@@ -73,7 +74,7 @@ function inline(text: string): ComponentChild[] {
       );
     } else nodes.push(label);
   }
-  return [...nodes, text.slice(end)];
+  return [...nodes, unescaped(text.slice(end))];
 }
 
 function draw({ kind, lines }: Block): ComponentChild {
@@ -101,7 +102,7 @@ function draw({ kind, lines }: Block): ComponentChild {
             {rows.map((row) => (
               <tr>
                 {cells(row).map((cell) => (
-                  <td>{inline(cell.replaceAll("\\|", "|"))}</td>
+                  <td>{inline(cell)}</td>
                 ))}
               </tr>
             ))}
