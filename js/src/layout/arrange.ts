@@ -1,5 +1,5 @@
 // Gives every cell of a grid its x, by dot where it can, and remembers the answers.
-import { RecentMap } from "./collections";
+import { append, RecentMap } from "./collections";
 import { readDot, suitsDot, writeDot } from "./dot";
 import type { Engine } from "./engine";
 import { CELL_GAP, type Cell, type Grid } from "./grid";
@@ -23,6 +23,20 @@ function obeys(middles: readonly number[], pins: Pins): boolean {
   return pins.every((row) => row.every((cell, at) => compare(row[at - 1] ?? cell, cell) <= 0));
 }
 
+/** Mirrors the picture if its boxes then read more from left to right, the top rows above all. */
+function inReadingOrder(grid: Grid, middles: readonly number[]): readonly number[] {
+  // The ports of an open box would not be mirrored with it.
+  if (grid.cells.some((cell) => cell.frame)) return middles;
+  const compare = byPlace(middles);
+  let score = 0;
+  for (const row of grid.rows.map(boxCells)) {
+    for (const [at, cell] of row.entries()) {
+      score += Math.sign(compare(cell, row[at - 1] ?? cell)) / cell.row;
+    }
+  }
+  return score < 0 ? middles.map((x) => -x) : middles;
+}
+
 /** Applies the middles in whole pixels, pushing cells apart where rounding leaves too little. */
 function settle(grid: Grid, middles: readonly number[]): void {
   for (const row of grid.rows) {
@@ -31,6 +45,29 @@ function settle(grid: Grid, middles: readonly number[]): void {
       cell.x = Math.max(Math.round(middles[cell.index] ?? 0), edge + cell.across / 2);
       edge = cell.x + cell.across / 2 + CELL_GAP - 2;
     }
+  }
+}
+
+/**
+ * Where the links through a gap pull equally to both sides, dot favours one side. This slides
+ * all that is below the gap to the middle, so that a fork or a join is symmetrical.
+ */
+function balance({ rows, ties }: Grid): void {
+  const pulls = new Map<number, { by: number; weight: number }[]>();
+  for (const { from, to, fromOffset, toOffset, weight } of ties) {
+    append(pulls, to.row, { by: from.x + fromOffset - to.x - toOffset, weight });
+  }
+  let shift = 0;
+  for (const [index, row] of rows.entries()) {
+    const sorted = pulls.get(index)?.sort((a, b) => a.by - b.by) ?? [];
+    let rest = sorted.reduce((sum, pull) => sum + pull.weight, 0) / 2;
+    for (const [at, { by, weight }] of sorted.entries()) {
+      rest -= weight;
+      if (rest > 0) continue;
+      shift += Math.round(rest === 0 ? (by + (sorted[at + 1]?.by ?? by)) / 2 : by);
+      break;
+    }
+    for (const cell of row) cell.x += shift;
   }
 }
 
@@ -62,12 +99,13 @@ export class Arranger {
         const free = writeDot(grid);
         const known = pins.length ? this.answers.get(free) : undefined;
         const wanted = pins.length ? writeDot(grid, pins) : free;
-        const answer = known ?? ask(wanted);
-        middles = await answer;
+        middles = await (known ?? ask(wanted));
+        if (middles && (known || !pins.length)) middles = inReadingOrder(grid, middles);
         if (known && middles && !obeys(middles, pins)) middles = await this.askAlone(wanted);
       }
       if (!middles || !obeys(middles, pins)) middles = arrangePlainly(grid, pins);
       settle(grid, middles);
+      balance(grid);
       const boxes = boxCells(grid.cells);
       this.orders.set(id, { rows: rowsOf(boxes), middles: boxes.map((cell) => cell.x) });
     });

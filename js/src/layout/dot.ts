@@ -3,7 +3,7 @@ import { append } from "./collections";
 import { CELL_GAP, type Cell, type Grid } from "./grid";
 
 /** dot's time grows faster than the square of a grid's size. */
-const MAX_TIES = 900;
+const MAX_TIES = 2500;
 /** Well under 65,535, the width at which dot silently corrupts a table. */
 const MAX_ACROSS = 30_000;
 
@@ -16,7 +16,7 @@ export function suitsDot({ cells, rows, ties }: Grid): boolean {
 }
 
 /** The right edge of the two-point table cell that stands for a port. */
-const portEdge = (cell: Cell, offset: number) => 2 * Math.round((cell.across / 2 + offset + 1) / 2);
+const portEdge = (cell: Cell, offset: number) => Math.round(cell.across / 2 + offset + 1);
 
 function table(cell: Cell, edges: readonly number[]): string {
   const td = (width: number, port = "") =>
@@ -24,7 +24,7 @@ function table(cell: Cell, edges: readonly number[]): string {
   let cells = "";
   let used = 0;
   for (const edge of [...new Set(edges)].sort((a, b) => a - b)) {
-    cells += td(edge - 2 - used) + td(2, `port="p${edge}"`);
+    cells += td(edge - 2 - used) + td(Math.min(2, edge - used), `port="p${edge}"`);
     used = edge;
   }
   cells += td(cell.across - used);
@@ -33,7 +33,7 @@ function table(cell: Cell, edges: readonly number[]): string {
 
 /** `pinned` lists cells whose order within their row is given. */
 export function writeDot(grid: Grid, pinned: readonly (readonly Cell[])[] = []): string {
-  const effort = grid.ties.length > 250 ? "nslimit=2 mclimit=0.3" : "";
+  const effort = grid.ties.length > 600 ? "nslimit=2 mclimit=0.3" : "";
   const lines = [
     `digraph{graph[splines=none nodesep=${(CELL_GAP / 72).toFixed(4)} ${effort}]`,
     'node[shape=box fixedsize=true label="" height=0.5]',

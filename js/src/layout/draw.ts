@@ -14,7 +14,7 @@ import type { PlacedBox, PlacedSegment, PlacedText, Rect } from "./types";
 
 const ROW_GAP = 24;
 const ARROW_RUN = 6;
-const PADDING = 10;
+const PADDING = 12;
 
 /** Sizes each gap for what passes through it. The first starts below row 0. */
 function spaceRows(
@@ -34,7 +34,7 @@ function spaceRows(
     const least = atFrame && swing < 2 ? 14 : Math.max(ROW_GAP, room("shape") + 12);
     const run = room("argument") ? room("argument") + 2 : ARROW_RUN;
     const top = y + maxOf(row, (cell) => cell.along);
-    const bendEnd = top + least - ARROW_RUN + Math.round(Math.min(60, swing * 0.12));
+    const bendEnd = top + least - ARROW_RUN + Math.round(Math.min(40, 2 * Math.sqrt(swing)));
     y = bendEnd + run;
     return { top, bendEnd, bottom: y };
   });

@@ -1,6 +1,6 @@
 // Spreads the links that meet one side of a box, in the order of where they come from or go.
 import type { Direction } from "../wire";
-import { append } from "./collections";
+import { append, maxOf } from "./collections";
 import { extent } from "./flow";
 import { type Cell, type End, type Grid, LOOP_ROOM, type Route } from "./grid";
 
@@ -24,11 +24,11 @@ function spread(wishes: [End, number][], half: number): void {
   const near = Math.min(reach, Math.max(half / 2, (step * (wishes.length - 1)) / 2));
   wishes.sort((a, b) => a[1] - b[1]);
   // The end nearest the middle stays straight if it can, and the others line up beside it.
-  let pivot = 0;
-  for (const [index, [, wish]] of wishes.entries()) {
-    if (Math.abs(wish) < Math.abs(wishes[pivot]?.[1] ?? 0)) pivot = index;
-  }
-  const wish = wishes[pivot]?.[1] ?? 0;
+  const least = -maxOf(wishes, ([, offset]) => -Math.abs(offset), -Infinity);
+  const isNearest = ([, offset]: [End, number]) => Math.abs(offset) <= least + 1;
+  const [low, high] = [wishes.findIndex(isNearest), wishes.findLastIndex(isNearest)];
+  const pivot = (low + high) / 2;
+  const wish = ((wishes[low]?.[1] ?? 0) + (wishes[high]?.[1] ?? 0)) / 2;
   const centred = (-step * (wishes.length - 1)) / 2;
   const first = Math.abs(wish) <= near ? wish - pivot * step : centred;
   const start = Math.max(-reach, Math.min(first, reach - step * (wishes.length - 1)));

@@ -60,6 +60,8 @@ export interface Grid {
 export const CELL_GAP = 12;
 export const LOOP_ROOM = 14;
 const BOX_MARGIN = 8;
+/** With the gap, it puts ports as far apart as the arrows on a box. */
+const PORT_ROOM = 14;
 /** Once a level's links have this many lanes, further long links are drawn as stubs. */
 const MAX_LANES = 150_000;
 
@@ -110,7 +112,8 @@ class Builder implements Grid {
     if (box === FRAME) {
       // From inside, a link starts at an inlet of the frame and ends at an outlet.
       const ports = side === "outlets" ? this.inlets : this.outlets;
-      const cell = ports.get(port) ?? this.add(side === "outlets" ? 0 : this.rows.length - 1);
+      const row = side === "outlets" ? 0 : this.rows.length - 1;
+      const cell = ports.get(port) ?? this.add(row, { across: PORT_ROOM });
       ports.set(port, cell);
       return { cell, offset: 0, isPort: true };
     }
@@ -195,6 +198,12 @@ class Builder implements Grid {
     for (const tie of this.ties) {
       const alone = leaving.get(tie.from)?.length === 1 && arriving.get(tie.to)?.length === 1;
       if (alone) tie.weight = Math.max(tie.weight, 24);
+    }
+    // A trunk that many boxes read, such as a mask, starts straight instead of at its first reader.
+    for (const lanes of this.trunks.values()) {
+      const forks = lanes.filter((lane) => (leaving.get(lane)?.length ?? 0) > 1).length;
+      const first = lanes[0] && arriving.get(lanes[0])?.[0];
+      if (first && forks >= 2 && !first.from.face) first.weight = Math.max(first.weight, 16);
     }
   }
 }

@@ -4,6 +4,7 @@ import { maxOf } from "./collections";
 interface Vertex {
   readonly kind: string;
   readonly next: Vertex[];
+  sources: number;
   seen: boolean;
   /** Its place in an order that every link follows, but those that close a cycle. */
   order: number;
@@ -15,6 +16,8 @@ interface Vertex {
 
 /** The most rows that a link may grow by to bring an input to the top or an output to the end. */
 const STRETCH = 4;
+/** A box with one source moves down to its reader if that is more rows away than this. */
+const FAR = 10;
 
 function sorted(vertices: readonly Vertex[]): Vertex[] {
   const finished: Vertex[] = [];
@@ -42,12 +45,22 @@ function sorted(vertices: readonly Vertex[]): Vertex[] {
 export function rankBoxes(level: HeldLevel): Map<string, number> {
   const vertices = new Map<string, Vertex>();
   for (const { id, kind } of level.boxes.values()) {
-    vertices.set(id, { kind, next: [], seen: false, order: 0, row: 1, latest: 1, fed: false });
+    vertices.set(id, {
+      kind,
+      next: [],
+      sources: 0,
+      seen: false,
+      order: 0,
+      row: 1,
+      latest: 1,
+      fed: false,
+    });
   }
   for (const link of level.links.values()) {
     const source = vertices.get(link.source);
     const target = vertices.get(link.target);
     if (!target || link.back) continue;
+    target.sources++;
     if (source) source.next.push(target);
     else if (!link.stub) target.fed = true;
   }
@@ -67,7 +80,10 @@ export function rankBoxes(level: HeldLevel): Map<string, number> {
     if (vertex.kind === "input" && vertex.latest <= 1 + STRETCH) vertex.fed = true;
     if (vertex.fed) for (const next of below(vertex)) next.fed = true;
   }
-  for (const vertex of upwards) if (!vertex.fed) vertex.row = justAbove(vertex, "row");
+  for (const vertex of upwards) {
+    const row = justAbove(vertex, "row");
+    if (!vertex.fed || (vertex.sources === 1 && row - vertex.row > FAR)) vertex.row = row;
+  }
 
   const last = maxOf(downwards, (vertex) => vertex.row);
   for (const vertex of downwards) {
