@@ -165,7 +165,9 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       )}
       {selected && around("gv-ring", highlight === undefined ? 4 : 6.5)}
       {!selected && !open && marks.selectionHolders.has(id) && around("gv-ring gv-holds", 4)}
-      {cursorId && around("gv-cursor", highlight === undefined ? 8 : 10.5)}
+      {cursorId &&
+        !(selected && marks.selected.size === 1) &&
+        around("gv-cursor", highlight === undefined ? 8 : 10.5)}
       {readable ? textAt(placed.label, "gv-label") : !open && poster(spot, scale)}
       {readable && placed.detail && textAt(placed.detail, "gv-detail")}
       {readable && toggle && (
