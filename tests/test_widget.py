@@ -184,5 +184,6 @@ def test_close_frees_the_model(view):
 
 
 def test_importing_loads_no_framework():
-    code = "import sys, graphview; print({'tensorflow','keras','torch','onnxruntime'} & {*sys.modules})"
+    frameworks = {"tensorflow", "keras", "torch", "onnxruntime"}
+    code = f"import sys, graphview; print({frameworks} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -29,12 +29,12 @@ class Channel:
         """`fold_later` keeps a bulky delta out of the logs that later changes resend."""
         delta = diff(self._state, state)
         self._state = state
-        self._should_fold |= fold_later
         if delta:
             self._rev += 1
             batch: Revision = {"rev": self._rev, "data": pack(delta)}
             self._widget._log.append(batch)
             self._widget._batch = batch
+            self._should_fold |= fold_later
             self._is_settled = False
 
     def replace(self, state: Snapshot) -> None:

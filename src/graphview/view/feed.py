@@ -103,8 +103,9 @@ class Feed:
         with self.lock:
             self._is_closed = True
             self._hurry.set()
-            if self._idle:
-                self._idle.cancel()
+        if self._idle:
+            self._idle.cancel()
+            self._idle.join()
 
     def _pending(self) -> str:
         if not self._is_whole:
