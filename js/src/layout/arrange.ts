@@ -1,6 +1,7 @@
 // Gives every cell of a grid its x, by dot where it can, and remembers the answers.
 import { append, RecentMap } from "./collections";
 import { readDot, suitsDot, writeDot } from "./dot";
+import { approachOf } from "./ends";
 import type { Engine } from "./engine";
 import { CELL_GAP, type Cell, type Grid } from "./grid";
 import { arrangePlainly } from "./plain";
@@ -12,6 +13,9 @@ interface Order {
   readonly rows: string;
   readonly middles: readonly number[];
 }
+
+/** With more inlets than this, a given order makes more crossings inside than it saves outside. */
+const MAX_PINNED_INLETS = 3;
 
 const boxCells = (cells: readonly Cell[]) => cells.filter((cell) => cell.face);
 const rowsOf = (boxes: readonly Cell[]) => boxes.map((cell) => cell.row).join();
@@ -74,6 +78,7 @@ function balance({ rows, ties }: Grid): void {
 export class Arranger {
   private readonly answers = new RecentMap<Promise<number[] | null>>(600);
   private readonly orders = new RecentMap<Order>(10_000);
+  private readonly arrivals = new RecentMap<readonly string[]>(20_000);
 
   constructor(private readonly engine: Engine) {}
 
@@ -92,20 +97,24 @@ export class Arranger {
       return answer;
     };
     const tasks = Array.from(grids, async ([id, grid]) => {
-      const pins = this.pins(id, grid);
+      const inlets = this.inletPins(id, grid);
+      const rows = this.rowPins(id, grid);
+      const pins = [...inlets, ...rows];
       let middles: readonly number[] | null = null;
       if (suitsDot(grid)) {
-        // A free answer that is at hand wins, so that closing a group restores the picture.
-        const free = writeDot(grid);
-        const known = pins.length ? this.answers.get(free) : undefined;
-        const wanted = pins.length ? writeDot(grid, pins) : free;
+        // An answer from before the rows were pinned wins, so closing a group restores the picture.
+        const free = writeDot(grid, inlets);
+        const known = rows.length ? this.answers.get(free) : undefined;
+        const wanted = rows.length ? writeDot(grid, pins) : free;
         middles = await (known ?? ask(wanted));
-        if (middles && (known || !pins.length)) middles = inReadingOrder(grid, middles);
+        const mayMirror = !inlets.length && (known || !rows.length);
+        if (middles && mayMirror) middles = inReadingOrder(grid, middles);
         if (known && middles && !obeys(middles, pins)) middles = await this.askAlone(wanted);
       }
       if (!middles || !obeys(middles, pins)) middles = arrangePlainly(grid, pins);
       settle(grid, middles);
       balance(grid);
+      this.noteArrivals(grid);
       const boxes = boxCells(grid.cells);
       this.orders.set(id, { rows: rowsOf(boxes), middles: boxes.map((cell) => cell.x) });
     });
@@ -120,7 +129,30 @@ export class Arranger {
     return answer;
   }
 
-  private pins(id: string, grid: Grid): Pins {
+  private noteArrivals(grid: Grid): void {
+    const arriving = new Map<string, [port: string, x: number][]>();
+    for (const route of grid.routes) {
+      const { segment, kind, to } = route;
+      if (kind !== "forward" || !to.cell.face?.box.canOpen || to.cell.frame) continue;
+      append(arriving, segment.target, [segment.targetPort ?? segment.port, approachOf(route)]);
+    }
+    for (const [box, links] of arriving) {
+      const isClear = new Set(links.map(([, x]) => x)).size === links.length;
+      const ports = links.sort((a, b) => a[1] - b[1]).map(([port]) => port);
+      this.arrivals.set(
+        box,
+        isClear && ports.length <= MAX_PINNED_INLETS ? [...new Set(ports)] : [],
+      );
+    }
+  }
+
+  /** Puts a frame's inlets in the order that links reached its closed box, so they do not cross. */
+  private inletPins(id: string, grid: Grid): Pins {
+    const cells = this.arrivals.get(id)?.flatMap((port) => grid.inlets.get(port) ?? []) ?? [];
+    return cells.length > 1 ? [cells] : [];
+  }
+
+  private rowPins(id: string, grid: Grid): Pins {
     const order = this.orders.get(id);
     if (order?.rows !== rowsOf(boxCells(grid.cells))) return [];
     return grid.rows

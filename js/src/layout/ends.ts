@@ -17,6 +17,12 @@ export function lanesOf({ kind, lanes, from, to }: Route): readonly Cell[] {
 
 export const loopX = (cell: Cell) => cell.x + cell.across / 2 - LOOP_ROOM / 2;
 
+/** The x at which a route enters the gap above its target. */
+export function approachOf({ kind, from, to, lanes }: Route): number {
+  if (kind === "self") return loopX(to.cell);
+  return lanes[kind === "forward" ? to.cell.row - from.cell.row - 2 : 0]?.x ?? xOf(from);
+}
+
 /** `wishes` holds the offset at which each end's link would be straight. */
 function spread(wishes: [End, number][], half: number): void {
   const reach = Math.max(0, half - CORNER);
@@ -74,9 +80,6 @@ export function spreadEnds(grid: Grid, direction: Direction): void {
   place(leaving, "outlets");
 
   const arriving = new Map<End, number[]>();
-  for (const { kind, from, to, lanes } of grid.routes) {
-    const last = lanes[kind === "forward" ? to.cell.row - from.cell.row - 2 : 0];
-    arriving.set(to, [kind === "self" ? loopX(to.cell) : (last?.x ?? xOf(from))]);
-  }
+  for (const route of grid.routes) arriving.set(route.to, [approachOf(route)]);
   place(arriving, "inlets");
 }

@@ -25,6 +25,7 @@ interface Finished extends Pick<Task, "level" | "box" | "frames"> {
 }
 
 const BATCH_BOXES = 4000;
+const REHEARSED_BOXES = 300;
 /** How long the main thread works before it lets the page respond. */
 const SLICE_MS = 50;
 
@@ -64,6 +65,16 @@ function plan(scene: Scene, expanded: ReadonlySet<string>): Task[][] {
   return batches;
 }
 
+/**
+ * The levels that open together with levels inside them, outermost first. Each is first arranged
+ * with its boxes closed, as if opened by hand, which tells those inside how their links arrive.
+ */
+function newParents(tasks: readonly Task[], finished: ReadonlyMap<string, Finished>): Task[] {
+  const parents = tasks.filter((task) => task.depth > 0 && !finished.has(task.level.id));
+  const boxes = parents.reduce((sum, task) => sum + task.level.boxes.size, 0);
+  return boxes <= REHEARSED_BOXES ? parents.reverse() : [];
+}
+
 function isCurrent(done: Finished, task: Task, direction: Direction): boolean {
   return (
     done.level === task.level &&
@@ -88,6 +99,10 @@ export function createLayouter(engine: Engine = acquireEngine()): Layouter {
   ): Promise<PlacedLevel | null> {
     const call = ++latest;
     const batches = plan(scene, expanded);
+    for (const { level } of newParents(batches.flat(), finished)) {
+      await arranger.arrange(new Map([[level.id, buildGrid(level, new Map(), direction)]]));
+      if (disposed || call !== latest) return null;
+    }
     let rested = performance.now();
     for (const batch of batches) {
       if (performance.now() - rested > SLICE_MS) {

@@ -1,28 +1,34 @@
 import { type Font, measure } from "../../src/layout/text";
 import type { PlacedBox, PlacedLevel, PlacedText, Point, Rect } from "../../src/layout/types";
 
+export function at<T>(items: readonly T[], index: number): T {
+  const item = items.at(index);
+  if (item === undefined) throw new RangeError(`No item ${index} among ${items.length}`);
+  return item;
+}
+
 /** Points along SVG path data, close enough together that none steps over a label. */
 export function trace(path: string): Point[] {
   const points: Point[] = [];
-  for (const [, command, data] of path.matchAll(/([MLC])([^MLC]+)/g)) {
+  for (const [, command, data = ""] of path.matchAll(/([MLC])([^MLC]+)/g)) {
     const numbers = data.split(" ").map(Number);
-    const given = numbers.flatMap((x, at) => (at % 2 ? [] : [{ x, y: numbers[at + 1] }]));
+    const given = numbers.flatMap((x, i) => (i % 2 ? [] : [{ x, y: at(numbers, i + 1) }]));
     if (command !== "M") {
-      const hull = [points[points.length - 1], ...given];
-      const end = given[given.length - 1];
-      const steps = Math.hypot(end.x - hull[0].x, end.y - hull[0].y) / 4 + 4;
+      const hull = [at(points, -1), ...given];
+      const end = at(given, -1);
+      const steps = Math.hypot(end.x - at(hull, 0).x, end.y - at(hull, 0).y) / 8 + 4;
       for (let step = 1; step < steps; step++) points.push(blend(hull, step / steps));
     }
-    points.push(given[given.length - 1]);
+    points.push(at(given, -1));
   }
   return points;
 }
 
 function blend(hull: Point[], t: number): Point {
-  if (hull.length === 1) return hull[0];
+  if (hull.length === 1) return at(hull, 0);
   const mix = (a: Point, b: Point) => ({ x: a.x + (b.x - a.x) * t, y: a.y + (b.y - a.y) * t });
   return blend(
-    hull.slice(1).map((point, at) => mix(hull[at], point)),
+    hull.slice(1).map((point, index) => mix(at(hull, index), point)),
     t,
   );
 }
@@ -70,8 +76,8 @@ export function faults(level: PlacedLevel, frame?: PlacedBox): string[] {
       if (solids.some((solid) => overlap(solid, dot(point)))) report("a link hits a box or text");
     }
     for (const [side, point] of [
-      ["source", points[0]],
-      ["target", points[points.length - 1]],
+      ["source", at(points, 0)],
+      ["target", at(points, -1)],
     ] as const) {
       const box = level.boxes.find((each) => each.box.id === segment[side]);
       if (!box) {

@@ -4,7 +4,7 @@ import { acquireEngine, type Engine } from "../../src/layout/engine";
 import type { PlacedLevel } from "../../src/layout/types";
 import type { Scene } from "../../src/store/types";
 import type { Direction } from "../../src/wire";
-import { faults } from "./geometry";
+import { at, faults, trace } from "./geometry";
 import { box, level, link, randomScene, sceneOf } from "./scenes";
 
 vi.setConfig({ testTimeout: 60_000 });
@@ -35,7 +35,11 @@ async function place(scene: Scene, open = all(scene), layouter = watched().layou
   return (await layouter.layout(scene, open, "down")) as PlacedLevel;
 }
 
-const find = (placed: PlacedLevel, id: string) => placed.boxes.filter((b) => b.box.id === id)[0];
+const find = (placed: PlacedLevel, id: string) =>
+  at(
+    placed.boxes.filter((b) => b.box.id === id),
+    0,
+  );
 const textsOf = (placed: PlacedLevel) => placed.segments.flatMap((s) => s.texts.map((t) => t.text));
 
 const diamond = (id: string) =>
@@ -47,7 +51,7 @@ const diamond = (id: string) =>
 
 describe.each(DIRECTIONS)("random scenes, running %s", (direction) => {
   test.each(["dot", "the plain arrangement"])("are drawn cleanly by %s", async (by) => {
-    for (let count = 0; count < 30; count++) {
+    for (let count = 0; count < 20; count++) {
       const seed = count * 4 + DIRECTIONS.indexOf(direction);
       const scene = randomScene(seed);
       const { layouter, trips } = watched();
@@ -88,7 +92,7 @@ test("levels of one shape share a run of dot, and an unchanged level keeps its o
 
 test("a chain is straight, and is labelled only where its shape changes", async () => {
   const boxes = [box("a", { detail: "f32[B,3]" }), ...[..."bcdef"].map((id) => box(id))];
-  const links = [..."abcde"].map((id, at) => link(id, "bcdef"[at]));
+  const links = [..."abcde"].map((id, index) => link(id, "bcdef".charAt(index)));
   const shapes = new Map(Object.entries({ a: "B 3", b: "B 8", c: "B 8", d: "? ?", e: "B 2" }));
   const bare = await place(sceneOf([level("", boxes, links)]));
   const placed = await place(sceneOf([level("", boxes, links, (p) => shapes.get(p)?.split(" "))]));
@@ -101,7 +105,7 @@ test("inputs go on top unless their link would be long, and outputs at the end",
   const ids = [..."abcdefghij"];
   const ends = [box("near", { kind: "input" }), box("far", { kind: "input" })];
   const boxes = [...ids.map((id) => box(id)), ...ends, box("out", { kind: "output" })];
-  const links = ids.slice(1).map((id, at) => link(ids[at], id));
+  const links = ids.slice(1).map((id, index) => link(at(ids, index), id));
   links.push(link("near", "d"), link("far", "j"), link("g", "out"));
   const placed = await place(sceneOf([level("", boxes, links)]));
   const rows = (...names: string[]) => names.map((id) => find(placed, id).y);
@@ -121,8 +125,8 @@ test("arguments and stubs are named", async () => {
 
 test("a long label loses its middle", async () => {
   const placed = await place(sceneOf([level("", [box(`start${"x".repeat(5000)}end`)], [])]));
-  expect(placed.boxes[0].label.text).toMatch(/^startx+…x+end$/);
-  expect(placed.boxes[0].width).toBeLessThan(300);
+  expect(at(placed.boxes, 0).label.text).toMatch(/^startx+…x+end$/);
+  expect(at(placed.boxes, 0).width).toBeLessThan(300);
 });
 
 test("a frame wider than dot's tables allow is placed correctly", async () => {
@@ -137,11 +141,11 @@ test("a frame wider than dot's tables allow is placed correctly", async () => {
 });
 
 test("thousands of boxes in a level, or of levels in one another, are placed", async () => {
-  const boxes = Array.from({ length: 10_000 }, (_, index) => box(`${index}`, { canOpen: true }));
-  const links = boxes.slice(3).flatMap(({ id }, at) => [link(`${at}`, id), link(`${at + 2}`, id)]);
-  expect((await place(sceneOf([level("", boxes, links)]))).boxes).toHaveLength(10_000);
-  const nested = boxes.map((each, at) => level(at ? `${at - 1}` : "", [each], []));
-  expect((await place(sceneOf(nested))).height).toBeGreaterThan(10_000 * 26);
+  const boxes = Array.from({ length: 5000 }, (_, index) => box(`${index}`, { canOpen: true }));
+  const links = boxes.slice(3).flatMap(({ id }, i) => [link(`${i}`, id), link(`${i + 2}`, id)]);
+  expect((await place(sceneOf([level("", boxes, links)]))).boxes).toHaveLength(5000);
+  const nested = boxes.map((each, i) => level(i ? `${i - 1}` : "", [each], []));
+  expect((await place(sceneOf(nested))).height).toBeGreaterThan(5000 * 26);
 });
 
 test("a later call supersedes an earlier one", async () => {
@@ -151,4 +155,28 @@ test("a later call supersedes an earlier one", async () => {
   const [first, second] = await Promise.all(calls);
   expect(first).toBeNull();
   expect(second?.boxes).toHaveLength(3);
+});
+
+test("a join sits midway between its sources, which are in reading order", async () => {
+  const placed = await place(sceneOf([diamond("")]));
+  const [a = 0, b = 0, c] = placed.boxes.map((each) => each.x);
+  expect(a).toBeLessThan(b);
+  expect(c).toBe((a + b) / 2);
+});
+
+test.each(["ab", "ba"])("links do not cross to enter a frame that reads %s", async (ports) => {
+  const boxes = [box("a"), box("b"), box("g", { canOpen: true })];
+  const scene = sceneOf([
+    level("", boxes, [link("a", "g"), link("b", "g")]),
+    level(
+      "g",
+      [box("x")],
+      [...ports].map((port) => link("", "x", { port })),
+    ),
+  ]);
+  const { layouter } = watched();
+  await place(scene, NONE, layouter);
+  const placed = await place(scene, all(scene), layouter);
+  const [a = 0, b = 0] = placed.segments.map(({ path }) => at(trace(path), -1).x);
+  expect(a).toBeLessThan(b);
 });

@@ -63,9 +63,13 @@ export function randomScene(seed: number): Scene {
     );
     const ends = ["", ...boxes.map((each) => each.id), ""];
     const links = Array.from({ length: below(2 * ends.length) }, () => {
-      const [first, second] = [below(ends.length), below(ends.length)].sort((a, b) => a - b);
+      const [first = 0, second = 0] = [below(ends.length), below(ends.length)].sort(
+        (a, b) => a - b,
+      );
       const back = !below(12);
-      const [source, target] = back ? [ends[second], ends[first]] : [ends[first], ends[second]];
+      const [source = "", target = ""] = back
+        ? [ends[second], ends[first]]
+        : [ends[first], ends[second]];
       const port = `p${below(3)}`;
       return link(source, target, {
         port: `${source} ${port}`,
