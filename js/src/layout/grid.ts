@@ -62,8 +62,8 @@ export const LOOP_ROOM = 14;
 const BOX_MARGIN = 8;
 /** With the gap, it puts ports as far apart as the arrows on a box. */
 const PORT_ROOM = 14;
-/** Once a level's links have this many lanes, further long links are drawn as stubs. */
-const MAX_LANES = 150_000;
+/** Once a level's links have passed this many rows, further long links are drawn as stubs. */
+const MAX_ROWS_PASSED = 150_000;
 
 const even = (size: number) => 2 * Math.ceil(size / 2);
 
@@ -77,6 +77,7 @@ class Builder implements Grid {
   private readonly boxes = new Map<string, Cell>();
   private readonly sources = new Map<string, End>();
   private readonly trunks = new Map<End, Cell[]>();
+  private rowsPassed = 0;
 
   constructor(
     private readonly level: HeldLevel,
@@ -143,7 +144,8 @@ class Builder implements Grid {
     if (!from || !to) return;
     this.sources.set(key, from);
     const span = to.cell.row - from.cell.row;
-    const crowded = this.cells.length - this.boxes.size > MAX_LANES && Math.abs(span) > 8;
+    if (!segment.stub) this.rowsPassed += Math.abs(span);
+    const crowded = this.rowsPassed > MAX_ROWS_PASSED && Math.abs(span) > 8;
     const push = (kind: Route["kind"], lanes: Cell[]) =>
       this.routes.push({ segment, kind, from, to, lanes });
     if (from.cell === to.cell) push("self", []);
