@@ -148,8 +148,10 @@ class Builder implements Grid {
     const crowded = this.rowsPassed > MAX_ROWS_PASSED && Math.abs(span) > 8;
     const push = (kind: Route["kind"], lanes: Cell[]) =>
       this.routes.push({ segment, kind, from, to, lanes });
+    // Right below its source, a line is shorter than a stub would be.
+    const isStub = segment.stub && span !== 1;
     if (from.cell === to.cell) push("self", []);
-    else if (segment.stub || crowded) push("stub", [this.stub(segment, to)]);
+    else if (isStub || crowded) push("stub", [this.stub(segment, to)]);
     else if (span > 0) push("forward", this.trunk(from, to));
     else push("back", this.returnLanes(from, to));
   }
