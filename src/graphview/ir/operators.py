@@ -77,18 +77,14 @@ class OpSpec:
     doc: Callable[[], str] | None = None
     """Returns the operator's documentation, in Markdown."""
 
-    def input_name(self, index: int) -> str:
-        return _port_name(self.input_names, index)
 
-    def output_name(self, index: int) -> str:
-        return _port_name(self.output_names, index)
-
-
-def _port_name(names: tuple[str, ...], index: int) -> str:
-    """Ports past the last name continue it, as the arguments of a variadic operator do."""
-    if index < len(names):
-        return names[index]
-    return f"{names[-1]}[{index - len(names) + 1}]" if names else str(index)
+def port_names(names: tuple[str, ...], count: int) -> list[str]:
+    """Names `count` ports. Extra ones share the last name, as variadic arguments do."""
+    if count <= len(names):
+        return list(names[:count])
+    if not names:
+        return [str(index) for index in range(count)]
+    return [*names[:-1], *(f"{names[-1]}[{index}]" for index in range(count - len(names) + 1))]
 
 
 UNKNOWN_OP = OpSpec()

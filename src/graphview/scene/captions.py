@@ -62,7 +62,7 @@ class Captions:
         if place.bodies:
             return "control"
         if part.kind == "op" and part.node:
-            return part.node.spec.category
+            return _category(part.node)
         return "constant" if part.value and part.value.is_constant else "other"
 
     def detail(self, place: Place, types: CallTypes, weights: set[Value]) -> str:
@@ -121,9 +121,14 @@ class Captions:
 _OTHER = _CATEGORIES.index("other")
 
 
+def _category(node: Node) -> Category:
+    table = node.inputs[0] if node.spec.meaning == "gather" and node.inputs else None
+    return "embedding" if table and table.role == "weight" else node.spec.category
+
+
 def _rank(node: Node) -> int:
-    is_telling = node.spec.category != "constant"
-    return _CATEGORIES.index(node.spec.category) if is_telling else _OTHER
+    category = _category(node)
+    return _OTHER if category == "constant" else _CATEGORIES.index(category)
 
 
 def _joined(*texts: str) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 
 from ..ir import Node, Value
 from ..ir.calls import steering_inputs
+from ..ir.operators import port_names
 from ..outline import Group, Leaf
 from .captions import Captions, label_of, outputs_of
 from .places import Call, Place
@@ -17,6 +19,7 @@ from .weights import parameter_count
 from .wire import Level, Pin, Segment, Summary, ValueInfo, WireBox
 
 STUB_READERS = 8
+NAMED_ARGUMENTS = 16
 LARGEST_EXACT_NUMBER = 2**53
 
 
@@ -122,14 +125,17 @@ def _pins(place: Place) -> tuple[_Pins, _Pins]:
         if isinstance(part, Leaf) and part.kind == "output":
             return [("", part.value)], []
         return [("", value) for value in read], [("", value) for value in outputs_of(place)]
-    spec = node.spec
-    inputs: _Pins = [(spec.input_name(at), value) for at, value in enumerate(node.inputs)]
+    inputs = _named(node.spec.input_names, node.inputs)
     if node.bodies:
         inputs += [("captured", value) for value in read if value not in node.inputs]
     produced: list[Value | None] = list(node.outputs)
     for position in node.omitted_outputs:
         produced.insert(position, None)
-    return inputs, [(spec.output_name(at), value) for at, value in enumerate(produced)]
+    return inputs, _named(node.spec.output_names, produced)
+
+
+def _named(names: tuple[str, ...], values: Sequence[Value | None]) -> _Pins:
+    return list(zip(port_names(names, len(values)), values, strict=True))
 
 
 def _pin(name: str, value: Value | None, is_linked: bool) -> Pin:
@@ -192,12 +198,13 @@ def _segment(piece: Piece, readers: int) -> Segment:
         if steers:
             segment["steers"] = True
         if steers or _order_matters(target, node):
-            positions = (at for at, value in enumerate(node.inputs) if value is piece.value)
-            segment["argument"] = ", ".join(map(node.spec.input_name, positions))
+            names = (n for n, v in _named(node.spec.input_names, node.inputs) if v is piece.value)
+            # Of a variadic argument, the position says enough.
+            segment["argument"] = ", ".join(n.rpartition("[")[2].rstrip("]") for n in names)
     return segment
 
 
 def _order_matters(place: Place, node: Node) -> bool:
     if node.spec.commutative or node.bodies or place.kind == "input":
         return False
-    return sum(wire.value is not None for wire in place.part.reads) > 1
+    return 1 < sum(wire.value is not None for wire in place.part.reads) <= NAMED_ARGUMENTS

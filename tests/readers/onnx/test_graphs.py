@@ -15,7 +15,7 @@ def test_bodies_bindings_and_captures():
     assert list(branch.bodies) == ["then_branch", "else_branch"]
     assert branch.bodies["then_branch"].nodes[0].inputs == (model.value("wide"),)
     assert branch.bindings["then_branch"] == Binding((), (0,))
-    assert loop.bindings["body"] == Binding((0, None, 2, 3), (1, 2, 3), ((0, 1), (1, 2), (2, 3)))
+    assert loop.bindings["body"] == Binding((None, None, 2, 3), (1, 2, 3), ((0, 1), (1, 2), (2, 3)))
     assert scan.bindings["body"] == Binding((0, 1), (0, 1), ((0, 0),))
     assert loop.bodies["body"].kind == "loop"
     first, second = model.find(op="Twice")
@@ -39,7 +39,7 @@ def test_omitted_ports_keep_their_positions_and_attributes_are_plain():
     norm, clip = load(parse(graph)).nodes()
     assert (norm.omitted_outputs, [v.name for v in norm.outputs]) == ((1,), ["y", "d"])
     assert norm.attrs == {"epsilon": 1e-5}
-    assert (clip.inputs[1], clip.spec.input_name(2)) == (None, "max")
+    assert (clip.inputs[1], clip.spec.input_names[2]) == (None, "max")
     assert "`epsilon`" in norm.spec.doc()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from onnx import GraphProto, NodeProto
 
@@ -20,9 +21,10 @@ def bind_subgraph(node: NodeProto, body: GraphProto, inputs: int, version: int) 
     outputs = len(body.output)
     op = node.op_type if node.domain in ("", "ai.onnx") else ""
     if op == "Loop":
-        # The trip count feeds the iteration number, and the condition is not returned.
+        # The trip count is not the iteration number, and the condition is not returned.
         carried = [(index - 1, index) for index in range(1, inputs)]
-        return _bind(node, inputs, outputs, first_result=1, carried=carried)
+        bound = _bind(node, inputs, outputs, first_result=1, carried=carried)
+        return replace(bound, arguments=(None, *bound.arguments[1:]))
     if op == "Scan":
         scanned = next((a.i for a in node.attribute if a.name == "num_scan_inputs"), 0)
         carried = [(index, index) for index in range(min(inputs - scanned, inputs))]

@@ -16,6 +16,7 @@ Scope = tuple[str, ...]
 _NAME_SCOPES = "pkg.torch.onnx.name_scopes"
 _CLASSES = "pkg.torch.onnx.class_hierarchy"
 _STACK = "pkg.torch.onnx.stack_trace"
+_NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
 _FX_NODE = "pkg.torch.onnx.fx_node"
 
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
@@ -79,7 +80,7 @@ def _recorded_scope(modules: str, node: NodeProto, classes: dict[Scope, str]) ->
     parent: list[str] = []
     for index, path in enumerate(paths):
         steps = path.split(".")
-        if path and steps != parent:
+        if path and steps != parent and path != _NO_MODULE:
             # A module that is shared with another parent need not extend this one's path.
             inside = steps[: len(parent)] == parent
             scope += (".".join(steps[len(parent) :]) if inside else path,)

@@ -57,7 +57,7 @@ def body_results(
 
 def _is_batched(scan: Node) -> bool:
     """Opset 8's Scan, whose values all have a batch axis too."""
-    return scan.spec.input_name(0) == "sequence_lens"
+    return scan.spec.input_names[:1] == ("sequence_lens",)
 
 
 def _states(scan: NodeProto, inputs: int) -> int:
