@@ -7,8 +7,9 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(
 
 .PHONY: demo test lint format build bundle browser lock
 
+# Containers run as root, where Jupyter would refuse to start.
 demo: .venv/.demo bundle
-	$(BIN)/jupyter lab notebooks/quickstart.ipynb $(LAB_FLAGS)
+	$(BIN)/jupyter lab notebooks/quickstart.ipynb --allow-root $(LAB_FLAGS)
 
 test: lint bundle browser
 	cd js && npm test

@@ -173,3 +173,15 @@ def test_close_frees_the_page_and_the_model(lab, notebook):
 def test_unreadable_state_shows_a_message(notebook):
     cell = notebook.cell(f"{SETUP}v._snapshot = {{'rev': 99, 'data': 'AAAA'}}\nv")
     expect(cell.locator(".graphview[data-state=error]")).to_contain_text("could not be read")
+
+
+def test_a_view_that_cannot_start_shows_a_message(lab, notebook):
+    notebook.run(
+        f"{SETUP}class Broken(GraphView):\n"
+        "    def get_state(self, **options):\n"
+        "        return super().get_state(**options) | {'_snapshot': None}"
+    )
+    cell = notebook.cell("Broken(two_blocks())")
+    expect(cell.locator(".graphview[data-state=error]")).to_contain_text("could not start")
+    assert len(lab.errors) == 1
+    lab.errors.clear()
