@@ -32,6 +32,7 @@ class GraphView(anywidget.AnyWidget):
     Args:
         source: A path, bytes, a live model or a `Model`.
         inputs: Example inputs, for a live model that needs tracing.
+        signature: The entry point to show, for a model that has several.
         height: In pixels.
         depth: How many levels start open. None chooses a readable first view.
         direction: Where the data flows: "down", "right", "up" or "left".
@@ -66,6 +67,7 @@ class GraphView(anywidget.AnyWidget):
         source: object,
         *,
         inputs: object = None,
+        signature: str | None = None,
         height: int = 560,
         depth: int | None = None,
         direction: Direction = "down",
@@ -78,7 +80,8 @@ class GraphView(anywidget.AnyWidget):
             raise ValueError(f"depth is a number of levels, 0 or more, or None. Got {depth!r}.")
         self.height, self.direction, self.plumbing = height, direction, bool(plumbing)
         self._inputs = inputs
-        scene = Scene(load(source, inputs=inputs), Options(self.plumbing, tensors, label))
+        model = load(source, inputs=inputs, signature=signature)
+        scene = Scene(model, Options(self.plumbing, tensors, label))
         self.expanded = first_view(scene) if depth is None else open_to_depth(scene, depth)
         self._live_feed = Feed(self, scene, set(self.expanded))
         # Last, so that the opening state holds the picture and a refusal leaves no widget behind.

@@ -24,6 +24,8 @@ class Format:
     """Whether a folder holds this format."""
     classes: tuple[str, ...] = ()
     """The live objects that it reads, as `module.Class`."""
+    has_signatures: bool = False
+    """Whether its reader heeds `Source.signature`."""
 
     def reads_object(self, live: object) -> bool:
         """Looks only in imported modules: nobody holds an instance of any other's classes."""

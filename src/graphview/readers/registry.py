@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,19 +16,26 @@ _HEAD_BYTES = 4096
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
-def load(source: object, *, inputs: Any = None, format: str | None = None) -> Model:
+def load(
+    source: object, *, inputs: Any = None, format: str | None = None, signature: str | None = None
+) -> Model:
     """Reads a model from a path, bytes or a live object.
 
     `inputs` gives example inputs to a live model that needs tracing. `format` names the reader,
-    which is otherwise chosen by content and suffix. Raises `ModelError` for a source that cannot
-    be shown, and `FileNotFoundError` for a missing file.
+    which is otherwise chosen by content and suffix. `signature` chooses among a model's entry
+    points. Raises `ModelError` for a source that cannot be shown, and `FileNotFoundError` for a
+    missing file.
     """
     named = None if format is None else _named(format)
     if isinstance(source, Model):
+        if signature is not None:
+            raise ModelError("A Model has its signature already. Pass signature= with its source.")
         return source
     opened = _open(source, inputs)
     chosen = _recognise(opened, named)
-    model: Model = import_module(chosen.reader).read(opened)
+    if signature is not None and not chosen.has_signatures:
+        raise ModelError(f"The {chosen.name} format has no signatures. Leave signature= out.")
+    model: Model = import_module(chosen.reader).read(replace(opened, signature=signature))
     return model
 
 

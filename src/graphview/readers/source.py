@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +85,8 @@ class Source:
     live: object = None
     inputs: Any = None
     """Example inputs, for a live model that needs tracing."""
+    signature: str | None = None
+    """The entry point to lead with, in a format that has several."""
 
     @property
     def label(self) -> str:
@@ -92,6 +94,13 @@ class Source:
         if self.path:
             return self.path.name
         return "The data" if self.content else f"The {type(self.live).__name__}"
+
+    def no_such_signature(self, choices: Iterable[str]) -> ModelError:
+        names = ", ".join(map(repr, choices))
+        return ModelError(
+            f"{self.label} has no signature {self.signature!r}. "
+            + (f"Pass one of: {names}." if names else "It has none, so leave signature= out.")
+        )
 
     def damaged(self, format_title: str, cause: str) -> ModelError:
         return ModelError(
