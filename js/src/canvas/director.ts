@@ -167,7 +167,8 @@ export class Director {
   private clearOfMinimap(view: View, rect: Rect, { root }: Picture): View {
     const size = this.camera.size.peek();
     if (contains(areaOf(view, size), boundsOf(root))) return view;
-    return clearOfCorner(view, size, rect, grow(boundsOf(minimapSize(root)), MINIMAP_INSET));
+    const corner = grow(boundsOf(minimapSize(root, size)), MINIMAP_INSET);
+    return clearOfCorner(view, size, rect, corner);
   }
 
   /** The point of the toggled group that stays put, in the old picture and in the new. */

@@ -105,8 +105,9 @@ export function clearOfCorner(view: View, size: Size, rect: Rect, corner: Size):
 }
 
 /** The minimap's size. A long strip is widened, so that it can be seen and hit. */
-export function minimapSize({ width, height }: Size): Size {
-  const scale = 120 / Math.max(width, height, 1);
+export function minimapSize({ width, height }: Size, view: Size): Size {
+  const side = clamp(Math.min(view.width, view.height) / 5, 56, 120);
+  const scale = side / Math.max(width, height, 1);
   return { width: Math.max(36, width * scale), height: Math.max(36, height * scale) };
 }
 

@@ -2,7 +2,7 @@ import { computed, effect, type ReadonlySignal } from "@preact/signals";
 import { render } from "preact";
 import type { Rect } from "../layout/types";
 import type { Controls } from "./controls";
-import { areaOf, minimapSize } from "./framing";
+import { areaOf, minimapSize, type Size } from "./framing";
 import { boundsOf, clamp, contains, grow, locate, type Picture, spotOf } from "./geometry";
 import type { Marks } from "./marks";
 import { outline } from "./visible";
@@ -11,8 +11,8 @@ const MOST_BOXES = 2500;
 const MOST_DOTS = 200;
 
 /** The whole picture as two paths, in the minimap's pixels. */
-function miniature({ root }: Picture) {
-  const { width, height } = minimapSize(root);
+function miniature({ root }: Picture, view: Size) {
+  const { width, height } = minimapSize(root, view);
   const [kx, ky] = [width / Math.max(root.width, 1), height / Math.max(root.height, 1)];
   const shrink = (rect: Rect): Rect => ({
     x: rect.x * kx,
@@ -43,7 +43,9 @@ export function createMinimap(
   { surface, camera, director, signal }: Controls,
   marks: ReadonlySignal<Marks>,
 ): void {
-  const map = computed(() => director.picture.value && miniature(director.picture.value));
+  const map = computed(
+    () => director.picture.value && miniature(director.picture.value, camera.size.value),
+  );
   const dots = computed(() => {
     const picture = director.picture.value;
     const { highlighted, selected } = marks.value;
