@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from .hlo.sniff import is_xla
 from .source import Source
 
 
@@ -46,5 +47,12 @@ FORMATS = [
         suffixes=(".onnx",),
         sniff=lambda source: bool(_ONNX_START.match(source.head)),
         classes=("onnx.ModelProto",),
+    ),
+    Format(
+        "hlo",
+        "graphview.readers.hlo.reader",
+        suffixes=(".hlo", ".hlo.txt", ".hlo.pb", ".hloproto.pb"),
+        sniff=lambda source: is_xla(source.head),
+        classes=("jax.stages.Lowered", "jax.stages.Compiled"),
     ),
 ]

@@ -55,6 +55,8 @@ def _open(source: object, inputs: Any) -> Source:
     content: Content
     if isinstance(source, bytes | bytearray | memoryview):
         content = MemoryFile(bytes(source))
+    elif isinstance(source, str) and "\n" in source.strip():  # The model's text, not its path.
+        content = MemoryFile(source.encode())
     elif isinstance(source, str | os.PathLike):
         name = os.fsdecode(source)
         if name.startswith(("http://", "https://")):
