@@ -41,7 +41,8 @@ class GraphView(anywidget.AnyWidget):
         label: Returns the text of a node's box, or None for the usual text.
     """
 
-    _esm = Path(__file__).parent / "static" / "widget.js"
+    # As text, because anywidget keeps every widget whose bundle is a path alive for ever.
+    _esm = (Path(__file__).parent / "static" / "widget.js").read_text(encoding="utf-8")
 
     selection: Any = traitlets.Tuple().tag(sync=True)
     expanded: Any = traitlets.Tuple().tag(sync=True)
