@@ -80,7 +80,7 @@ class GraphView(anywidget.AnyWidget):
         if depth is not None and (not isinstance(depth, int) or depth < 0):
             raise ValueError(f"depth is a number of levels, 0 or more, or None. Got {depth!r}.")
         self.height, self.direction, self.plumbing = height, direction, bool(plumbing)
-        self._inputs = inputs
+        self._inputs, self._signature = inputs, signature
         model = load(source, inputs=inputs, signature=signature)
         scene = Scene(model, Options(self.plumbing, tensors, label))
         self.expanded = first_view(scene) if depth is None else open_to_depth(scene, depth)
@@ -195,11 +195,15 @@ class GraphView(anywidget.AnyWidget):
             self._feed.decorate()
             self._color = CUSTOM
 
-    def update(self, source: object, *, inputs: object = None) -> None:
+    def update(
+        self, source: object, *, inputs: object = None, signature: str | None = None
+    ) -> None:
         """Shows another version of the model, keeping camera, open groups and selection."""
         inputs = self._inputs if inputs is None else inputs
-        scene = Scene(load(source, inputs=inputs), self._scene.options)
-        self._inputs = inputs
+        if signature is None and not isinstance(source, Model):
+            signature = self._signature
+        scene = Scene(load(source, inputs=inputs, signature=signature), self._scene.options)
+        self._inputs, self._signature = inputs, signature
         expanded = still_open(self._scene, scene, self.expanded)
         with self._feed.lock, self.hold_sync():
             self._show(scene, expanded)

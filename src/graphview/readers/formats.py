@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from .hlo.sniff import is_xla
 from .source import Source
+from .tensorflow_signs import is_tensorflow_file, is_tensorflow_folder
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +41,29 @@ class Format:
 # A small ir_version, then the tag of another of ModelProto's fields.
 _ONNX_START = re.compile(rb"\x08[\x01-\x3f][\x12\x1a\x22\x28\x32\x3a\x42\x72]")
 
+# HDF5, an archive that starts with one of Keras's members, or the JSON of a model.
+_KERAS_START = re.compile(
+    rb"\x89HDF\r\n|PK\x03\x04.{26}(metadata\.json|config\.json|model\.weights\.h5)"
+    rb'|(\xef\xbb\xbf)?\s*\{.*"class_name"\s*:',
+    re.DOTALL,
+)
+
 FORMATS = [
+    # Before TensorFlow, because a Keras model may also be a tf.Module.
+    Format(
+        "keras",
+        "graphview.readers.keras",
+        suffixes=(".keras", ".h5", ".hdf5", ".json"),
+        sniff=lambda source: bool(_KERAS_START.match(source.head)),
+        classes=("keras.Model", "keras.Layer", "tf_keras.Model"),
+    ),
     Format(
         "onnx",
         "graphview.readers.onnx",
         suffixes=(".onnx",),
-        sniff=lambda source: bool(_ONNX_START.match(source.head)),
+        sniff=lambda source: (
+            bool(_ONNX_START.match(source.head)) and not is_tensorflow_file(source)
+        ),
         classes=("onnx.ModelProto",),
     ),
     Format(
@@ -54,5 +72,29 @@ FORMATS = [
         suffixes=(".hlo", ".hlo.txt", ".hlo.pb", ".hloproto.pb"),
         sniff=lambda source: is_xla(source.head),
         classes=("jax.stages.Lowered", "jax.stages.Compiled"),
+    ),
+    # After Keras, whose layers are instances of these classes too.
+    Format(
+        "tensorflow",
+        "graphview.readers.tensorflow",
+        suffixes=(".pb", ".pbtxt", ".meta"),
+        sniff=is_tensorflow_file,
+        folder=is_tensorflow_folder,
+        classes=(
+            "tensorflow.Module",
+            "tensorflow.Graph",
+            "tensorflow.python.types.core.PolymorphicFunction",
+            "tensorflow.python.types.core.ConcreteFunction",
+            "tensorflow.python.trackable.autotrackable.AutoTrackable",
+            "tensorflow.core.framework.graph_pb2.GraphDef",
+            "tensorflow.core.protobuf.meta_graph_pb2.MetaGraphDef",
+        ),
+        has_signatures=True,
+    ),
+    Format(
+        "tflite",
+        "graphview.readers.tflite",
+        suffixes=(".tflite", ".lite"),
+        sniff=lambda source: source.head[4:8] == b"TFL3",
     ),
 ]
