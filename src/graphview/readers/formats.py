@@ -96,5 +96,6 @@ FORMATS = [
         "graphview.readers.tflite",
         suffixes=(".tflite", ".lite"),
         sniff=lambda source: source.head[4:8] == b"TFL3",
+        has_signatures=True,
     ),
 ]
