@@ -55,7 +55,7 @@ FORMATS = [
         "graphview.readers.keras",
         suffixes=(".keras", ".h5", ".hdf5", ".json"),
         sniff=lambda source: bool(_KERAS_START.match(source.head)),
-        classes=("keras.Model", "keras.Layer", "tf_keras.Model"),
+        classes=("keras.Model", "keras.Layer", "tf_keras.Model", "tf_keras.layers.Layer"),
     ),
     Format(
         "onnx",

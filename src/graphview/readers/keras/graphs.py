@@ -1,0 +1,134 @@
+"""Writes networks into the IR."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ...ir import CallTypes, GraphBuilder, Model, ModelBuilder, Node, Type, TypeTable, Value
+from .attributes import attributes
+from .inference import Inference, Types
+from .network import Call, Flow, Layer, Network, Weight, networks_in, weights_in
+from .scopes import scopes_of
+from .specs import spec_of
+
+
+class GraphWriter:
+    def __init__(self, builder: ModelBuilder, main: Network, given: tuple[Type, ...] = ()) -> None:
+        self.inference = Inference()
+        self.flows: dict[Value, Flow] = {}
+        self.calls: dict[Node, Call] = {}
+        self._builder = builder
+        self._main = main
+        self._top = self.inference.types(main, given)
+        self._graphs: dict[Network, GraphBuilder] = {}
+        self._weights: dict[Weight, Value] = {}
+        self._users: defaultdict[Weight, set[Network]] = defaultdict(set)
+        self._own: dict[Call, list[Weight]] = {}
+
+    def finish(self, native: object) -> Model:
+        networks = networks_in(self._main)
+        for network in networks:
+            kind = "main" if network is self._main else "function"
+            self._graphs[network] = self._builder.graph(network.name, kind)  # type: ignore[arg-type]
+            for call in network.calls:
+                inner = weights_in(call.body) if call.body and call.layer.weights else ()
+                self._own[call] = [w for w in _weights_of(call.layer) if w not in inner]
+                for weight in (*self._own[call], *(x for _, x in call.operands())):
+                    if isinstance(weight, Weight):
+                        self._users[weight].add(network)
+        common = self._common_types()
+        for network in networks:
+            self._write(network, common)
+        types = _Types(self, self._top)
+        return self._builder.finish(TypeTable(lambda: types), native=native)
+
+    def _common_types(self) -> Types:
+        """What holds for each tensor at all of its calls."""
+        common: Types = {}
+        pending, seen = [(self._main, self._top)], set()
+        while pending:
+            network, types = pending.pop()
+            for flow in (*network.inputs, *(f for call in network.calls for f in call.outputs)):
+                common[flow] = _agreed(common.get(flow, types[flow]), types[flow])
+            for call in network.calls:
+                if call.body and id(inner := self.inference.inside(call, types)) not in seen:
+                    seen.add(id(inner))
+                    pending.append((call.body, inner))
+        return common
+
+    def _write(self, network: Network, types: Types) -> None:
+        graph, scopes = self._graphs[network], scopes_of(network)
+        values: dict[Flow, Value] = {}
+
+        def define(flow: Flow, name: str) -> Value:
+            values[flow] = graph.value(name, types[flow])
+            self.flows[values[flow]] = flow
+            return values[flow]
+
+        graph.inputs += [define(flow, name) for flow, name in network.inputs.items()]
+        for call in network.calls:
+            layer, own = call.layer, self._own[call]
+            inputs = [
+                values[x] if isinstance(x, Flow) else self._weight(x, network.name)
+                for x in (operand for _, operand in call.operands())
+            ]
+            node = graph.node(
+                layer.op,
+                inputs + [self._weight(weight, layer.name) for weight in own],
+                [
+                    define(f, f"{layer.name}:{i}" if i else layer.name)
+                    for i, f in enumerate(call.outputs)
+                ],
+                name=layer.name,
+                title=layer.name,
+                attrs=attributes(call),
+                scope=scopes[call],
+                spec=spec_of(call, [_port(weight) for weight in own]),
+                bodies={"body": self._graphs[call.body].graph} if call.body else None,
+            )
+            self.calls[node] = call
+        graph.outputs += [values[flow] for flow in network.outputs]
+
+    def _weight(self, weight: Weight, owner: str) -> Value:
+        if weight not in self._weights:
+            users = self._users[weight]
+            # Only the main graph encloses every body that shares a weight.
+            graph = self._graphs[next(iter(users)) if len(users) == 1 else self._main]
+            name = f"{owner}/{_port(weight)}"
+            self._weights[weight] = graph.value(name, weight.type, role="weight", data=weight.data)
+        return self._weights[weight]
+
+
+def _weights_of(layer: Layer) -> list[Weight]:
+    """One weight of unknown shape stands for those that only Keras could tell."""
+    if layer.weights is None:
+        layer.weights = [] if layer.is_operation else [Weight("weights")]
+    return layer.weights
+
+
+def _port(weight: Weight) -> str:
+    return "/".join(part for part in weight.name.split("/") if part not in ("cell", "layer"))
+
+
+def _agreed(one: Type, other: Type) -> Type:
+    shape = None
+    if one.shape is not None and other.shape is not None and len(one.shape) == len(other.shape):
+        shape = tuple(a if a == b else None for a, b in zip(one.shape, other.shape, strict=True))
+    return Type(one.dtype if one.dtype == other.dtype else None, shape)
+
+
+class _Types(CallTypes):
+    def __init__(self, writer: GraphWriter, types: Types) -> None:
+        self._writer = writer
+        self._types = types
+
+    def of(self, value: Value) -> Type:
+        flow = self._writer.flows.get(value)
+        return self._types.get(flow, value.declared) if flow else value.declared
+
+    def enter(self, node: Node, role: str) -> CallTypes:
+        writer = self._writer
+        return _Types(writer, writer.inference.inside(writer.calls[node], self._types))
+
+    def definition(self, value: Value) -> Type:
+        return value.declared

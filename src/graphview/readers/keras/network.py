@@ -1,0 +1,116 @@
+"""Layers and their calls: the form that files and live models share on their way to the IR."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...ir import UNKNOWN, Tensor, Type
+
+
+@dataclass(eq=False)
+class Weight:
+    name: str
+    type: Type = UNKNOWN
+    data: Tensor | None = None
+
+
+@dataclass(eq=False)
+class Flow:
+    """A tensor between layers, with the type that the source records for it."""
+
+    recorded: Type = UNKNOWN
+
+
+@dataclass(eq=False)
+class Layer:
+    name: str
+    op: str
+    config: Mapping[str, Any] = field(default_factory=dict)
+    is_custom: bool = False
+    is_operation: bool = False
+    """Whether it is a plain function, such as `keras.ops.add`. Some share a layer's class name."""
+    weights: list[Weight] | None = None
+    """None until they are known."""
+    network: Network | None = None
+    """The inside of a nested model."""
+    doc: str | None = None
+
+
+@dataclass(eq=False)
+class Call:
+    layer: Layer
+    args: list[Any]
+    kwargs: dict[str, Any]
+    outputs: list[Flow]
+    body: Network | None = None
+
+    def operands(self) -> list[tuple[str, Flow | Weight]]:
+        """The tensors among the arguments, each with its keyword if it has one."""
+        pairs = [("", self.args), *self.kwargs.items()]
+        return [(k, x) for k, held in pairs for x in leaves(held) if isinstance(x, Flow | Weight)]
+
+    def flows(self) -> list[Flow]:
+        return [operand for _, operand in self.operands() if isinstance(operand, Flow)]
+
+
+@dataclass(eq=False)
+class Network:
+    """Its calls come after those that they read."""
+
+    name: str
+    inputs: dict[Flow, str] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
+    outputs: list[Flow] = field(default_factory=list)
+
+
+def leaves(nest: Any, is_leaf: Callable[[Any], bool] = lambda _: False) -> Iterator[Any]:
+    """Flattens in Keras's order, which sorts the keys of a dict."""
+    if is_leaf(nest) or not isinstance(nest, list | tuple | dict):
+        yield nest
+        return
+    for item in [nest[key] for key in sorted(nest, key=str)] if isinstance(nest, dict) else nest:
+        yield from leaves(item, is_leaf)
+
+
+def mapped(nest: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(nest, dict):
+        return {key: mapped(item, change) for key, item in nest.items()}
+    if isinstance(nest, list | tuple):
+        items = [mapped(item, change) for item in nest]
+        return items if isinstance(nest, list) else tuple(items)
+    return change(nest)
+
+
+def networks_in(start: Network) -> list[Network]:
+    found, seen = [start], {start}
+    for network in found:
+        for call in network.calls:
+            if call.body and call.body not in seen:
+                seen.add(call.body)
+                found.append(call.body)
+    return found
+
+
+def weights_in(start: Network) -> set[Weight]:
+    """The weights that the calls read, at any depth."""
+    found: set[Weight] = set()
+    for network in networks_in(start):
+        for call in network.calls:
+            found.update(call.layer.weights or ())
+            found.update(x for _, x in call.operands() if isinstance(x, Weight))
+    return found
+
+
+def snake_case(class_name: str) -> str:
+    """The name that Keras makes of a class name, for layers and for groups of weights."""
+    words = re.sub(r"(.)([A-Z][a-z]+)", r"\1_\2", re.sub(r"\W+", "", class_name))
+    return re.sub(r"([a-z])([A-Z])", r"\1_\2", words).lower()
+
+
+def weight_name(path: list[str], layer_name: str) -> str:
+    """The part of a weight's path below its layer, without the cell of a recurrent one."""
+    start = path.index(layer_name) + 1 if layer_name in path[:-1] else -1
+    return "/".join([*(name for name in path[start:-1] if not name.endswith("_cell")), path[-1]])

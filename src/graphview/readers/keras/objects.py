@@ -1,0 +1,107 @@
+"""Describes live layers, weights and tensors, in the same terms for Keras 2 and 3."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from ...ir import Tensor, Type
+from .network import Layer, Weight, weight_name
+
+_KERAS_2_OPERATIONS = ("TFOpLambda", "SlicingOpLambda", "InstanceMethod", "InstanceProperty")
+
+
+def is_builtin(definition: Any) -> bool:
+    module = str(definition.__module__)
+    return module.startswith(("keras.", "tf_keras.", "tensorflow."))
+
+
+def package_of(model: Any) -> Any:
+    """`keras` or `tf_keras`, whichever the model was made with."""
+    legacy = sys.modules.get("tf_keras")
+    return legacy if legacy and isinstance(model, legacy.layers.Layer) else sys.modules["keras"]
+
+
+def sublayers(layer: Any) -> list[Any]:
+    """At any depth, and without the layer itself."""
+    return (
+        list(layer._flatten_layers(include_self=False)) if hasattr(layer, "_flatten_layers") else []
+    )
+
+
+def type_of(tensor: Any) -> Type:
+    dtype = getattr(tensor, "dtype", None)
+    name = dtype and str(getattr(dtype, "name", dtype)).removeprefix("torch.")
+    shape = getattr(tensor, "shape", None)
+    if shape is None or getattr(shape, "rank", 0) is None:
+        return Type(name)
+    return Type(name, tuple(None if dim is None else int(dim) for dim in shape))
+
+
+@contextmanager
+def restored(layer: Any, *, building: bool = False) -> Iterator[None]:
+    """Undoes what calls leave on layers. After `building`, only the records of the calls go."""
+    lists = ("_inbound_nodes", "_outbound_nodes", "_losses")
+    before = {
+        id(x): (x, dict(vars(x)), {name: len(getattr(x, name, ())) for name in lists})
+        for x in (layer, *sublayers(layer))
+    }
+    try:
+        yield
+    finally:
+        for member in (layer, *sublayers(layer)):
+            _, state, lengths = before.get(id(member), (None, None, {}))
+            for name in lists:
+                records = getattr(member, name, [])
+                while len(records) > lengths.get(name, len(records)):
+                    records.pop()
+            if state and not building and state.get("built"):
+                vars(member).clear()
+                vars(member).update(state)
+
+
+class Catalogue:
+    """Gives each live layer and variable one description, however often it is met."""
+
+    def __init__(self) -> None:
+        self._layers: dict[int, tuple[Any, Layer]] = {}
+        self._weights: dict[int, tuple[Any, Weight]] = {}
+
+    def layer(self, live: Any) -> Layer:
+        if id(live) not in self._layers:
+            kind = type(live)
+            is_layer = hasattr(live, "weights")
+            layer = Layer(
+                live.name,
+                kind.__name__,
+                is_custom=not is_builtin(kind),
+                is_operation=not is_layer or kind.__name__ in _KERAS_2_OPERATIONS,
+                doc=kind.__doc__,
+            )
+            if not hasattr(live, "layers"):
+                with suppress(Exception):  # A custom layer need not have a config.
+                    layer.config = live.get_config()
+            with suppress(ValueError):  # Keras 2 refuses to list the weights of an unbuilt model.
+                variables = live.weights if is_layer else []
+                if variables or getattr(live, "built", True):
+                    layer.weights = list(
+                        dict.fromkeys(self.weight(v, live.name) for v in variables)
+                    )
+            self._layers[id(live)] = live, layer
+        return self._layers[id(live)][1]
+
+    def weight(self, variable: Any, owner: str = "") -> Weight:
+        if id(variable) not in self._weights:
+            path = getattr(variable, "path", variable.name).removesuffix(":0").split("/")
+            dtype, shape, _ = kind = type_of(variable)
+            data = Tensor(dtype, shape, lambda: np.asarray(variable.numpy()), in_memory=True)
+            self._weights[id(variable)] = variable, Weight(weight_name(path, owner), kind, data)
+        weight = self._weights[id(variable)][1]
+        if owner:  # The innermost owner is met last, and gives the shortest name.
+            path = weight.name.split("/")
+            weight.name = weight_name(path, owner) if owner in path[:-1] else weight.name
+        return weight

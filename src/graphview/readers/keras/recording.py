@@ -1,0 +1,91 @@
+"""Traces a layer's `call` in a TensorFlow graph, where raw operators connect its sublayers."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+from unittest.mock import patch
+
+from .network import Layer, Network, leaves, mapped, snake_case
+from .objects import Catalogue, package_of
+from .walking import Step, walk
+
+StepMaker = Callable[[Any, Any, dict[str, Any], list[Any]], Step]
+_PASSES_ON = ("Identity", "ReadVariableOp")
+
+
+def record(
+    layer: Any,
+    arguments: Any,
+    names: list[str],
+    is_spec: Callable[[Any], bool],
+    catalogue: Catalogue,
+    make_step: StepMaker,
+) -> Network:
+    """`arguments` is `[args, kwargs]`, with a placeholder wherever `is_spec` holds."""
+    tf = sys.modules["tensorflow"]
+    base = package_of(layer).layers.Layer
+    original, thread = base.__call__, threading.get_ident()
+    calls: dict[int, tuple[Any, Any, dict[str, Any], list[Any]]] = {}
+    depth = 0
+
+    def recording_call(member: Any, /, *args: Any, **kwargs: Any) -> Any:
+        nonlocal depth
+        if depth or threading.get_ident() != thread or member is layer:
+            return original(member, *args, **kwargs)
+        given = mapped([args, kwargs], lambda item: item)  # The caller may change its lists.
+        depth += 1
+        try:
+            result = original(member, *args, **kwargs)
+        finally:
+            depth -= 1
+        # A layer such as Dropout may return its input, but each call needs outputs of its own.
+        result = tf.nest.map_structure(lambda x: tf.identity(x) if tf.is_tensor(x) else x, result)
+        outputs = [x for x in leaves(result) if tf.is_tensor(x)]
+        calls.update({id(x): (member, given[0], given[1], outputs) for x in outputs})
+        return result
+
+    graph = tf.__internal__.FuncGraph(layer.name)
+
+    def placeholder(item: Any) -> Any:
+        return tf.compat.v1.placeholder(item.dtype, item.shape) if is_spec(item) else item
+
+    with graph.as_default(), patch.object(base, "__call__", recording_call):
+        args, kwargs = mapped(arguments, placeholder)
+        inputs = [x for x in leaves([args, *kwargs.values()]) if tf.is_symbolic_tensor(x)]
+        outputs = list(leaves(layer.call(*args, **kwargs)))
+
+    variables = {id(v.handle): v for v in layer.weights if hasattr(v, "handle")}
+    held = {id(inner): variables.get(id(outer)) for outer, inner in graph.captures}
+    varying = {id(x) for x in inputs} | calls.keys()
+    for op in graph.get_operations():
+        computed = op.type not in _PASSES_ON and any(held.get(id(x)) is not None for x in op.inputs)
+        if computed or op.type.startswith("Random") or any(id(x) in varying for x in op.inputs):
+            varying.update(map(id, op.outputs))
+        elif op.type in _PASSES_ON:
+            held[id(op.outputs[0])] = held.get(id(op.inputs[0]))
+    repeats: Counter[str] = Counter()
+
+    def step_of(tensor: Any) -> Step:
+        if id(tensor) in calls:
+            return make_step(*calls[id(tensor)])
+        op, stem = tensor.op, snake_case(tensor.op.type)
+        name = f"{stem}_{repeats[stem]}" if repeats[stem] else stem
+        repeats[stem] += 1
+        # No rule applies: these take as operands what Keras's operations take as settings.
+        return Step(Layer(name, op.type, is_operation=True), list(op.inputs), {}, list(op.outputs))
+
+    def constant(item: Any) -> Any:
+        variable = variables.get(id(getattr(item, "handle", None)), held.get(id(item)))
+        if variable is not None:
+            return catalogue.weight(variable)
+        if not tf.is_tensor(item):
+            return item
+        value = tf.get_static_value(item)
+        return value.tolist() if value is not None and value.size <= 16 else ["constant"]
+
+    named = list(zip(names, inputs, strict=True))
+    return walk(layer.name, named, outputs, step_of, lambda x: id(x) in varying, constant)
