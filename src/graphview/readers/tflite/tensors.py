@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...ir import Tensor, Type, ValueRole
 from ..source import Content
 from .data import DTYPES, Sparsity, constant
-from .tables import Span, Table, check_index
+from .tables import Damage, Span, Table, check_index
 
 _LEARNABLE = re.compile(r"b?float|complex|u?int(2|4|8|16)$")
 _BLOCKWISE, _MULTI_AXIS = 2, 3
@@ -61,7 +61,9 @@ class TensorReader:
         if sparsity:
             attrs["sparse"] = True
         data = None
-        if span.size or sparsity or 0 in shape:
+        if span.size or sparsity or (0 in shape and min(shape) == 0):
+            if span.size and min(shape, default=0) < 0:
+                raise Damage(f"the constant {name!r} has a negative size")
             data = constant(table, self._content, span, name, dtype, shape, sparsity)
         dims = tuple(dim if dim >= 0 else None for dim in table.integers(7) or shape)
         is_ranked = dims or data or table.number(8, "B") or not self._states_ranks
