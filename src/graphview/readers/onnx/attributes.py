@@ -9,7 +9,7 @@ import numpy as np
 from onnx import AttributeProto, FunctionProto, NodeProto
 
 from .tensors import TensorReader
-from .types import describe, read_type, text
+from .types import DTYPES, describe, read_type, text
 
 Bound = Mapping[str, AttributeProto]
 """A function's attributes at one call."""
@@ -25,6 +25,29 @@ _KIND_OF_FIELD = {
 }
 
 
+_ELEMENT_TYPE_NAMES = {
+    "to",
+    "dtype",
+    "output_dtype",
+    "output_datatype",
+    "precision",
+    "softmax_precision",
+    "stash_type",
+}
+
+
+class _ElementType(int):
+    """An element type's code, which is shown with its name."""
+
+    def __str__(self) -> str:
+        return f"{DTYPES[self]} ({int(self)})"
+
+
+def _integer(proto: AttributeProto) -> int:
+    is_type = proto.name in _ELEMENT_TYPE_NAMES and proto.i in DTYPES
+    return _ElementType(proto.i) if is_type else proto.i
+
+
 def _float(value: float) -> float:
     """The shortest number that is the same float32: 1e-05 for 9.999999747378752e-06."""
     return float(str(np.float32(value)))
@@ -32,7 +55,7 @@ def _float(value: float) -> float:
 
 _KINDS: dict[int, Callable[[AttributeProto, TensorReader], Any]] = {
     AttributeProto.FLOAT: lambda a, _: _float(a.f),
-    AttributeProto.INT: lambda a, _: a.i,
+    AttributeProto.INT: lambda a, _: _integer(a),
     AttributeProto.STRING: lambda a, _: text(a.s),
     AttributeProto.TENSOR: lambda a, tensors: tensors.dense(a.t),
     AttributeProto.SPARSE_TENSOR: lambda a, tensors: tensors.sparse(a.sparse_tensor),
