@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,7 +30,7 @@ class HloShape:
     def __str__(self) -> str:
         if self.element == "tuple":
             return f"({', '.join(map(str, self.members))})"
-        sizes = "×".join("?" if dim is None else str(dim) for dim in self.dims)
+        sizes = ",".join("?" if dim is None else str(dim) for dim in self.dims)
         return f"{self.element}[{sizes}]" if sizes else self.element
 
 
@@ -87,6 +88,14 @@ def element_name(hlo_name: str) -> str:
     if family not in _FAMILIES or family == stem:
         return "bool" if hlo_name == "pred" else hlo_name
     return _FAMILIES[family] + stem[len(family) :] + (f"_e{variant}" if variant else "")
+
+
+def backend_config(text: str) -> str:
+    """Text and protos order the keys of the same JSON differently."""
+    try:
+        return json.dumps(json.loads(text), sort_keys=True, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return text
 
 
 def branch_roles(count: int, selector: HloShape) -> list[str]:

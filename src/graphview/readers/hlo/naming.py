@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import get_args
 
 from ...ir import Category
@@ -29,9 +29,16 @@ def title_of(instruction: Instruction) -> str | None:
         return str(instruction.attrs.get("custom_call_target", "")) or None
     if opcode == "get-tuple-element":
         return f"element {instruction.attrs.get('index', '?')}"
+    if opcode == "compare" and "direction" in instruction.attrs:
+        return f"compare {instruction.attrs['direction']}"
     if opcode != "sort" and (operator := applied_operator(instruction)):
         return f"{opcode} {operator}"
     return None
+
+
+def function_name(module_name: str) -> str:
+    """TensorFlow wraps the function's name in a prefix and counters that change with each trace."""
+    return re.sub(r"^a_inference_(.+)_\d+_\w*\.\d+$", r"\1", module_name)
 
 
 def argument_name(parameter: Instruction) -> str | None:
@@ -70,15 +77,28 @@ def scopes_of(computation: Computation) -> dict[Instruction, tuple[str, ...]]:
         scope = path if sizes[each.origin.op_name] >= _GROUPED_EXPANSION else path[:-1]
         if scope:
             scopes[each] = scope
+    is_all_scoped = len(scopes) == len(named)
+    _place_moves(computation, scopes)
     shared = 0
     for names in zip(*scopes.values(), strict=False):
         if len(set(names)) > 1:
             break
         shared += 1
     # A scope that holds only part of the named instructions is a real one, unless it is JAX's own.
-    if len(scopes) < len(named):
+    if not is_all_scoped:
         return {each: scope[scope[0].startswith("jit(") :] for each, scope in scopes.items()}
     return {each: scope[shared:] for each, scope in scopes.items()}
+
+
+def _place_moves(computation: Computation, scopes: dict[Instruction, tuple[str, ...]]) -> None:
+    """A bitcast or reshape that XLA added joins the scope that holds all of its readers."""
+    read_in: defaultdict[Instruction, set[tuple[str, ...]]] = defaultdict(set)
+    for each in reversed(computation.instructions):
+        is_added = each.origin.op_name in ("", *_TENSORFLOW_BOUNDARY)
+        if is_added and each.opcode in _MOVES and len(read_in[each]) == 1 and all(read_in[each]):
+            (scopes[each],) = read_in[each]
+        for operand in each.operands:
+            read_in[operand].add(scopes.get(each, ()))
 
 
 def _split(op_name: str) -> tuple[str, ...]:

@@ -23,6 +23,7 @@ from .proto_attributes import attributes
 from .schema import ELEMENTS, message_class
 from .sniff import is_wrapped_proto
 
+_Key = TypeVar("_Key")
 _T = TypeVar("_T")
 _ROLES = {
     "while": ["body", "condition"],
@@ -46,11 +47,12 @@ def parse(data: bytes) -> Module:
         if each.id in computations:
             raise MalformedError(f"the computation {each.name!r} has another's id")
         computations[each.id] = _computation(each, computations, proto.frames)
-    entry = _find(computations, proto.entry_id, "its entry computation")
+    by_name = {computation.name: computation for computation in computations.values()}
+    entry = _find(by_name, proto.entry, "its entry computation")
     return Module(proto.name, list(computations.values()), entry)
 
 
-def _find(defined: dict[int, _T], key: int, what: str) -> _T:
+def _find(defined: dict[_Key, _T], key: _Key, what: str) -> _T:
     if key not in defined:
         raise MalformedError(f"{what} is missing")
     return defined[key]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from .module import backend_config
+
 # Text prints these even when they are zero or empty, which a proto leaves out.
 _ALWAYS = {
     "parameter": ("parameter_number",),
@@ -142,7 +144,9 @@ _SPELLINGS: dict[str, Callable[[Any], dict[str, Any]]] = {
     "precision": _precision,
     "replication": _replication,
     "frontend_attributes": _frontend,
-    "backend_config": lambda data: {"backend_config": data.decode(errors="replace")},
+    "backend_config": lambda data: {
+        "backend_config": backend_config(data.decode(errors="replace"))
+    },
     "epsilon": lambda number: {"epsilon": float(f"{number:g}")},
     "comparison_type": lambda name: {"type": name} if name == "TOTALORDER" else {},
 }

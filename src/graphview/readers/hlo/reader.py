@@ -8,6 +8,7 @@ from . import proto, sniff, text
 from .graphs import add_graphs
 from .live import serialize_stage
 from .module import MalformedError, Module
+from .naming import function_name
 
 
 def read(source: Source) -> Model:
@@ -15,7 +16,7 @@ def read(source: Source) -> Model:
         module = _parse(source)
     except MalformedError as error:
         raise source.damaged("HLO", str(error)) from error
-    builder = ModelBuilder(module.name, "XLA HLO")
+    builder = ModelBuilder(function_name(module.name), "XLA HLO")
     add_graphs(builder, module)
     return builder.finish(native=source.live or source.path)
 

@@ -10,7 +10,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 # Each field is `name=number:type`, with `*` before a repeated type. Enums are read as integers.
 _MESSAGES = {
     "Wrapper": "module=1:Module",
-    "Module": "name=1:string computations=3:*Computation entry_id=6:int64 frames=17:Frames",
+    "Module": "name=1:string entry=2:string computations=3:*Computation frames=17:Frames",
     "Computation": "name=1:string instructions=2:*Instruction id=5:int64 root_id=6:int64",
     "Frames": "files=1:*string functions=2:*string places=3:*Place frames=4:*Frame",
     "Place": "file=1:int32 function=2:int32 line=3:int32",

@@ -6,7 +6,7 @@ import re
 
 _PREAMBLE = rb"(?:\xef\xbb\xbf)?(?:\s|//[^\n]*\n|/\*(?s:.*?)\*/)*+"
 _TEXT = re.compile(_PREAMBLE + rb"(?:HloModule|ENTRY)\s")
-_MLIR = re.compile(_PREAMBLE + rb"(?:#loc[^\n]*\s+)*+module @")
+_MLIR = re.compile(_PREAMBLE + rb"(?:#loc\d* = loc\(|module @)")
 
 _LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
 _NAME = _LENGTH + rb"[\x20-\x7e]*+"

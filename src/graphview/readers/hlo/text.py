@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ..limits import check_operator_count
 from .literals import literal_from_text
-from .module import Computation, Instruction, Module, Origin, branch_roles
+from .module import Computation, Instruction, Module, Origin, backend_config, branch_roles
 from .scanner import STRING, Scanner, decode, fields, unquote
 
 _T = TypeVar("_T")
@@ -146,6 +146,8 @@ class _Parser:
             branches = named(self._computations)
             roles = branch_roles(len(branches), instruction.operands[0].shape)
             instruction.called.update(zip(roles, branches, strict=True))
+        elif key == "backend_config":
+            instruction.attrs[key] = backend_config(str(decode(value)))
         elif key == "called_computations":
             for index, callee in enumerate(named(self._computations)):
                 instruction.called[f"computation {index}"] = callee
