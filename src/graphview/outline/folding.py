@@ -27,6 +27,8 @@ def fold(dependencies: Dependencies, given: frozenset[Value], plumbing: bool) ->
     )
     foldable = set() if plumbing else _constants(dependencies)
     owners = _choose_owners(dependencies, foldable)
+    if not plumbing:
+        owners |= _final_barriers(dependencies, owners)
     folded: dict[Node, list[Node]] = {n: [] for n in dependencies.order if n not in owners}
     for node in dependencies.order:
         if node in owners:
@@ -55,3 +57,18 @@ def _choose_owners(dependencies: Dependencies, foldable: set[Node]) -> dict[Node
             if value.producer in foldable:
                 owners[value.producer] = owner
     return owners
+
+
+def _final_barriers(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Node, Node]:
+    """A node without values that only holds back the results says no more than "all of it runs"."""
+    returning = {value.producer for value in dependencies.graph.outputs}
+    waiting: dict[Node, list[Node]] = {}
+    for node in dependencies.order:
+        for barrier in node.control_inputs:
+            if not (barrier.inputs or barrier.outputs or barrier.bodies):
+                waiting.setdefault(barrier, []).append(node)
+    return {
+        barrier: owners.get(nodes[0], nodes[0])
+        for barrier, nodes in waiting.items()
+        if all(node in returning and node.spec.meaning == "identity" for node in nodes)
+    }

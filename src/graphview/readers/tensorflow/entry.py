@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...ir import Tensor, Type, ValueRole
-from ..source import Source
+from ..source import Content, Source
 
 Proto = Any
 """A message of TensorFlow's own classes, or of TensorBoard's copies of them."""
@@ -44,6 +44,8 @@ class Entry:
     captures: dict[str, Capture] = field(default_factory=dict)
     """By the name of the placeholder or argument that stands for it."""
     warnings: list[str] = field(default_factory=list)
+    file: Content | None = None
+    """Where the bytes of large tensors are."""
     native: object = None
 
 

@@ -6,14 +6,15 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from google.protobuf import descriptor_pb2, message_factory, text_format
-from google.protobuf.message import DecodeError
+from google.protobuf import descriptor_pb2, message_factory, text_format  # type: ignore[import-untyped, unused-ignore]
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
 from ...ir import UNKNOWN, ModelError, Type
 from ..extras import require
 from ..source import Source, StampedFile
 from ..tensorflow_signs import Message, binary_message, is_checkpoint, saved_model_in, text_message
 from .entry import WHOLE_GRAPH, Capture, Entry, Proto, choose_signature
+from .skeleton import skeleton
 from .tensors import dtype_name, read_shape
 from .weights import variable_role
 
@@ -45,10 +46,11 @@ def entry_of_proto(source: Source, proto: Proto, name: str) -> Entry:
     if proto.DESCRIPTOR.name == "GraphDef":
         if source.signature != WHOLE_GRAPH:
             choose_signature(source, ())
-        return Entry(name, "TensorFlow GraphDef", proto, native=source)
+        return Entry(name, "TensorFlow GraphDef", proto, file=source.content, native=source)
     info = proto.meta_info_def
     description = " ".join(filter(None, ("TensorFlow", info.tensorflow_version, "MetaGraph")))
-    entry = Entry(name, description, proto.graph_def, info.stripped_op_list.op, native=source)
+    entry = Entry(name, description, proto.graph_def, info.stripped_op_list.op)
+    entry.file, entry.native = source.content, source
     signatures = sorted(key for key in proto.signature_def if not key.startswith("__saved_model"))
     functions = _saved_functions(proto)
     chosen = choose_signature(source, dict.fromkeys([*signatures, *functions, WHOLE_GRAPH]))
@@ -138,16 +140,19 @@ def _parse(source: Source) -> tuple[Message, Proto]:
         kind = "SavedModel" if name.startswith("saved_model.") else kind
     if source.content.size > _MAX_PROTO_BYTES:
         raise source.damaged("TensorFlow", "it is past the 2 GB that a protocol buffer can hold")
-    proto, data = _message_class(kind)(), source.content.read()
+    proto = _message_class(kind)()
     try:
         if as_text or (name.endswith(".pbtxt") and not binary_message(source.head)):
-            text_format.Parse(data.decode("utf-8-sig"), proto, allow_unknown_field=True)
+            text = source.content.read().decode("utf-8-sig")
+            text_format.Parse(text, proto, allow_unknown_field=True)
         else:
-            proto.ParseFromString(data)
+            proto.ParseFromString(skeleton(source.content, kind))
     except text_format.ParseError as error:
         where = f" at line {error.GetLine()}" if error.GetLine() else ""
         detail = str(error).rpartition("': ")[2][:120].rstrip(".")
         raise source.damaged("TensorFlow", f"its text is wrong{where} ({detail})") from error
+    except ModelError:
+        raise
     except (DecodeError, ValueError, RecursionError) as error:
         raise source.damaged("TensorFlow", f"it cannot be decoded as a {kind}") from error
     return kind, proto

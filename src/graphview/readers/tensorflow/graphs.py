@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from ...ir import UNKNOWN, Graph, GraphBuilder, ModelError, Node, Type, Value, ValueRole
 from ..lazy import LazyMapping
+from ..source import Content
 from .calls import Use, call_title
 from .entry import Capture, Proto
 from .names import node_name, scopes, with_ancestors
@@ -27,6 +29,7 @@ class Context:
     definitions: Definitions
     bodies: Callable[[Proto], Bodies]
     damaged: Callable[[str], ModelError]
+    file: Content | None
 
 
 @dataclass
@@ -51,6 +54,7 @@ class NodeReader:
     ) -> None:
         self.protos: dict[str, Proto] = {}
         self._context = context
+        self._decode_attributes = partial(decode_attributes, file=context.file)
         self._overrides = overrides
         self._arguments = arguments
         self._results: dict[str, list[Value]] = {}
@@ -58,8 +62,9 @@ class NodeReader:
         self._read_as: dict[str, set[str]] = defaultdict(set)
         references = list(returned)
         for proto in protos:
-            if self.protos.setdefault(proto.name, proto) is not proto:
+            if proto.name in self.protos:
                 raise context.damaged(f"two nodes are named {proto.name!r}")
+            self.protos[proto.name] = proto
             if not proto.op:
                 raise context.damaged(f"the node {proto.name!r} has no operator")
             references += proto.input
@@ -134,7 +139,7 @@ class NodeReader:
         capture = self._overrides.captures.get(proto.name)
         role = _role(proto, types[0], is_state) if types else "activation"
         has_data = proto.op == "Const" and "value" in proto.attr
-        data = read_tensor(proto.attr["value"].tensor) if has_data else None
+        data = read_tensor(proto.attr["value"].tensor, self._context.file) if has_data else None
         values = []
         for index, declared in enumerate(types):
             name = f"{proto.name}:{index}"
@@ -158,7 +163,7 @@ class NodeReader:
             [self.value(reference) for reference in proto.input if not reference.startswith("^")],
             outputs,
             name=proto.name,
-            attrs=LazyMapping(decode_attributes, proto.attr),
+            attrs=LazyMapping(self._decode_attributes, proto.attr),
             scope=scope,
             spec=operator_spec(proto.op, *names),
             bodies={use.role: body for use, body in bodies} or None,

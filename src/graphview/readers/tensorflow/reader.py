@@ -44,6 +44,7 @@ class _ModelReader:
             Definitions([*entry.op_defs, *signatures]),
             self._bodies,
             partial(source.damaged, "TensorFlow"),
+            entry.file,
         )
 
     def read(self) -> Model:

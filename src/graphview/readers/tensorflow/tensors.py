@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from ...ir import ModelError, Shape, Tensor, element_count
 from ..extras import require
+from ..source import Content
 from .entry import Proto
+from .skeleton import is_set_aside, packed_bytes
 
 # In the order of the DataType enum, from 1.
 _DTYPES = """float32 float64 int32 uint8 int16 int8 string complex64 int64 bool qint8 quint8 qint32
@@ -41,23 +43,26 @@ def read_shape(proto: Proto) -> Shape:
     return tuple(dim.size if dim.size >= 0 else None for dim in proto.dim)
 
 
-def read_tensor(proto: Proto) -> Tensor:
+def read_tensor(proto: Proto, file: Content | None = None) -> Tensor:
     dtype, shape = dtype_name(proto.dtype), read_shape(proto.tensor_shape)
-    return Tensor(dtype, shape, partial(_decode, proto, dtype, shape), in_memory=True)
+    return Tensor(
+        dtype, shape, partial(_decode, proto, dtype, shape, file), not is_set_aside(proto)
+    )
 
 
-def _decode(proto: Proto, dtype: str | None, shape: Shape) -> NDArray[Any]:
+def _decode(proto: Proto, dtype: str | None, shape: Shape, file: Content | None) -> NDArray[Any]:
     count = element_count(shape)
     if dtype in (None, "resource", "variant") or count is None:
         raise ModelError(f"A {dtype} tensor of shape {shape} has no array. Run the model instead.")
-    dims = [dim.size for dim in proto.tensor_shape.dim]
+    dims: list[int] = [dim.size for dim in proto.tensor_shape.dim]
+    packed = packed_bytes(proto, file)
     try:
-        values = _stored_values(proto, str(dtype))
+        values = _stored_values(proto, str(dtype), packed)
         if len(values) <= 1:
             # A view, so that a huge tensor of one value takes no memory.
             fill = np.full(1, b"" if dtype == "string" else 0, values.dtype)
             return np.broadcast_to((values if len(values) else fill).reshape(()), dims)
-        if len(values) < count and not proto.tensor_content:
+        if len(values) < count and not packed:
             values = np.pad(values, (0, count - len(values)), mode="edge")
         return values.reshape(dims)
     except (ValueError, TypeError, AttributeError, OverflowError, MemoryError) as error:
@@ -66,12 +71,12 @@ def _decode(proto: Proto, dtype: str | None, shape: Shape) -> NDArray[Any]:
         ) from error
 
 
-def _stored_values(proto: Proto, dtype: str) -> NDArray[Any]:
+def _stored_values(proto: Proto, dtype: str, packed: bytes) -> NDArray[Any]:
     if dtype == "string":
         return np.array(list(proto.string_val), object)
     name = dtype.removeprefix("q")
     kind = np.dtype(getattr(np, name, None) or getattr(require("ml_dtypes", "tensorflow"), name))
-    if content := proto.tensor_content or (dtype.startswith("float8") and proto.float8_val):
+    if content := packed or (dtype.startswith("float8") and proto.float8_val):
         return np.frombuffer(content, kind)
     if dtype in ("float16", "bfloat16"):
         return np.array(proto.half_val, np.uint16).view(kind)
@@ -102,18 +107,20 @@ _KINDS: dict[str, Any] = {
 }
 
 
-def decode_attribute(proto: Proto) -> Any:
+def decode_attribute(proto: Proto, file: Content | None = None) -> Any:
     kind = proto.WhichOneof("value")
+    if kind == "tensor":
+        return read_tensor(proto.tensor, file)
     if kind == "list":
         fields = proto.list.ListFields()
         return [_KINDS[field.name](item) for field, items in fields for item in items]
     return _KINDS[kind](getattr(proto, kind)) if kind else None
 
 
-def decode_attributes(protos: Proto) -> dict[str, Any]:
+def decode_attributes(protos: Proto, file: Content | None = None) -> dict[str, Any]:
     """Recorded shapes are left out, being shown on the values."""
     names = sorted(set(protos) - {"_output_shapes"}, key=lambda name: (name[:1] == "_", name))
-    return {name: decode_attribute(protos[name]) for name in names}
+    return {name: decode_attribute(protos[name], file) for name in names}
 
 
 def attribute(node: Proto, name: str, default: Any = None) -> Any:

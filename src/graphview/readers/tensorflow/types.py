@@ -9,7 +9,7 @@ from ...ir import UNKNOWN, Graph, Shape, Type, Value, element_count
 from .entry import Proto
 from .ports import Port
 from .shapes import SAME_FOR_ALL_OUTPUTS, Operands, common, infer_shape
-from .tensors import attribute, dtype_name, read_shape, read_tensor
+from .tensors import attribute, dtype_name, read_shape
 from .weights import VARIABLES
 
 PLACEHOLDERS = frozenset({"Placeholder", "PlaceholderV2"})
@@ -60,8 +60,10 @@ def output_types(
 
 def _stated_type(node: Proto) -> Type:
     if node.op == "Const":
-        tensor = read_tensor(node.attr["value"].tensor) if "value" in node.attr else UNKNOWN
-        return Type(tensor.dtype, tensor.shape)
+        if "value" not in node.attr:
+            return UNKNOWN
+        tensor = node.attr["value"].tensor
+        return Type(dtype_name(tensor.dtype), read_shape(tensor.tensor_shape))
     dtype = dtype_name(node.attr["dtype"].type) if "dtype" in node.attr else None
     return Type(dtype, read_shape(node.attr["shape"].shape) if "shape" in node.attr else None)
 
