@@ -81,6 +81,9 @@ class Captions:
             size = plural(count, "parameter") if count else ""
             return _joined(node.op, ", ".join(filter(None, shapes)), size)
         caption = "" if _says_nothing(part.caption, node.op) else part.caption
+        if sequel := _fused_sequel(node):
+            size = self._contents(place, weights) if parameter_count(weights) else ""
+            return _joined(caption, f"with {sequel}", size)
         if place.bodies:
             return _joined(caption, self._contents(place, weights))
         return _joined(caption, self._operands(place, part, node, types, weights))
@@ -129,6 +132,12 @@ def _category(node: Node) -> Category:
 def _rank(node: Node) -> int:
     category = _category(node)
     return _OTHER if category == "constant" else _CATEGORIES.index(category)
+
+
+def _fused_sequel(node: Node) -> str | None:
+    """The operator that follows, if a node's parts are itself and one more."""
+    parts = node.parts.nodes if node.parts and not node.bodies else ()
+    return parts[1].op if len(parts) == 2 and parts[0].op == node.op else None
 
 
 def _joined(*texts: str) -> str:

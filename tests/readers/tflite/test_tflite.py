@@ -10,6 +10,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as fb
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from flatbuffers import flexbuffers
+from front_end import FrontEnd
 
 import graphview
 from graphview import ModelError, load
@@ -67,7 +68,10 @@ def test_a_fused_activation_opens():
     assert [node.op for node in stem.parts.nodes] == ["CONV_2D", "RELU"]
     assert (stem.scope, stem.attrs["padding"]) == (("convnet", "stem"), "SAME")
     assert "convnet/stem/Relu" in stem.metadata["fused from"]
-    assert [box.kind for box in graphview.GraphView(model).boxes()].count("fusion") == 6
+    view = graphview.GraphView(model)
+    assert [box.kind for box in view.boxes()].count("fusion") == 6
+    levels = FrontEnd(view).scene["levels"]
+    assert "stem · with RELU · 224 parameters" in str(levels)
 
 
 def test_control_flow_and_signatures():

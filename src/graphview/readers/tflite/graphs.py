@@ -68,13 +68,15 @@ def fill_graph(
 def _title(operator: Operator, graphs: Sequence[GraphBuilder]) -> str | None:
     if operator.body_kind != "function" or not operator.bodies:
         return None
+    if operator.type.op == "CALL_ONCE":  # The converter names its subgraph "NoOp".
+        return "initialisation"
     callee = graphs[next(iter(operator.bodies.values()))].graph
     return str(operator.attrs.get("name") or callee.name)
 
 
 def _values(subgraph: Subgraph, graph: GraphBuilder) -> list[Value]:
     computed = set(subgraph.inputs)
-    biases = set()
+    biases: set[int] = set()
     for operator in subgraph.operators:
         for tensor in operator.outputs:
             if tensor in computed and tensor != -1:

@@ -41,9 +41,9 @@ def enum_names(enum: str) -> dict[int, str]:
 
 
 @cache
-def _fields(options: type) -> list[tuple[str, str]]:
+def _fields(kind: str) -> list[tuple[str, str]]:
     """Each field's name in the schema, and its generated accessor's."""
-    accessors = [name for name in vars(options) if not _NOT_A_FIELD.search(name)]
+    accessors = [name for name in vars(getattr(schema, kind)) if not _NOT_A_FIELD.search(name)]
     return [(re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower(), name) for name in accessors]
 
 
@@ -67,7 +67,7 @@ def builtin_options(operator: Table, op: str) -> dict[str, Any]:
 def _decode(options: Any, table: Table) -> dict[str, Any]:
     options.Init(table.file.data, table.position)
     decoded: dict[str, Any] = {}
-    for name, accessor in _fields(type(options)):
+    for name, accessor in _fields(type(options).__name__):
         if length_of := getattr(options, f"{accessor}Length", None):
             check_list(length := length_of())
             table.file.charge(length)
