@@ -143,7 +143,7 @@ class _Wiring:
         if is_keras_3:
             args, kwargs = node["args"], node.get("kwargs", {})
         else:
-            first = next(filter(_is_reference, leaves(node, _is_reference)), [])
+            first: list[Any] = next(filter(_is_reference, leaves(node, _is_reference)), [])
             args, kwargs = [node], first[3] if len(first) == 4 else {}
         arguments = [self._decoded(arg, is_keras_3) for arg in args]
         keywords = {key: self._decoded(arg, is_keras_3) for key, arg in (kwargs or {}).items()}

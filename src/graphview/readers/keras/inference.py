@@ -13,7 +13,7 @@ from .specs import category_of
 Types = dict[Flow, Type]
 _NOT_UNDERSTOOD = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
 _WEIGHTLESS = ("Lambda", "TextVectorization", "CategoryEncoding", "Discretization", "Hashing")
-_CHANGES_WEIGHTS = ("lora_rank", "quantization_config", "renorm", "use_gate", "stateful")
+_CHANGES_WEIGHTS = ("lora_rank", "quantization_config", "renorm", "use_gate")
 
 
 class Inference:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+import sys
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +15,7 @@ from ..limits import MAX_NESTING, too_deep
 from ..source import Source
 from .config import chain
 from .graphs import GraphWriter
-from .network import Flow, Network, leaves, mapped, weights_in
+from .network import Flow, Network, automatic_name, leaves, mapped, weights_in
 from .objects import Catalogue, is_builtin, package_of, restored, sublayers, type_of
 from .recording import record
 from .walking import Step, walk
@@ -139,12 +141,11 @@ class _LiveReader:
         return network
 
     def _build(self, model: Any, args: list[Any], kwargs: dict[str, Any]) -> None:
-        with restored(model, building=True):
+        with restored(model):
             if self._is_keras_3:
                 model(*mapped(args, self._placeholder), **kwargs)
                 return
-            import tensorflow as tf
-
+            tf = sys.modules["tensorflow"]
             with tf.__internal__.FuncGraph(model.name).as_default():
                 model(*mapped(args, lambda x: tf.compat.v1.placeholder(x.dtype, x.shape)), **kwargs)
 
@@ -167,7 +168,7 @@ class _LiveReader:
                     pairs = list(zip(names, inputs, strict=True))
                     network = self._walk(layer.name, pairs, [*leaves(layer.call(*given, **named))])
                 if not on_tensorflow or not self._unused_weights(layer, network):
-                    return network
+                    return _renumbered(network)
             except Exception:
                 if not on_tensorflow:
                     raise
@@ -233,6 +234,14 @@ class _LiveReader:
             finally:
                 self._depth -= 1
         return self._bodies[key]
+
+
+def _renumbered(network: Network) -> Network:
+    """Keras numbers operations across the process, so each trace would name them anew."""
+    repeats: Counter[str] = Counter()
+    for layer in (call.layer for call in network.calls if call.layer.is_operation):
+        layer.name = automatic_name(layer.op, repeats)
+    return network
 
 
 def _required_parameters(layer: Any) -> list[str]:

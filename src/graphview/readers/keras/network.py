@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...ir import UNKNOWN, Tensor, Type
+
+_CELL = re.compile(r"_cell(_\d+)?$")
 
 
 @dataclass(eq=False)
@@ -110,7 +113,14 @@ def snake_case(class_name: str) -> str:
     return re.sub(r"([a-z])([A-Z])", r"\1_\2", words).lower()
 
 
+def automatic_name(class_name: str, repeats: Counter[str]) -> str:
+    """`dense`, then `dense_1`, and so on."""
+    stem = snake_case(class_name)
+    repeats[stem] += 1
+    return f"{stem}_{repeats[stem] - 1}" if repeats[stem] > 1 else stem
+
+
 def weight_name(path: list[str], layer_name: str) -> str:
     """The part of a weight's path below its layer, without the cell of a recurrent one."""
     start = path.index(layer_name) + 1 if layer_name in path[:-1] else -1
-    return "/".join([*(name for name in path[start:-1] if not name.endswith("_cell")), path[-1]])
+    return "/".join([*(name for name in path[start:-1] if not _CELL.search(name)), path[-1]])

@@ -43,25 +43,32 @@ def type_of(tensor: Any) -> Type:
 
 
 @contextmanager
-def restored(layer: Any, *, building: bool = False) -> Iterator[None]:
-    """Undoes what calls leave on layers. After `building`, only the records of the calls go."""
+def restored(layer: Any) -> Iterator[None]:
+    """Undoes what calls leave on layers, unless they built one, which then depends on it."""
     lists = ("_inbound_nodes", "_outbound_nodes", "_losses")
-    before = {
-        id(x): (x, dict(vars(x)), {name: len(getattr(x, name, ())) for name in lists})
+    before = [
+        (x, dict(vars(x)), {name: len(getattr(x, name, ())) for name in lists})
         for x in (layer, *sublayers(layer))
-    }
+    ]
+    built = _built(layer)
     try:
         yield
     finally:
-        for member in (layer, *sublayers(layer)):
-            _, state, lengths = before.get(id(member), (None, None, {}))
-            for name in lists:
+        unchanged = _built(layer) == built
+        for member, state, lengths in before:
+            for name in lists if unchanged else ("_losses",):
                 records = getattr(member, name, [])
-                while len(records) > lengths.get(name, len(records)):
+                while len(records) > lengths[name]:
                     records.pop()
-            if state and not building and state.get("built"):
+            if unchanged:
                 vars(member).clear()
                 vars(member).update(state)
+
+
+def _built(layer: Any) -> set[int]:
+    """The layers that are built, and the variables that they have."""
+    members = [x for x in (layer, *sublayers(layer)) if x.built]
+    return {id(x) for member in members for x in (member, *member.weights)}
 
 
 class Catalogue:

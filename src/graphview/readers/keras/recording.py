@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
 
-from .network import Layer, Network, leaves, mapped, snake_case
+from .network import Layer, Network, automatic_name, leaves, mapped
 from .objects import Catalogue, package_of
 from .walking import Step, walk
 
@@ -72,10 +72,8 @@ def record(
     def step_of(tensor: Any) -> Step:
         if id(tensor) in calls:
             return make_step(*calls[id(tensor)])
-        op, stem = tensor.op, snake_case(tensor.op.type)
-        name = f"{stem}_{repeats[stem]}" if repeats[stem] else stem
-        repeats[stem] += 1
-        # No rule applies: these take as operands what Keras's operations take as settings.
+        op = tensor.op
+        name = automatic_name(op.type, repeats)
         return Step(Layer(name, op.type, is_operation=True), list(op.inputs), {}, list(op.outputs))
 
     def constant(item: Any) -> Any:

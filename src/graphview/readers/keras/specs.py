@@ -6,7 +6,7 @@ import inspect
 import re
 import sys
 from functools import lru_cache, partial
-from typing import cast, get_args
+from typing import get_args
 
 from ...ir import Category, Meaning, OpSpec
 from .network import Call, Layer
@@ -54,7 +54,7 @@ def category_of(layer: Layer) -> Category:
 @lru_cache(maxsize=1024)
 def _category(name: str) -> Category:
     found = (category for category, pattern in _PATTERNS.items() if pattern.fullmatch(name))
-    return next(found, cast(Category, "other"))
+    return next(found, "other")
 
 
 def spec_of(call: Call, weight_names: list[str]) -> OpSpec:
@@ -63,7 +63,7 @@ def spec_of(call: Call, weight_names: list[str]) -> OpSpec:
     if name == "activation":
         name = str(layer.config.get("activation"))
     keywords = [keyword for keyword, _ in call.operands()]
-    positional = ("query", "value", "key") if category == "attention" else ()
+    positional: tuple[str, ...] = ("query", "value", "key") if category == "attention" else ()
     if keywords.count("") == 1 and not positional:
         positional = ("inputs",)
     ports = [

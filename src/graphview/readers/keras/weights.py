@@ -11,12 +11,13 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, BinaryIO
 
+import ml_dtypes
 import numpy as np
 
 from ...ir import Tensor, Type
 from ..extras import require
 from ..source import Content
-from .network import Layer, Weight, snake_case, weight_name
+from .network import Layer, Weight, automatic_name, weight_name
 
 ARCHIVE_WEIGHTS = "model.weights.h5"
 Members = dict[Layer, list[Layer]]
@@ -101,9 +102,7 @@ class WeightFile:
         for member in members[layer]:
             if member.is_operation and not member.op.endswith("Lambda"):
                 continue
-            stem = snake_case(member.op)
-            name = f"{stem}_{repeats[stem]}" if repeats[stem] else stem
-            repeats[stem] += 1
+            name = automatic_name(member.op, repeats)
             for folder in ("layers", "_layer_checkpoint_dependencies"):
                 if (child := self._child(group, f"{folder}/{name}")) is not None:
                     self._attach_by_class(member, child, members, done)
@@ -161,11 +160,14 @@ class WeightFile:
 
     def _weight(self, name: str, dataset: Any) -> Weight:
         shape = tuple(dataset.shape)
-        plain = dataset.dtype.kind in "biuf" and not (dataset.external or dataset.is_virtual)
-        dtype = dataset.dtype.name if plain else dataset.attrs.get("dtype")
-        data = Tensor(dtype, shape, partial(self._read, dataset.name)) if plain else None
-        return Weight(name, Type(dtype, shape), data)
+        dtype = dataset.dtype
+        if dtype.kind == "V" and dtype.itemsize == 2:  # HDF5 holds bfloat16 as opaque bytes.
+            dtype = np.dtype(ml_dtypes.bfloat16)
+        if dtype.kind in "OS" or dataset.external or dataset.is_virtual:
+            return Weight(name, Type(None, shape))
+        data = Tensor(dtype.name, shape, partial(self._read, dataset.name, dtype))
+        return Weight(name, Type(dtype.name, shape), data)
 
-    def _read(self, path: str) -> Any:
+    def _read(self, path: str, dtype: Any) -> Any:
         with self.open() as file:
-            return np.asarray(file[path][()])
+            return np.asarray(file[path][()]).view(dtype)
