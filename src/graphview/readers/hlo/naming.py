@@ -15,6 +15,8 @@ _GROUPED_EXPANSION = 4
 """A TensorFlow operation that becomes this many instructions is a group of its own."""
 _RANKS = {category: rank for rank, category in enumerate(get_args(Category))}
 _ARITHMETIC = {"add", "subtract", "multiply", "divide", "negate", "compare"}
+# The arithmetic beside these mostly computes their indices.
+_INDEXING = {"gather", "scatter", "dynamic-update-slice"}
 _MOVES = {"bitcast", "broadcast", "reshape", "copy", "convert", "tuple", "get-tuple-element"}
 _TENSORFLOW_BOUNDARY = {"XLA_Args", "XLA_Retvals"}
 
@@ -55,7 +57,14 @@ def _summary(fused: Computation) -> str | None:
         if each.opcode not in ("parameter", "constant")
     }
     work = [op for op in steps if op not in _MOVES] or list(steps)
-    ranked = sorted(work, key=lambda op: (_RANKS[spec_of(steps[op]).category], op in _ARITHMETIC))
+    ranked = sorted(
+        work,
+        key=lambda op: (
+            op not in _INDEXING,
+            _RANKS[spec_of(steps[op]).category],
+            op in _ARITHMETIC,
+        ),
+    )
     shown = [op for op in work if op in ranked[:_TITLE_OPERATORS]]
     return " + ".join(shown + ["…"] * (len(shown) < len(work))) or None
 

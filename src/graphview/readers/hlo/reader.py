@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+
 from ...ir import Model, ModelBuilder, ModelError
 from ..source import Source
 from . import proto, sniff, text
@@ -33,4 +35,4 @@ def _parse(source: Source) -> Module:
     # Every instruction in a proto has a field with this tag, which no text holds.
     if not sniff.is_text(source.head) and b"\x12" in source.head:
         return proto.parse(data)
-    return text.parse(data.decode("utf-8-sig", errors="replace"))
+    return text.parse(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())
