@@ -118,9 +118,14 @@ def test_a_plain_module_is_traced():
             self.factor = tf.Variable([1.0, 2.0, 3.0, 4.0])
 
         def __call__(self, x):
-            return x * self.factor
+            return x * self.factor + tf.ones([4])
 
     assert parameters(load(Scale(), inputs=SPEC)) == 4
+
+
+def test_constants_are_the_weights_of_a_frozen_graph():
+    frozen = tf.function(lambda x: x @ tf.ones([4, 3]) * 2.0, autograph=False)
+    assert parameters(load(frozen, inputs=SPEC)) == 12
 
 
 def test_a_saved_model_leads_with_its_signature(saved):

@@ -30,6 +30,7 @@ class Context:
     bodies: Callable[[Proto], Bodies]
     damaged: Callable[[str], ModelError]
     file: Content | None
+    is_frozen: bool
 
 
 @dataclass
@@ -137,7 +138,7 @@ class NodeReader:
         if len({port.name for port in ports}) > 1 and not self._context.definitions.ports(proto):
             types = [UNKNOWN] * len(ports)  # Their order is not known.
         capture = self._overrides.captures.get(proto.name)
-        role = _role(proto, types[0], is_state) if types else "activation"
+        role = _role(proto, types[0], is_state, self._context) if types else "activation"
         has_data = proto.op == "Const" and "value" in proto.attr
         data = read_tensor(proto.attr["value"].tensor, self._context.file) if has_data else None
         values = []
@@ -178,9 +179,9 @@ def captured_value(builder: GraphBuilder, capture: Capture, declared: Type) -> V
     return builder.value(capture.name, held, role=capture.role, data=capture.data)
 
 
-def _role(proto: Proto, held: Type, is_state: bool) -> ValueRole:
+def _role(proto: Proto, held: Type, is_state: bool, context: Context) -> ValueRole:
     if proto.op in VARIABLES:
         return "constant" if is_state else variable_role(held)
     if proto.op == "Const":
-        return "constant" if is_state else constant_role(held)
+        return constant_role(held) if context.is_frozen else "constant"
     return "activation"

@@ -30,6 +30,7 @@ def open_object(source: Source) -> Entry:
     if isinstance(live, tf.Graph | kinds.PolymorphicFunction | kinds.ConcreteFunction):
         choose_signature(source, ())
     else:
+        name = name or (type(live).__name__ if isinstance(live, tf.Module) else "SavedModel")
         chosen, live = _entry_point(tf, source)
     if not isinstance(live, tf.Graph | kinds.ConcreteFunction):
         live = _trace(source, live)
@@ -49,11 +50,12 @@ def open_object(source: Source) -> Entry:
     captured = getattr(live, "captured_inputs", captured)
     variables = {id(variable.handle): variable for variable in getattr(graph, "variables", ())}
     for inner, outer in zip(getattr(graph, "inputs", [])[::-1], captured[::-1], strict=False):
-        entry.captures[inner.op.name] = _capture(inner, outer, variables.get(id(outer)))
+        variable = variables.get(id(outer))
+        entry.captures[inner.op.name] = _capture(inner, outer, variable, bool(variables))
     return entry
 
 
-def _capture(inner: Any, outer: Any, variable: Any) -> Capture:
+def _capture(inner: Any, outer: Any, variable: Any, has_variables: bool) -> Capture:
     held = outer if variable is None else variable
     if held.dtype.name in ("resource", "variant") or not hasattr(held, "numpy"):
         return Capture(inner.name, UNKNOWN, "constant")
@@ -61,7 +63,7 @@ def _capture(inner: Any, outer: Any, variable: Any) -> Capture:
     kind = Type(dtype_name(held.dtype.as_datatype_enum), shape)
     data = Tensor(kind.dtype, shape, lambda: np.asarray(held.numpy()), in_memory=True)
     if variable is None:
-        return Capture(inner.name, kind, constant_role(kind), data)
+        return Capture(inner.name, kind, "constant" if has_variables else constant_role(kind), data)
     return Capture(variable.name, kind, variable_role(kind), data)
 
 

@@ -15,6 +15,7 @@ from .live import open_object
 from .names import node_name, with_ancestors
 from .ports import Definitions
 from .types import PLACEHOLDERS, argument_types
+from .weights import is_frozen
 
 _REST = "rest of the entry graph"
 
@@ -45,6 +46,7 @@ class _ModelReader:
             self._bodies,
             partial(source.damaged, "TensorFlow"),
             entry.file,
+            is_frozen(entry),
         )
 
     def read(self) -> Model:

@@ -61,10 +61,10 @@ def _decode(proto: Proto, dtype: str | None, shape: Shape, file: Content | None)
         if len(values) <= 1:
             # A view, so that a huge tensor of one value takes no memory.
             fill = np.full(1, b"" if dtype == "string" else 0, values.dtype)
-            return np.broadcast_to((values if len(values) else fill).reshape(()), dims)
+            return np.asarray(np.broadcast_to((values if len(values) else fill).reshape(()), dims))
         if len(values) < count and not packed:
             values = np.pad(values, (0, count - len(values)), mode="edge")
-        return values.reshape(dims)
+        return np.asarray(values.reshape(dims))
     except (ValueError, TypeError, AttributeError, OverflowError, MemoryError) as error:
         raise ModelError(
             f"The data of a {dtype} tensor does not fit its shape {shape}. Export the model again."
