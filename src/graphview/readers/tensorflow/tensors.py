@@ -61,10 +61,10 @@ def _decode(proto: Proto, dtype: str | None, shape: Shape, file: Content | None)
         if len(values) <= 1:
             # A view, so that a huge tensor of one value takes no memory.
             fill = np.full(1, b"" if dtype == "string" else 0, values.dtype)
-            return np.asarray(np.broadcast_to((values if len(values) else fill).reshape(()), dims))
+            return np.broadcast_to((values if len(values) else fill).reshape(()), dims)
         if len(values) < count and not packed:
             values = np.pad(values, (0, count - len(values)), mode="edge")
-        return np.asarray(values.reshape(dims))
+        return values.reshape(dims)
     except (ValueError, TypeError, AttributeError, OverflowError, MemoryError) as error:
         raise ModelError(
             f"The data of a {dtype} tensor does not fit its shape {shape}. Export the model again."
@@ -75,7 +75,8 @@ def _stored_values(proto: Proto, dtype: str, packed: bytes) -> NDArray[Any]:
     if dtype == "string":
         return np.array(list(proto.string_val), object)
     name = dtype.removeprefix("q")
-    kind = np.dtype(getattr(np, name, None) or getattr(require("ml_dtypes", "tensorflow"), name))
+    scalar = getattr(np, name, None) or getattr(require("ml_dtypes", "tensorflow"), name)
+    kind: np.dtype[Any] = np.dtype(scalar)
     if content := packed or (dtype.startswith("float8") and proto.float8_val):
         return np.frombuffer(content, kind)
     if dtype in ("float16", "bfloat16"):
