@@ -154,7 +154,7 @@ def test_a_failed_update_changes_nothing(view):
 
 def test_multiplying_functions_open_on_demand():
     view = GraphView(multiplying_functions())
-    assert labels(view) == ["x", "F10", *["F9"] * 10, "y"]
+    assert labels(view) == ["x", "F10", "F9 ×10", *["F9"] * 10, "y"]
     view.highlight(view.model.find(op="Relu"))
     assert dict(connect(view).decorations["highlights"][0]["holders"])[view.expanded[0]] == 10**10
     assert len(view.trace("x", "downstream")) == len(view.model.nodes())

@@ -42,6 +42,8 @@ export interface WireBox {
   label: string;
   /** A second line, or the text after an open frame's title. */
   detail?: string;
+  /** The main shapes in and out, for a third line while it is closed. */
+  shapes?: string;
   category: Category;
   op?: string;
   domain?: string;
@@ -50,6 +52,8 @@ export interface WireBox {
   /** Its inside is the level with the same id, which may not have been sent yet. */
   canOpen?: true;
   repeat?: number;
+  /** What differs between a stack's members, and how. */
+  differences?: Array<[string, string]>;
   /** The group comes from the graph's structure, not from its author. */
   inferred?: true;
   /** How many operators it stands for, if more than one. */
@@ -58,7 +62,7 @@ export interface WireBox {
   inputs: Array<Pin>;
   outputs: Array<Pin>;
   attrs?: Array<[string, string]>;
-  /** For the inspector: class, source line, differences between a stack's members. */
+  /** For the inspector: its class, its source line and the like. */
   facts?: Array<[string, string]>;
   /** The operator and name of each node that is folded into it. */
   folded?: Array<[string, string]>;

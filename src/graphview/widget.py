@@ -13,7 +13,7 @@ import traitlets
 from .ir import Model, Node
 from .readers import load
 from .scene.boxes import Box, Link, make_box, visible_links
-from .scene.opening import first_view, open_to_depth, still_open
+from .scene.opening import first_view, fitting_height, open_to_depth, still_open
 from .scene.overlays import Highlights, is_color
 from .scene.places import Place
 from .scene.scene import Options, Scene
@@ -33,7 +33,7 @@ class GraphView(anywidget.AnyWidget):
         source: A path, bytes, a live model or a `Model`.
         inputs: Example inputs, for a live model that needs tracing.
         signature: The entry point to show, for a model that has several.
-        height: In pixels.
+        height: In pixels. None fits the first view.
         depth: How many levels start open. None chooses a readable first view.
         direction: Where the data flows: "down", "right", "up" or "left".
         plumbing: Gives every node a box, constants included.
@@ -69,7 +69,7 @@ class GraphView(anywidget.AnyWidget):
         *,
         inputs: object = None,
         signature: str | None = None,
-        height: int = 560,
+        height: int | None = None,
         depth: int | None = None,
         direction: Direction = "down",
         plumbing: bool = False,
@@ -79,11 +79,12 @@ class GraphView(anywidget.AnyWidget):
         _require_choice("direction", direction, get_args(Direction))
         if depth is not None and (not isinstance(depth, int) or depth < 0):
             raise ValueError(f"depth is a number of levels, 0 or more, or None. Got {depth!r}.")
-        self.height, self.direction, self.plumbing = height, direction, bool(plumbing)
+        self.direction, self.plumbing = direction, bool(plumbing)
         self._inputs, self._signature = inputs, signature
         model = load(source, inputs=inputs, signature=signature)
         scene = Scene(model, Options(self.plumbing, tensors, label))
         self.expanded = first_view(scene) if depth is None else open_to_depth(scene, depth)
+        self.height = fitting_height(scene, set(self.expanded)) if height is None else height
         self._live_feed = Feed(self, scene, set(self.expanded))
         # Last, so that the opening state holds the picture and a refusal leaves no widget behind.
         super().__init__()

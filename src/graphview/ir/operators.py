@@ -29,6 +29,7 @@ Meaning = Literal[
     "add",
     "sub",
     "mul",
+    "neg",
     "div",
     "pow",
     "sqrt",

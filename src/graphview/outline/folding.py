@@ -1,4 +1,7 @@
-"""Decides which nodes get no box, and which operator each of them folds into."""
+"""Decides which nodes get no box, and which operator each of them folds into.
+
+Constants, shape arithmetic and weight preparation all depend on no input's elements.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,8 @@ from dataclasses import dataclass
 
 from ..ir import Node, Value
 from .flow import Dependencies
+
+_ALWAYS_SHOWN = frozenset({"linear", "conv", "attention", "recurrent", "control"})
 
 
 @dataclass
@@ -15,20 +20,17 @@ class Folding:
     """For each node that keeps its box, in order, the nodes that fold into it."""
 
 
-def fold(dependencies: Dependencies, given: frozenset[Value], plumbing: bool) -> Folding:
-    """`given` holds the arguments and captures that the caller draws no link for."""
-    graph = dependencies.graph
-    hidden = set(given)
-    hidden.update(
-        value
-        for values in (*dependencies.reads.values(), graph.outputs)
-        for value in values
-        if value.is_constant and value.producer is None
-    )
-    foldable = set() if plumbing else _constants(dependencies)
-    owners = _choose_owners(dependencies, foldable)
-    if not plumbing:
-        owners |= _final_barriers(dependencies, owners)
+def unlinked_values(dependencies: Dependencies, given: frozenset[Value]) -> set[Value]:
+    """Stored constants, and `given`: the arguments that the caller draws no link for."""
+    groups = (*dependencies.reads.values(), dependencies.graph.outputs)
+    stored = {v for values in groups for v in values if v.producer is None and v.is_constant}
+    return stored | given
+
+
+def fold(dependencies: Dependencies, unlinked: set[Value]) -> Folding:
+    hidden = set(unlinked)
+    owners = _choose_owners(dependencies, _foldable(dependencies, unlinked))
+    owners |= _final_barriers(dependencies, owners)
     folded: dict[Node, list[Node]] = {n: [] for n in dependencies.order if n not in owners}
     for node in dependencies.order:
         if node in owners:
@@ -37,15 +39,41 @@ def fold(dependencies: Dependencies, given: frozenset[Value], plumbing: bool) ->
     return Folding(hidden, folded)
 
 
-def _constants(dependencies: Dependencies) -> set[Node]:
+def _foldable(dependencies: Dependencies, unlinked: set[Value]) -> set[Node]:
     graph = dependencies.graph
     boundary = {*graph.inputs, *graph.outputs}
-    return {
-        node
-        for node in dependencies.order
-        if not dependencies.reads[node]
-        and all(value.is_constant and value not in boundary for value in node.outputs)
-    }
+    awaited = {other for node in graph.nodes for other in node.control_inputs}
+    # Where nothing flows in, what is computed from constants is all there is to see.
+    has_data = any(value not in unlinked for value in graph.inputs) or graph.kind != "main"
+    static = set(unlinked)
+    foldable: set[Node] = set()
+    for node, reads in ((node, dependencies.reads[node]) for node in dependencies.order):
+        if not reads:
+            is_static = all(value.is_constant for value in node.outputs)
+        elif node.spec.meaning == "shape":
+            is_static = True
+        else:
+            is_static = has_data and static.issuperset(reads) and _is_preparation(node)
+        if is_static and node not in awaited and boundary.isdisjoint(node.outputs):
+            foldable.add(node)
+            static.update(node.outputs)
+    return foldable
+
+
+def _is_preparation(node: Node) -> bool:
+    if node.bodies or node.spec.category in _ALWAYS_SHOWN or node.spec.meaning == "random":
+        return False
+    return not is_lookup(node)  # Position embeddings are part of the architecture.
+
+
+def is_lookup(node: Node) -> bool:
+    """Whether it gathers rows from a table of weights."""
+    table = node.inputs[0] if node.spec.meaning == "gather" and node.inputs else None
+    maker = table.producer if table else None
+    if maker and maker.inputs and maker.spec.meaning in ("identity", "cast", "dequantize"):
+        table = maker.inputs[0]
+    is_table = table is not None and table.role == "weight" and len(table.declared.shape or ()) > 1
+    return is_table or node.spec.category == "embedding"
 
 
 def _choose_owners(dependencies: Dependencies, foldable: set[Node]) -> dict[Node, Node]:

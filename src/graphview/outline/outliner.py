@@ -5,9 +5,11 @@ from __future__ import annotations
 from ..ir import Graph, Node
 from ..ir.calls import Captures, arguments, carried, insides
 from .flow import Flow, find_dependencies
-from .folding import fold
+from .folding import fold, unlinked_values
+from .gathering import gathered
 from .scopes import group_by_scope
 from .tree import Group, Leaf, Outline, part_key
+from .unfolding import unfold
 from .wiring import Boundary, add_tensors, draws_boundary, output_leaves, wire_up
 
 
@@ -41,17 +43,18 @@ class Outliner:
             if (node := value.producer) or draws_boundary(dependencies)
         ]
         drawn = {leaf.value for leaf in inputs}
-        folding = fold(dependencies, boundary.unlinked - drawn, self._plumbing)
-        folding.hidden -= drawn
+        unlinked = unlinked_values(dependencies, boundary.unlinked) - drawn
+        folding = fold(dependencies, unlinked)
         placed = {leaf.node for leaf in inputs}
-        leaves = [
-            Leaf(part_key("n", node.id), "op", node, folded=tuple(folded))
-            for node, folded in folding.folded.items()
-            if node not in placed
-        ]
-        flow = Flow([leaf.node for leaf in leaves if leaf.node], dependencies, folding.hidden)
-        parts = group_by_scope(flow, leaves)
-        root = Group("", graph.name, [*inputs, *parts, *output_leaves(dependencies)])
+        nodes = [node for node in folding.folded if node not in placed]
+        leaves = [Leaf(part_key("n", n.id), "op", n, folded=(*folding.folded[n],)) for n in nodes]
+        flow = Flow(nodes, dependencies, folding.hidden)
+        parts = group_by_scope(flow, leaves, is_main=graph.kind == "main")
+        hidden = folding.hidden
+        if self._plumbing:
+            parts, hidden = unfold(parts, dependencies, unlinked), unlinked
+        outputs = output_leaves(dependencies)
+        root = Group("", graph.name, [*gathered(inputs), *parts, *gathered(outputs)])
         if self._tensors:
-            add_tensors(root, dependencies, folding.hidden)
-        return wire_up(root, dependencies, folding.hidden, boundary)
+            add_tensors(root, dependencies, hidden)
+        return wire_up(root, dependencies, hidden, boundary)

@@ -3,100 +3,89 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from ..ir import Value
+from .arranging import Arranger
 from .flow import Flow
-from .parting import part_acyclically
-from .tree import Group, Leaf, Part, part_key
+from .homes import Homes
+from .level import Item, Level
+from .patterns import CATEGORIES
+from .tree import Group, Leaf, Part, Scope, part_key
 
-Scope = tuple[str, ...]
-MAX_SCOPE_DEPTH = 64
+FIRST_VIEW_ROWS = 10
+WRAPPER_SHARE = 0.6
+"""A scope that holds this much of the model is opened in the first view."""
 
 
-def group_by_scope(flow: Flow, leaves: Sequence[Leaf]) -> list[Part]:
+def group_by_scope(flow: Flow, leaves: Sequence[Leaf], *, is_main: bool) -> list[Part]:
     """The top level. `leaves` has one entry for each of the flow's nodes."""
-    parts = _Grouping(flow, leaves).level(list(range(len(leaves))), ())
-    while len(parts) == 1 and isinstance(parts[0], Group):
-        parts = parts[0].children
-    return parts
+    return _Grouping(flow, leaves).top(is_main)
 
 
 class _Grouping:
     def __init__(self, flow: Flow, leaves: Sequence[Leaf]) -> None:
         self._flow = flow
         self._leaves = leaves
-        self._scopes = [node.scope[:MAX_SCOPE_DEPTH] for node in flow.nodes]
+        self._homes = Homes(flow)
         self._parts_so_far: Counter[Scope] = Counter()
+        self._arranger = Arranger()
 
-    def level(self, members: list[int], scope: Scope) -> list[Part]:
-        depth = len(scope)
-        loose = {node for node in members if len(self._scopes[node]) <= depth}
-        if len(loose) == len(members):
-            return [self._leaves[node] for node in members]
-        self._adopt(loose, set(members), depth)
-        names: dict[int, str | int] = {
-            node: self._scopes[node][depth] if len(self._scopes[node]) > depth else node
-            for node in members
-        }
-        pieces = part_acyclically(self._flow, names)
+    def top(self, is_main: bool) -> list[Part]:
+        """A scope around everything is no box."""
+        members = list(range(len(self._leaves)))
+        scope: Scope = ()
+        while len(members) > 1:
+            pieces = self._homes.pieces(members, len(scope))
+            if len(pieces) > 1 or isinstance(name := pieces[0][0], int):
+                break
+            scope = (*scope, name)
+        level, _ = self._level(members, scope, FIRST_VIEW_ROWS if is_main else 0)
+        return [item.part for item in level.items]
+
+    def _level(self, members: list[int], scope: Scope, rows: int) -> tuple[Level, str]:
+        flow = self._flow
+        pieces = self._homes.pieces(members, len(scope))
         totals = Counter(name for name, _ in pieces)
         seen: Counter[str] = Counter()
-        parts: list[Part] = []
-        for name, nodes in pieces:
+        home: dict[int | Value, int] = {}
+        items: list[Item] = []
+        before: list[list[int]] = []
+        for index, (name, nodes) in enumerate(pieces):
             if isinstance(name, int):
-                parts.append(self._leaves[name])
-                continue
-            seen[name] += 1
-            suffix = f" ({seen[name]}/{totals[name]})" if totals[name] > 1 else ""
-            parts.append(self._group(nodes, (*scope, name), suffix))
-        return parts
-
-    def _group(self, members: list[int], scope: Scope, suffix: str) -> Part:
-        """A scope with a single child merges with it."""
-        children = self.level(members, scope)
-        name = scope[-1]
-        if len(children) == 1:
-            (only,) = children
-            if isinstance(only, Group):
-                only.label = f"{name}.{only.label}{suffix}"
+                items.append(self._arranger.of_leaf(self._leaves[name], flow.nodes[name]))
             else:
+                seen[name] += 1
+                suffix = f" ({seen[name]}/{totals[name]})" if totals[name] > 1 else ""
+                is_wrapper = rows and len(nodes) >= WRAPPER_SHARE * len(flow.nodes)
+                left = max(rows - len(pieces), rows * 2 // 3, 5) if is_wrapper else 0
+                items.append(self._group(nodes, (*scope, name), suffix, left))
+            sources: dict[int, None] = {}
+            for node in nodes:
+                home[node] = index
+                origins: list[int | Value] = [*flow.before[node], *flow.entering[node]]
+                for source in origins:
+                    sources[home.setdefault(source, -1 - len(home))] = None
+            sources.pop(index, None)
+            before.append(list(sources))
+        return self._arranger.arrange(Level(items, before), scope, rows)
+
+    def _group(self, members: list[int], scope: Scope, suffix: str, rows: int) -> Item:
+        """A scope with a single child merges with it."""
+        level, pattern = self._level(members, scope, rows)
+        name = scope[-1]
+        if len(level) == 1:
+            only = level.items[0].part
+            if isinstance(only, Leaf):
                 only.caption = f"{name}.{only.caption}" if only.caption else name
-            return only
+            else:
+                joint = ": " if only.is_inferred else "."
+                only.label = f"{name}{joint}{only.label}"
+            level.items[0].name = name
+            return level.items[0]
         self._parts_so_far[scope] += 1
         ordinal = self._parts_so_far[scope]
         path = "/".join(piece.replace("/", "//") for piece in scope)
         key = part_key("g" if ordinal == 1 else f"g{ordinal}", path)
-        return Group(key, name + suffix, children, scope)
-
-    def _adopt(self, loose: set[int], members: set[int], depth: int) -> None:
-        """Moves unscoped operators into the one child scope that holds all their neighbours."""
-        flow = self._flow
-        for island in _islands(flow, {node for node in loose if not flow.nodes[node].scope}):
-            if any(flow.entering[node] or node in flow.returning for node in island):
-                continue
-            around = {n for node in island for n in (*flow.before[node], *flow.after[node])}
-            around -= island
-            if not around or not around <= members or around & loose:
-                continue
-            homes = {self._scopes[node][: depth + 1] for node in around}
-            if len(homes) == 1:
-                home = homes.pop()
-                for node in island:
-                    self._scopes[node] = home
-
-
-def _islands(flow: Flow, nodes: set[int]) -> Iterator[set[int]]:
-    """The connected components of `nodes`."""
-    seen: set[int] = set()
-    for first in sorted(nodes):
-        if first in seen:
-            continue
-        island, pending = {first}, [first]
-        while pending:
-            node = pending.pop()
-            for other in (*flow.before[node], *flow.after[node]):
-                if other in nodes and other not in island:
-                    island.add(other)
-                    pending.append(other)
-        seen |= island
-        yield island
+        group = Group(key, name + suffix, [], scope, category=CATEGORIES.get(pattern))
+        return self._arranger.of_group(group, level)

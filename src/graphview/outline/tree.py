@@ -9,6 +9,7 @@ from typing import Literal
 
 from ..ir import Category, Graph, Node, Value
 
+Scope = tuple[str, ...]
 LeafKind = Literal["op", "input", "output", "tensor"]
 
 
@@ -67,8 +68,10 @@ class Group:
     key: str
     label: str
     children: list[Part]
-    scope: tuple[str, ...] = ()
+    scope: Scope = ()
     repeat: int = 1
+    is_range: bool = False
+    """Whether it holds some of the members of a long stack."""
     is_inferred: bool = False
     category: Category | None = None
     """Set when the group is a recognised pattern."""

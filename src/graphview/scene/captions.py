@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import get_args
 
 from ..ir import CallTypes, Category, Node, Value, element_count
-from ..outline import Group, Leaf
+from ..outline import Group, Leaf, Wire, is_lookup
 from .places import Place
 from .scene import Scene
+from .stacks import members_of
 from .tally import Tally
 from .text import plural, preview
 from .weights import parameter_count
@@ -57,6 +59,8 @@ class Captions:
         part = place.part
         if isinstance(part, Group):
             return part.category or _CATEGORIES[self._ranks.of(place)]
+        if place.node and place.node.parts and place.node.spec.category != "other":
+            return place.node.spec.category
         if place.kind in ("function", "fusion"):
             return _CATEGORIES[self._ranks.of(place)]
         if place.bodies:
@@ -88,14 +92,37 @@ class Captions:
             return _joined(caption, self._contents(place, weights))
         return _joined(caption, self._operands(place, part, node, types, weights))
 
+    def shapes(self, place: Place, types: CallTypes) -> str:
+        """The shapes of the main tensor into a box that opens, and of the main one out."""
+        entering = [wire for wire in place.part.reads if wire.value]
+        leaving = outputs_of(place)
+        if place.role is not None or not entering or not leaving:
+            return ""
+        if isinstance(place.part, Group) and _projection(place.part.leaves, types):
+            return ""
+        # Masks and caches join from aside, later and less often than the stream.
+        stream = min(entering, key=lambda wire: _first_use(place, wire))
+        if isinstance(place.part, Group):
+            leaving = [wire.value for wire in place.part.writes[-1:] if wire.value]
+        shapes = [types.of(value).shape for value in (stream.value, *leaving[:1]) if value]
+        if len(shapes) < 2 or not any(dim is not None for shape in shapes for dim in shape or ()):
+            return ""
+        return " → ".join(self._scene.symbols.shape(shape) or "?" for shape in shapes)
+
     def _contents(self, place: Place, weights: set[Value]) -> str:
         count = parameter_count(weights)
+        part = place.part
+        if isinstance(part, Group) and all(
+            leaf.kind in ("input", "output") for leaf in part.leaves
+        ):
+            return plural(len(part.leaves), part.leaves[0].kind)
         if not count:
             return plural(self._scene.ops.of(place), "op")
-        part = place.part
         if isinstance(part, Group) and part.repeat > 1:
-            each = {parameter_count(self._scene.weights.of(child)) for child in place.children}
-            if len(each) == 1 and (one := each.pop()) and one * len(place.children) == count:
+            each = {parameter_count(self._scene.weights.of(member)) for member in members_of(place)}
+            if each == {count}:
+                return f"{plural(count, 'parameter')}, shared"
+            if each == {count / part.repeat}:
                 return f"{plural(count // part.repeat, 'parameter')} each"
         return plural(count, "parameter")
 
@@ -125,13 +152,17 @@ _OTHER = _CATEGORIES.index("other")
 
 
 def _category(node: Node) -> Category:
-    table = node.inputs[0] if node.spec.meaning == "gather" and node.inputs else None
-    return "embedding" if table and table.role == "weight" else node.spec.category
+    return "embedding" if is_lookup(node) else node.spec.category
 
 
 def _rank(node: Node) -> int:
     category = _category(node)
     return _OTHER if category == "constant" else _CATEGORIES.index(category)
+
+
+def _first_use(place: Place, wire: Wire) -> int:
+    at = bisect_left(wire.readers, place.part.start, key=lambda leaf: leaf.start)
+    return wire.readers[at].start
 
 
 def _fused_sequel(node: Node) -> str | None:

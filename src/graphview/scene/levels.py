@@ -14,6 +14,7 @@ from .places import Call, Place
 from .reach import partial_reach
 from .scene import Scene
 from .segments import Piece, body_values, pieces
+from .stacks import Differences
 from .text import attribute_rows, preview, short_dtype
 from .weights import parameter_count
 from .wire import Level, Pin, Segment, Summary, ValueInfo, WireBox
@@ -30,6 +31,7 @@ class LevelWriter:
         self.scene = scene
         self.final = final
         self._captions = Captions(scene)
+        self._differences = Differences(scene.symbols)
 
     def summary(self) -> Summary:
         scene, model = self.scene, self.scene.model
@@ -79,10 +81,14 @@ class LevelWriter:
             box["ops"] = min(ops, LARGEST_EXACT_NUMBER)
         if place.can_open:
             box["canOpen"] = True
+            if not (node and node.title) and (shapes := self._captions.shapes(place, types)):
+                box["shapes"] = shapes
             if reach := partial_reach(place, scene.influence):
                 box["reach"] = reach
         if isinstance(part, Group):
             _describe_group(box, place, part)
+            if part.repeat > 1 and (rows := self._differences.of(place, types)):
+                box["differences"] = rows
         elif node is not None:
             _describe_node(box, place, part, node)
             if attrs := attribute_rows(types.attrs(node)):

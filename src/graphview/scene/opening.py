@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Sequence
 
 from .places import Place
 from .scene import MAX_OPEN_BOXES, Scene, too_many_boxes
+from .segments import pieces
 
 FIRST_VIEW_BOXES = 40
-READABLE_BOXES = 16
+READABLE_HEIGHT = 1000
+HEIGHTS = (520, 820)
 DOMINANT_SHARE = 0.6
 
 
@@ -36,14 +39,14 @@ def first_view(scene: Scene) -> list[str]:
     total = scene.ops.of(scene.root)
     closed = list(scene.root.children)
     opened: list[str] = []
-    while candidates := [place for place in closed if place.can_open]:
+    while candidates := [place for place in closed if place.can_open and _is_inner(place)]:
         largest = max(candidates, key=scene.ops.of)
         is_alone = sum(map(_is_inner, closed)) == 1
         is_wrapper = largest.kind != "repeat" and scene.ops.of(largest) >= DOMINANT_SHARE * total
         if not (is_alone or is_wrapper):
             break
         after = [place for place in closed if place is not largest] + largest.children
-        too_tall = not is_alone and sum(map(_is_inner, after)) > READABLE_BOXES
+        too_tall = not is_alone and _height(scene.root, {*opened, largest.id}) > READABLE_HEIGHT
         if too_tall or len(after) > FIRST_VIEW_BOXES:
             break
         opened.append(largest.id)
@@ -51,8 +54,33 @@ def first_view(scene: Scene) -> list[str]:
     return opened
 
 
+def fitting_height(scene: Scene, expanded: Container[str]) -> int:
+    """A height for the widget, in pixels, at which its first view is readable."""
+    bars, least_zoom = 100, 0.85
+    return min(
+        max(bars + round(least_zoom * _height(scene.root, expanded)), HEIGHTS[0]), HEIGHTS[1]
+    )
+
+
+def _height(level: Place, expanded: Container[str]) -> int:
+    """Roughly what the browser's layout will need."""
+    sources: defaultdict[Place, list[Place]] = defaultdict(list)
+    for piece in pieces(level):
+        if piece.source and piece.target and not piece.is_back:
+            sources[piece.target].append(piece.source)
+    rows: dict[Place, int] = {}
+    heights: defaultdict[int, int] = defaultdict(int)
+    for place in level.children:
+        rows[place] = 1 + max((rows.get(source, 0) for source in sources[place]), default=0)
+        own = 62 if not place.can_open else 78
+        if place.can_open and place.id in expanded:
+            own += _height(place, expanded)
+        heights[rows[place]] = max(heights[rows[place]], own)
+    return sum(heights.values())
+
+
 def _is_inner(place: Place) -> bool:
-    return place.kind not in ("input", "output", "tensor")
+    return any(leaf.kind == "op" for leaf in place.part.leaves)
 
 
 def still_open(old: Scene, new: Scene, expanded: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from ..ir import Graph, Node, Value
-from ..outline import Group, Leaf, Part
+from ..outline import Group, Leaf, Part, walk
 from .boxes import Box
 from .places import Place
 from .scene import Scene
@@ -116,6 +116,10 @@ def _dotted(path: str) -> str:
 
 def _within(root: Group, scope: tuple[str, ...]) -> Iterator[Part]:
     """The outermost parts in a scope. If all of its nodes are folded, their owners."""
+    groups = (part for part in walk(root) if isinstance(part, Group) and not part.is_inferred)
+    if exact := [group for group in groups if group.scope == scope and group.repeat == 1]:
+        yield from exact
+        return
     pending = root.children[::-1]
     is_found = False
     while pending:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..ir import Graph, Node, Value, element_count
-from ..ir.calls import insides
-from ..outline import Group
+from ..ir.calls import arguments, insides
+from ..outline import Group, Leaf
 from .places import Call, Place
 
 
@@ -18,7 +18,9 @@ class Weights:
     def of(self, place: Place) -> set[Value]:
         part, call = place.part, place.call
         if place.role is not None:
-            return self.of_graph(place.bodies[place.role])
+            assert isinstance(part, Leaf) and part.node is not None
+            passed = arguments(part.node, place.role).values()
+            return self.of_graph(place.bodies[place.role]) | _resolve(call, passed)
         if not isinstance(part, Group):
             own = [part.value] if part.value and part.kind == "tensor" else []
             return _resolve(call, [*own, *self._candidates(part.nodes, call.outline.hidden)])

@@ -52,6 +52,8 @@ class WireBox(TypedDict):
     label: str
     detail: NotRequired[str]
     """A second line, or the text after an open frame's title."""
+    shapes: NotRequired[str]
+    """The main shapes in and out, for a third line while it is closed."""
     category: Category
     op: NotRequired[str]
     domain: NotRequired[str]
@@ -60,6 +62,8 @@ class WireBox(TypedDict):
     canOpen: NotRequired[Literal[True]]
     """Its inside is the level with the same id, which may not have been sent yet."""
     repeat: NotRequired[int]
+    differences: NotRequired[list[tuple[str, str]]]
+    """What differs between a stack's members, and how."""
     inferred: NotRequired[Literal[True]]
     """The group comes from the graph's structure, not from its author."""
     ops: NotRequired[int]
@@ -69,7 +73,7 @@ class WireBox(TypedDict):
     outputs: list[Pin]
     attrs: NotRequired[list[tuple[str, str]]]
     facts: NotRequired[list[tuple[str, str]]]
-    """For the inspector: class, source line, differences between a stack's members."""
+    """For the inspector: its class, its source line and the like."""
     folded: NotRequired[list[tuple[str, str]]]
     """The operator and name of each node that is folded into it."""
     reach: NotRequired[list[tuple[str, list[str]]]]

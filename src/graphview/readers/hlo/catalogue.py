@@ -33,6 +33,7 @@ _MEANINGS: dict[str, Meaning] = {
     "add": "add",
     "subtract": "sub",
     "multiply": "mul",
+    "negate": "neg",
     "divide": "div",
     "power": "pow",
     "sqrt": "sqrt",

@@ -51,6 +51,7 @@ _BY_MEANING: dict[Meaning, str] = {
     "add": "Add",
     "sub": "Sub",
     "mul": "Mul",
+    "neg": "Neg",
     "div": "Div",
     "pow": "Pow",
     "sqrt": "Sqrt",

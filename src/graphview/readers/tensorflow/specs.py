@@ -37,6 +37,7 @@ _MEANINGS: dict[Meaning, str] = {
     "add": r"Add|AddV2|BiasAdd|BiasAddV1",
     "sub": "Sub",
     "mul": "Mul",
+    "neg": "Neg",
     "div": "Div|RealDiv",
     "pow": "Pow|Square",
     "sqrt": "Sqrt",

@@ -47,6 +47,7 @@ _MEANING_GROUPS: dict[Meaning, str] = {
     "add": "ADD",
     "sub": "SUB SUBTRACT",
     "mul": "MUL MULTIPLY",
+    "neg": "NEG",
     "div": "DIV DIVIDE",
     "pow": "POW POWER",
     "sqrt": "SQRT",
