@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
-from ..ir import Graph, Node
+from ..ir import Node
 from . import blocks, patterns
 from .folding import is_lookup
 from .level import Item, Level
 from .naming import RANK, block_name, stack_name
 from .repeats import family_tokens, find_runs, find_twins
+from .signatures import Signatures
 from .tree import Group, Leaf, Scope, part_key
 
 TOP_BOXES = 24
@@ -25,9 +26,9 @@ LONGEST_STACK = 16
 class Arranger:
     """Works on the levels of one graph, inner scopes first."""
 
-    def __init__(self) -> None:
-        self._tokens: dict[Hashable, int] = {}
-        self._bodies: dict[Graph, tuple[int, int]] = {}
+    def __init__(self, signatures: Signatures) -> None:
+        self._token = signatures.token
+        self._of_body = signatures.of_body
         self._keys: Counter[str] = Counter()
 
     def of_leaf(self, leaf: Leaf, node: Node) -> Item:
@@ -78,19 +79,6 @@ class Arranger:
         if len(level) > 2 * SMALL_LEVEL and not attends:
             level = self._group_matches(level, patterns.find(level, patterns.RESIDUAL), scope)
         return self._fit(self._stack(level, scope), scope, rows), ""
-
-    def _token(self, structure: Hashable) -> int:
-        return self._tokens.setdefault(structure, len(self._tokens))
-
-    def _of_body(self, body: Graph) -> tuple[int, int]:
-        """A body's token and size. Exporters may write equal bodies once for each call."""
-        if body not in self._bodies:
-            self._bodies[body] = (-1, 0)  # Ends the descent into a recursive function.
-            inner = [self._of_body(graph) for node in body.nodes for graph in node.bodies.values()]
-            ops = sorted(node.op for node in body.nodes if not node.bodies)
-            size = len(ops) + sum(size for _, size in inner)
-            self._bodies[body] = self._token((*ops, *sorted(inner))), min(size, 10**9)
-        return self._bodies[body]
 
     def _new_group(self, kind: str, label: str, first: Item, scope: Scope) -> Group:
         """Its key comes from its first operator, so it outlives changes elsewhere."""

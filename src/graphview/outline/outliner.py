@@ -7,7 +7,8 @@ from ..ir.calls import Captures, arguments, carried, insides
 from .flow import Flow, find_dependencies
 from .folding import fold, unlinked_values
 from .gathering import gathered
-from .scopes import group_by_scope
+from .scopes import WRAPPER_SHARE, group_by_scope
+from .signatures import Signatures
 from .tree import Group, Leaf, Outline, part_key
 from .unfolding import unfold
 from .wiring import Boundary, add_tensors, draws_boundary, output_leaves, wire_up
@@ -16,11 +17,14 @@ from .wiring import Boundary, add_tensors, draws_boundary, output_leaves, wire_u
 class Outliner:
     def __init__(self, *, plumbing: bool, tensors: bool) -> None:
         self.captures = Captures()
+        self._signatures = Signatures()
+        self._wrapped: list[Graph] = []
         self._plumbing = plumbing
         self._tensors = tensors
         self._outlines: dict[tuple[Graph, Boundary], Outline] = {}
 
     def of_main(self, graph: Graph) -> Outline:
+        self._wrapped = self._through_wrappers(graph)
         return self._outline(graph, Boundary())
 
     def of_body(self, caller: Outline, node: Node, role: str) -> Outline:
@@ -29,6 +33,19 @@ class Outliner:
         unlinked = {v for v in body.inputs if v not in passed or passed[v] in caller.hidden}
         unlinked.update(v for v in self.captures.of_graph(body) if v in caller.hidden)
         return self._outline(body, Boundary(frozenset(unlinked), tuple(carried(node, role))))
+
+    def _through_wrappers(self, main: Graph) -> list[Graph]:
+        """The main graph, and the bodies that the first view will open."""
+        chain = [main]
+        for graph in chain:
+            bodies = [body for node in graph.nodes for body in node.bodies.values()]
+            least = WRAPPER_SHARE * self._signatures.of_body(main).size if bodies else 0
+            chain += [
+                body
+                for body in bodies
+                if self._signatures.of_body(body).size >= least > 0 and body not in chain
+            ][:1]
+        return chain
 
     def _outline(self, graph: Graph, boundary: Boundary) -> Outline:
         if (graph, boundary) not in self._outlines:
@@ -49,7 +66,7 @@ class Outliner:
         nodes = [node for node in folding.folded if node not in placed]
         leaves = [Leaf(part_key("n", n.id), "op", n, folded=(*folding.folded[n],)) for n in nodes]
         flow = Flow(nodes, dependencies, folding.hidden)
-        parts = group_by_scope(flow, leaves, is_main=graph.kind == "main")
+        parts = group_by_scope(flow, leaves, self._signatures, is_seen_first=graph in self._wrapped)
         hidden = folding.hidden
         if self._plumbing:
             parts, hidden = unfold(parts, dependencies, unlinked), unlinked

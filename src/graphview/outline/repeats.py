@@ -166,6 +166,8 @@ def _is_worth_stacking(level: Level, run: Run, is_crowded: bool) -> bool:
         # Unlike names side by side, such as query, key and value, say more than a stack would.
         is_chain = all(i - 1 in level.before[i] for i in range(run.start + 1, run.stop))
         return is_chain and run.copies > 2
+    if all(item.is_named for item in member) and len({stem(item.name) for item in member}) == 1:
+        return False  # The author numbered these as one series.
     if size >= 16:
         return is_crowded or run.copies > 2
     return is_crowded and run.copies > 2 and size * run.copies >= 8

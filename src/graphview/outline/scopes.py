@@ -11,27 +11,30 @@ from .flow import Flow
 from .homes import Homes
 from .level import Item, Level
 from .patterns import CATEGORIES
+from .signatures import Signatures
 from .tree import Group, Leaf, Part, Scope, part_key
 
 FIRST_VIEW_ROWS = 10
 WRAPPER_SHARE = 0.6
-"""A scope that holds this much of the model is opened in the first view."""
+"""A scope or a call that holds this much of the model is opened in the first view."""
 
 
-def group_by_scope(flow: Flow, leaves: Sequence[Leaf], *, is_main: bool) -> list[Part]:
+def group_by_scope(
+    flow: Flow, leaves: Sequence[Leaf], signatures: Signatures, *, is_seen_first: bool
+) -> list[Part]:
     """The top level. `leaves` has one entry for each of the flow's nodes."""
-    return _Grouping(flow, leaves).top(is_main)
+    return _Grouping(flow, leaves, signatures).top(FIRST_VIEW_ROWS if is_seen_first else 0)
 
 
 class _Grouping:
-    def __init__(self, flow: Flow, leaves: Sequence[Leaf]) -> None:
+    def __init__(self, flow: Flow, leaves: Sequence[Leaf], signatures: Signatures) -> None:
         self._flow = flow
         self._leaves = leaves
         self._homes = Homes(flow)
         self._parts_so_far: Counter[Scope] = Counter()
-        self._arranger = Arranger()
+        self._arranger = Arranger(signatures)
 
-    def top(self, is_main: bool) -> list[Part]:
+    def top(self, rows: int) -> list[Part]:
         """A scope around everything is no box."""
         members = list(range(len(self._leaves)))
         scope: Scope = ()
@@ -40,7 +43,7 @@ class _Grouping:
             if len(pieces) > 1 or isinstance(name := pieces[0][0], int):
                 break
             scope = (*scope, name)
-        level, _ = self._level(members, scope, FIRST_VIEW_ROWS if is_main else 0)
+        level, _ = self._level(members, scope, rows)
         return [item.part for item in level.items]
 
     def _level(self, members: list[int], scope: Scope, rows: int) -> tuple[Level, str]:

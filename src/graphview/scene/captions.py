@@ -59,7 +59,7 @@ class Captions:
         part = place.part
         if isinstance(part, Group):
             return part.category or _CATEGORIES[self._ranks.of(place)]
-        if place.node and place.node.parts and place.node.spec.category != "other":
+        if place.node and place.bodies and place.node.spec.category not in ("other", "control"):
             return place.node.spec.category
         if place.kind in ("function", "fusion"):
             return _CATEGORIES[self._ranks.of(place)]
@@ -83,7 +83,9 @@ class Captions:
             shapes = (self._scene.symbols.shape(types.of(value).shape) for value in node.outputs)
             count = parameter_count(weights)
             size = plural(count, "parameter") if count else ""
-            return _joined(node.op, ", ".join(filter(None, shapes)), size)
+            return _joined(
+                part.caption if place.bodies else "", node.op, ", ".join(filter(None, shapes)), size
+            )
         caption = "" if _says_nothing(part.caption, node.op) else part.caption
         if sequel := _fused_sequel(node):
             size = self._contents(place, weights) if parameter_count(weights) else ""

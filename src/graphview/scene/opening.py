@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Container, Sequence
 
+from ..outline import WRAPPER_SHARE
 from .places import Place
 from .scene import MAX_OPEN_BOXES, Scene, too_many_boxes
 from .segments import pieces
@@ -12,7 +13,7 @@ from .segments import pieces
 FIRST_VIEW_BOXES = 40
 READABLE_HEIGHT = 1000
 HEIGHTS = (520, 820)
-DOMINANT_SHARE = 0.6
+SMALL_MODEL_OPS = 30
 
 
 def open_to_depth(scene: Scene, depth: int | None) -> list[str]:
@@ -42,11 +43,15 @@ def first_view(scene: Scene) -> list[str]:
     while candidates := [place for place in closed if place.can_open and _is_inner(place)]:
         largest = max(candidates, key=scene.ops.of)
         is_alone = sum(map(_is_inner, closed)) == 1
-        is_wrapper = largest.kind != "repeat" and scene.ops.of(largest) >= DOMINANT_SHARE * total
+        is_wrapper = largest.kind != "repeat" and scene.ops.of(largest) >= WRAPPER_SHARE * total
         if not (is_alone or is_wrapper):
             break
         after = [place for place in closed if place is not largest] + largest.children
-        too_tall = not is_alone and _height(scene.root, {*opened, largest.id}) > READABLE_HEIGHT
+        too_tall = (
+            not is_alone
+            and total > SMALL_MODEL_OPS
+            and _height(scene.root, {*opened, largest.id}) > READABLE_HEIGHT
+        )
         if too_tall or len(after) > FIRST_VIEW_BOXES:
             break
         opened.append(largest.id)
