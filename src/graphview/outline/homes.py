@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from .flow import Flow
@@ -12,6 +13,8 @@ from .tree import Scope
 
 MAX_SCOPE_DEPTH = 64
 _MOST_NEIGHBOURS = 8
+_CROWD = 16
+_NUMBERED_PREFIX = re.compile(r"(\D+\d+[a-z]?)[_-][A-Za-z]")
 
 
 class Homes:
@@ -25,6 +28,7 @@ class Homes:
         loose = {node for node in members if len(scopes[node]) <= depth}
         if len(loose) == len(members):
             return [(node, [node]) for node in members]
+        self._gather_by_prefix([node for node in members if node not in loose], depth)
         unscoped = {node for node in loose if not self._flow.nodes[node].scope}
         if unscoped:
             self._adopt_islands(unscoped, set(members) - loose, depth)
@@ -32,6 +36,18 @@ class Homes:
         self._lift(members, depth)
         names = {n: scopes[n][depth] if len(scopes[n]) > depth else n for n in members}
         return part_acyclically(self._flow, names)
+
+    def _gather_by_prefix(self, scoped: list[int], depth: int) -> None:
+        """Finds the blocks in a crowd of flat names: `block_1_expand`, `block_1_project`."""
+        scopes = self._scopes
+        names = {scopes[node][depth] for node in scoped}
+        if len(names) < _CROWD or depth >= MAX_SCOPE_DEPTH:
+            return
+        prefixes = {name: match[1] for name in names if (match := _NUMBERED_PREFIX.match(name))}
+        shared = {prefix for prefix, count in Counter(prefixes.values()).items() if count > 2}
+        for node in scoped if len(shared) > 1 else ():
+            if (prefix := prefixes.get(scopes[node][depth])) in shared:
+                scopes[node] = (*scopes[node][:depth], prefix, *scopes[node][depth:])
 
     def _lift(self, members: list[int], depth: int) -> None:
         """Moves work that numbered siblings share out of the first of them, where it was traced."""

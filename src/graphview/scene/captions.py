@@ -79,14 +79,10 @@ class Captions:
         assert node is not None
         if place.role is not None:
             return self._contents(place, weights)
-        if node.title:
-            shapes = (self._scene.symbols.shape(types.of(value).shape) for value in node.outputs)
-            count = parameter_count(weights)
-            size = plural(count, "parameter") if count else ""
-            return _joined(
-                part.caption if place.bodies else "", node.op, ", ".join(filter(None, shapes)), size
-            )
         caption = "" if _says_nothing(part.caption, node.op) else part.caption
+        if node.title and not node.bodies:
+            count = parameter_count(weights)
+            return _joined(node.op, plural(count, "parameter") if count else "")
         if sequel := _fused_sequel(node):
             size = self._contents(place, weights) if parameter_count(weights) else ""
             return _joined(caption, f"with {sequel}", size)
@@ -95,7 +91,15 @@ class Captions:
         return _joined(caption, self._operands(place, part, node, types, weights))
 
     def shapes(self, place: Place, types: CallTypes) -> str:
-        """The shapes of the main tensor into a box that opens, and of the main one out."""
+        """The shapes of the main tensor into a box that opens, and of the main one out.
+
+        A named layer gives the shapes of its results, as its framework's summary does.
+        """
+        node = place.node
+        if not place.can_open:
+            named = node.outputs if node and node.title and place.kind == "op" else ()
+            texts = (self._scene.symbols.shape(types.of(value).shape) for value in named)
+            return ", ".join(filter(None, texts))
         entering = [wire for wire in place.part.reads if wire.value]
         leaving = outputs_of(place)
         if place.role is not None or not entering or not leaving:

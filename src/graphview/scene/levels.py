@@ -75,14 +75,14 @@ class LevelWriter:
         }
         if detail := self._captions.detail(place, types, weights):
             box["detail"] = detail
+        if shapes := self._captions.shapes(place, types):
+            box["shapes"] = shapes
         if parameters := parameter_count(weights):
             box["parameters"] = parameters
         if (ops := scene.ops.of(place)) > 1:
             box["ops"] = min(ops, LARGEST_EXACT_NUMBER)
         if place.can_open:
             box["canOpen"] = True
-            if not (node and node.title) and (shapes := self._captions.shapes(place, types)):
-                box["shapes"] = shapes
             if reach := partial_reach(place, scene.influence):
                 box["reach"] = reach
         if isinstance(part, Group):

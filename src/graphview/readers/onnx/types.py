@@ -16,7 +16,7 @@ DTYPES = {
 CODES = {name: code for code, name in DTYPES.items()}
 
 # Names that inference makes up, which tools then save into models.
-_INVENTED = re.compile(r"\bunk__\d+|\b_d\d+\b|^\?$")
+_INVENTED = re.compile(r"\bunk__\d+|\b_d\d+\b|^\?$|^[A-Z]\S*_dim_\d+$")
 
 
 class _Container(str):
