@@ -5,7 +5,7 @@ import pytest
 from front_end import connect
 from networks import Network, experts, ones, resnet, transformer
 from onnx import helper
-from random_models import UNARY, make_model, random_model
+from random_models import OPSETS, UNARY, make_model, random_model
 from sample_models import multiplying_functions, node
 
 from graphview import GraphView
@@ -139,3 +139,21 @@ def test_no_view_is_a_wall_of_boxes(build):
     view.expand_all()
     assert max(Counter(box.parent for box in view.boxes()).values()) <= 80
     assert view.links()
+
+
+def test_flat_names_with_a_numbered_prefix_form_blocks():
+    net, x = Network(), "x"
+    for block in range(6):
+        for step, op in (("expand", "Relu"), ("mix", "Tanh"), ("project", "Neg")):
+            x = net.op(f"/block_{block}_{step}", op, x)
+    assert top(net.finish({"x": (1, 4)}, x)) == ["block ×6"]
+
+
+def test_an_identity_that_only_names_a_result_folds_into_its_producer():
+    body = [node("Relu", ["p"], "q"), node("Identity", ["q"], "r")]
+    function = helper.make_function("local", "F", ["p"], ["r"], body, OPSETS)
+    call = node("F", ["x"], "y", domain="local")
+    view = GraphView(make_model([call], ["x"], ["y"], functions=[function]))
+    _, _, relu, y = view.boxes()
+    assert [n.op for n in relu.nodes] == ["Relu", "Identity"]
+    assert (relu.id, y.id) in {(link.source, link.target) for link in view.links()}

@@ -55,8 +55,10 @@ def test_opening_in_the_browser_gets_the_missing_level_and_is_not_rewritten():
     front = connect(view)
     held = {level["id"] for level in front.scene["levels"]}
     wanted = next(id for id, box in front.boxes.items() if box.get("canOpen") and id not in held)
-    steps = wanted.split(">")
-    expanded = ["unknown", *(">".join(steps[: n + 1]) for n in range(len(steps)))]
+    parent = {box["id"]: level["id"] for level in front.scene["levels"] for box in level["boxes"]}
+    expanded = ["unknown", wanted]
+    while parent[expanded[-1]]:
+        expanded.append(parent[expanded[-1]])
     front.write(expanded=expanded)
     assert wanted in {level["id"] for level in front.scene["levels"]}
     assert view.expanded == tuple(expanded)

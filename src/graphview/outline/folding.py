@@ -18,6 +18,8 @@ class Folding:
     hidden: set[Value]
     folded: dict[Node, list[Node]]
     """For each node that keeps its box, in order, the nodes that fold into it."""
+    aliases: dict[Value, Value]
+    """The results of a body that only rename another value."""
 
 
 def unlinked_values(dependencies: Dependencies, given: frozenset[Value]) -> set[Value]:
@@ -31,12 +33,16 @@ def fold(dependencies: Dependencies, unlinked: set[Value]) -> Folding:
     hidden = set(unlinked)
     owners = _choose_owners(dependencies, _foldable(dependencies, unlinked))
     owners |= _final_barriers(dependencies, owners)
+    aliases = _renamed_results(dependencies, owners)
+    moved = {new.producer: old.producer for new, old in aliases.items()}
+    owners = {node: moved.get(owner) or owner for node, owner in owners.items()}
+    owners |= {node: owner for node, owner in moved.items() if node and owner}
     folded: dict[Node, list[Node]] = {n: [] for n in dependencies.order if n not in owners}
     for node in dependencies.order:
         if node in owners:
             folded[owners[node]].append(node)
             hidden.update(node.outputs)
-    return Folding(hidden, folded)
+    return Folding(hidden - aliases.keys(), folded, aliases)
 
 
 def _foldable(dependencies: Dependencies, unlinked: set[Value]) -> set[Node]:
@@ -100,3 +106,23 @@ def _final_barriers(dependencies: Dependencies, owners: dict[Node, Node]) -> dic
         for barrier, nodes in waiting.items()
         if all(node in returning and node.spec.meaning == "identity" for node in nodes)
     }
+
+
+def _renamed_results(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Value, Value]:
+    """Tracers end each function with an identity for each result."""
+    graph = dependencies.graph
+    if graph.kind == "main":
+        return {}
+    awaited = {other for node in graph.nodes for other in node.control_inputs}
+    aliases = {}
+    for result in graph.outputs:
+        node = result.producer
+        if not node or node.graph is not graph or node.spec.meaning != "identity":
+            continue
+        source, *others = node.inputs or [None]
+        maker = source.producer if source and source not in graph.inputs else None
+        is_idle = not (others or result.consumers or node in awaited or len(node.outputs) > 1)
+        is_shown = maker and maker.graph is graph and maker not in owners
+        if source and is_idle and is_shown and all(n in owners for n in node.control_inputs):
+            aliases[result] = source
+    return aliases

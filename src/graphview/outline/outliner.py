@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..ir import Graph, Node
 from ..ir.calls import Captures, arguments, carried, insides
 from .flow import Flow, find_dependencies
-from .folding import fold, unlinked_values
+from .folding import Folding, fold, unlinked_values
 from .gathering import gathered
 from .scopes import WRAPPER_SHARE, group_by_scope
 from .signatures import Signatures
@@ -67,11 +67,10 @@ class Outliner:
         leaves = [Leaf(part_key("n", n.id), "op", n, folded=(*folding.folded[n],)) for n in nodes]
         flow = Flow(nodes, dependencies, folding.hidden)
         parts = group_by_scope(flow, leaves, self._signatures, is_seen_first=graph in self._wrapped)
-        hidden = folding.hidden
         if self._plumbing:
-            parts, hidden = unfold(parts, dependencies, unlinked), unlinked
+            parts, folding = unfold(parts, dependencies, unlinked), Folding(unlinked, {}, {})
         outputs = output_leaves(dependencies)
         root = Group("", graph.name, [*gathered(inputs), *parts, *gathered(outputs)])
         if self._tensors:
-            add_tensors(root, dependencies, hidden)
-        return wire_up(root, dependencies, hidden, boundary)
+            add_tensors(root, dependencies, folding.hidden)
+        return wire_up(root, dependencies, folding, boundary)

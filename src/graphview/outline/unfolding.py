@@ -32,6 +32,7 @@ def unfold(parts: list[Part], dependencies: Dependencies, unlinked: set[Value]) 
         if reader not in leaves:
             continue
         order.append(reader)
+        paths.setdefault(reader, ())
         producers = (value.producer for value in dependencies.reads[reader])
         for node in (*producers, *reader.control_inputs):
             if node in leaves and node not in shown:

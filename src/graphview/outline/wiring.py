@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..ir import Node, Value
 from .flow import Dependencies, closes_loop
+from .folding import Folding
 from .tree import Group, Leaf, Outline, Part, Wire, number_leaves, part_key, walk
 
 
@@ -61,18 +62,19 @@ def output_leaves(dependencies: Dependencies) -> list[Leaf]:
 
 
 def wire_up(
-    root: Group, dependencies: Dependencies, hidden: set[Value], boundary: Boundary
+    root: Group, dependencies: Dependencies, folding: Folding, boundary: Boundary
 ) -> Outline:
-    return _Wiring(root, dependencies, hidden, boundary).outline
+    return _Wiring(root, dependencies, folding, boundary).outline
 
 
 class _Wiring:
     def __init__(
-        self, root: Group, dependencies: Dependencies, hidden: set[Value], boundary: Boundary
+        self, root: Group, dependencies: Dependencies, folding: Folding, boundary: Boundary
     ) -> None:
         graph = dependencies.graph
         leaves = number_leaves(root)
-        self._hidden = hidden
+        self._hidden = hidden = folding.hidden
+        self._aliases = folding.aliases
         self._wires: dict[Value, Wire] = {}
         self._into_tensor: dict[Value, Wire] = {}
         self._control: dict[Node, Wire] = {}
@@ -139,6 +141,7 @@ class _Wiring:
             _connect(self._control.get(node), leaf)
 
     def _wire(self, value: Value) -> Wire | None:
+        value = self._aliases.get(value, value)
         if value in self._hidden:
             return None
         if value not in self._wires:
