@@ -13,18 +13,22 @@ from .tree import Group, Leaf, Outline, part_key
 from .unfolding import unfold
 from .wiring import Boundary, add_tensors, draws_boundary, output_leaves, wire_up
 
+FIRST_VIEW_ROWS = 10
+
 
 class Outliner:
     def __init__(self, *, plumbing: bool, tensors: bool) -> None:
         self.captures = Captures()
         self._signatures = Signatures()
-        self._wrapped: list[Graph] = []
+        self._rows: dict[Graph, int] = {}
         self._plumbing = plumbing
         self._tensors = tensors
         self._outlines: dict[tuple[Graph, Boundary], Outline] = {}
 
     def of_main(self, graph: Graph) -> Outline:
-        self._wrapped = self._through_wrappers(graph)
+        # Each frame around a body takes about a row.
+        wrapped = enumerate(self._through_wrappers(graph))
+        self._rows = {body: max(FIRST_VIEW_ROWS - frames, 6) for frames, body in wrapped}
         return self._outline(graph, Boundary())
 
     def of_body(self, caller: Outline, node: Node, role: str) -> Outline:
@@ -66,7 +70,7 @@ class Outliner:
         nodes = [node for node in folding.folded if node not in placed]
         leaves = [Leaf(part_key("n", n.id), "op", n, folded=(*folding.folded[n],)) for n in nodes]
         flow = Flow(nodes, dependencies, folding.hidden)
-        parts = group_by_scope(flow, leaves, self._signatures, is_seen_first=graph in self._wrapped)
+        parts = group_by_scope(flow, leaves, self._signatures, self._rows.get(graph, 0))
         if self._plumbing:
             parts, folding = unfold(parts, dependencies, unlinked), Folding(unlinked, {}, {})
         outputs = output_leaves(dependencies)

@@ -24,12 +24,13 @@ CATEGORIES: Mapping[str, Category] = {
     "GELU": "activation",
     "SiLU": "activation",
     "linear": "linear",
+    "quantise and back": "quantize",
     "feed-forward": "linear",
     "attention": "attention",
 }
 _NEUTRAL = {"cast", "identity", "reshape", "broadcast"}
 _ARITHMETIC = {"add", "sub", "mul", "div", "pow", "sqrt", "rsqrt", "reciprocal"} | _NEUTRAL
-_LIGHT = ("math", "layout", "quantize")
+_LIGHT = ("math", "layout")
 _LARGEST_FORMULA = 32
 _LARGEST_BLOCK = 160
 
@@ -151,6 +152,10 @@ def _silu(level: Level, sigmoid: int) -> Match | None:
     )
 
 
+def _round_trip(level: Level, quantize: int) -> Match | None:
+    return "quantise and back", [quantize, *_follow(level, quantize, _means("dequantize"), 1)]
+
+
 def _is_projection(level: Level, index: int) -> bool:
     """A product of one tensor with weights."""
     return level.items[index].category == "linear" and len(level.before[index]) == 1
@@ -191,7 +196,7 @@ def _attention(level: Level, mix: int) -> Match | None:
         if item.meaning == "add" and len(level.after[index]) > 2:
             return False  # The residual stream.
         is_core = item.meaning in ("softmax", "matmul") or _is_projection(level, index)
-        return is_core or (item.is_plain and item.category in _LIGHT)
+        return is_core or item.category == "quantize" or (item.is_plain and item.category in _LIGHT)
 
     region = private_cone(level, mix, allows, lambda i: _is_projection(level, i), _LARGEST_BLOCK)
     scores = [
@@ -214,7 +219,7 @@ def _feed_forward(level: Level, down: int) -> Match | None:
 
     def allows(index: int) -> bool:
         item = items[index]
-        is_link = item.meaning == "mul" or item.meaning in _NEUTRAL
+        is_link = item.meaning in ("mul", *_NEUTRAL) or item.category == "quantize"
         is_activation = item.category == "activation" and item.meaning != "softmax"
         return is_link or is_activation or _is_projection(level, index)
 
@@ -246,7 +251,13 @@ def _residual(level: Level, add: int) -> Match | None:
     return "residual block", sorted([*region, *activation])
 
 
-FORMULAS: Mapping[str, Finder] = {"sqrt": _norm, "rsqrt": _norm, "erf": _gelu, "tanh": _gelu}
+FORMULAS: Mapping[str, Finder] = {
+    "sqrt": _norm,
+    "rsqrt": _norm,
+    "erf": _gelu,
+    "tanh": _gelu,
+    "quantize": _round_trip,
+}
 PAIRS: Mapping[str, Finder] = {"sigmoid": _silu, "matmul": _linear}
 ATTENTION: Mapping[str, Finder] = {"matmul": _attention, "attention": _attention}
 FEED_FORWARD: Mapping[str, Finder] = {"matmul": _feed_forward}

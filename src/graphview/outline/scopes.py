@@ -14,16 +14,18 @@ from .patterns import CATEGORIES
 from .signatures import Signatures
 from .tree import Group, Leaf, Part, Scope, part_key
 
-FIRST_VIEW_ROWS = 10
 WRAPPER_SHARE = 0.6
 """A scope or a call that holds this much of the model is opened in the first view."""
 
 
 def group_by_scope(
-    flow: Flow, leaves: Sequence[Leaf], signatures: Signatures, *, is_seen_first: bool
+    flow: Flow, leaves: Sequence[Leaf], signatures: Signatures, rows: int
 ) -> list[Part]:
-    """The top level. `leaves` has one entry for each of the flow's nodes."""
-    return _Grouping(flow, leaves, signatures).top(FIRST_VIEW_ROWS if is_seen_first else 0)
+    """The top level. `leaves` has one entry for each of the flow's nodes.
+
+    `rows` limits its height, if the first view shows it.
+    """
+    return _Grouping(flow, leaves, signatures).top(rows)
 
 
 class _Grouping:

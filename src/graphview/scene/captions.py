@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from typing import get_args
 
@@ -106,14 +105,14 @@ class Captions:
             return ""
         if isinstance(place.part, Group) and _projection(place.part.leaves, types):
             return ""
-        # Masks and caches join from aside, later and less often than the stream.
-        stream = min(entering, key=lambda wire: _first_use(place, wire))
+        stream, result = entering[0].value, leaving[0]
         if isinstance(place.part, Group):
-            leaving = [wire.value for wire in place.part.writes[-1:] if wire.value]
-        shapes = [types.of(value).shape for value in (stream.value, *leaving[:1]) if value]
-        if len(shapes) < 2 or not any(dim is not None for shape in shapes for dim in shape or ()):
+            stream, result = _stream_of(place.part, entering).value, leaving[-1]
+        shapes = [types.of(value).shape for value in (stream, result) if value]
+        if not any(dim is not None for shape in shapes for dim in shape or ()):
             return ""
-        return " → ".join(self._scene.symbols.shape(shape) or "?" for shape in shapes)
+        first, last = (self._scene.symbols.shape(shape) or "?" for shape in shapes)
+        return f"{first} → {last}{', …' if len(leaving) > 1 else ''}"
 
     def _contents(self, place: Place, weights: set[Value]) -> str:
         count = parameter_count(weights)
@@ -166,9 +165,16 @@ def _rank(node: Node) -> int:
     return _OTHER if category == "constant" else _CATEGORIES.index(category)
 
 
-def _first_use(place: Place, wire: Wire) -> int:
-    at = bisect_left(wire.readers, place.part.start, key=lambda leaf: leaf.start)
-    return wire.readers[at].start
+def _stream_of(group: Group, entering: list[Wire]) -> Wire:
+    """The input that passes through the most operators. Masks and caches join from aside."""
+    if len(entering) == 1:
+        return entering[0]
+    ahead: dict[Wire, int] = {}
+    for leaf in reversed(group.leaves):
+        length = 1 + max([ahead.get(wire, 0) for wire in leaf.writes], default=0)
+        for wire in leaf.reads:
+            ahead[wire] = max(ahead.get(wire, 0), length)
+    return max(entering, key=ahead.__getitem__)
 
 
 def _fused_sequel(node: Node) -> str | None:

@@ -11,8 +11,8 @@ from .scene import MAX_OPEN_BOXES, Scene, too_many_boxes
 from .segments import pieces
 
 FIRST_VIEW_BOXES = 40
-READABLE_HEIGHT = 1000
-HEIGHTS = (520, 820)
+READABLE_HEIGHT = 1040
+HEIGHTS = (520, 860)
 SMALL_MODEL_OPS = 30
 
 
@@ -77,7 +77,7 @@ def _height(level: Place, expanded: Container[str]) -> int:
     heights: defaultdict[int, int] = defaultdict(int)
     for place in level.children:
         rows[place] = 1 + max((rows.get(source, 0) for source in sources[place]), default=0)
-        own = 62 if not place.can_open else 78
+        own = 84 if place.can_open or (place.node and place.node.title) else 64
         if place.can_open and place.id in expanded:
             own += _height(place, expanded)
         heights[rows[place]] = max(heights[rows[place]], own)
