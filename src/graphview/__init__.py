@@ -2,6 +2,7 @@
 
 from .ir import Graph, Model, ModelError, Node, Value
 from .readers import load
+from .readers import onnx as _onnx  # noqa: F401  (now, so that the first view need not wait for it)
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
 from .widget import GraphView

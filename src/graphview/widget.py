@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +11,7 @@ from typing import Any, get_args
 import anywidget
 import traitlets
 
+from .collector import collector_paused
 from .ir import Model, Node
 from .readers import load
 from .scene.boxes import Box, Link, make_box, visible_links
@@ -24,6 +26,11 @@ from .view.feed import Feed
 from .view.kernel import notebook_shell
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
+from .view.waiting import Progress, uninterrupted
+
+_READING = "Reading the model"
+_OUTLINING = "Finding its blocks"
+_DRAWING = "Working out shapes and boxes"
 
 
 class GraphView(anywidget.AnyWidget):
@@ -81,14 +88,25 @@ class GraphView(anywidget.AnyWidget):
             raise ValueError(f"depth is a number of levels, 0 or more, or None. Got {depth!r}.")
         self.direction, self.plumbing = direction, bool(plumbing)
         self._inputs, self._signature = inputs, signature
-        model = load(source, inputs=inputs, signature=signature)
-        scene = Scene(model, Options(self.plumbing, tensors, label))
-        self.expanded = first_view(scene) if depth is None else open_to_depth(scene, depth)
-        self.height = fitting_height(scene, set(self.expanded)) if height is None else height
-        self._live_feed = Feed(self, scene, set(self.expanded))
+        with Progress(_READING) as progress:
+            model = load(source, inputs=inputs, signature=signature)
+            with collector_paused():
+                progress.stage = _OUTLINING
+                scene = Scene(model, Options(self.plumbing, tensors, label))
+                progress.stage = _DRAWING
+                self.expanded = first_view(scene) if depth is None else open_to_depth(scene, depth)
+                expanded = set(self.expanded)
+                self.height = fitting_height(scene, expanded) if height is None else height
+                feed = Feed(self, scene, expanded)
         # Last, so that the opening state holds the picture and a refusal leaves no widget behind.
-        super().__init__()
-        self.on_msg(self._on_message)
+        try:
+            with uninterrupted():
+                self._live_feed = feed
+                super().__init__()
+                self.on_msg(self._on_message)
+        except KeyboardInterrupt:
+            self.close()
+            raise
         if notebook_shell():
             self._feed.start()
 
@@ -203,15 +221,18 @@ class GraphView(anywidget.AnyWidget):
         inputs = self._inputs if inputs is None else inputs
         if signature is None and not isinstance(source, Model):
             signature = self._signature
-        scene = Scene(load(source, inputs=inputs, signature=signature), self._scene.options)
-        self._inputs, self._signature = inputs, signature
-        expanded = still_open(self._scene, scene, self.expanded)
-        with self._feed.lock, self.hold_sync():
-            self._show(scene, expanded)
-            self.selection = [box for box in self.selection if scene.find(box)]
-            if self._trace:
-                boxes = [box for box in self._trace["boxes"] if scene.find(box)]
-                self._trace = {**self._trace, "boxes": boxes} if boxes else None
+        with Progress(_READING) as progress:
+            model = load(source, inputs=inputs, signature=signature)
+            progress.stage = _OUTLINING
+            with collector_paused():
+                scene = Scene(model, self._scene.options)
+            progress.stage = _DRAWING
+            with self._switching(scene, still_open(self._scene, scene, self.expanded)):
+                self._inputs, self._signature = inputs, signature
+                self.selection = [box for box in self.selection if scene.find(box)]
+                if self._trace:
+                    boxes = [box for box in self._trace["boxes"] if scene.find(box)]
+                    self._trace = {**self._trace, "boxes": boxes} if boxes else None
 
     def close(self) -> None:
         """Removes the widget from every output and frees the model."""
@@ -247,12 +268,19 @@ class GraphView(anywidget.AnyWidget):
             self._live_targets = Targets(self._scene)
         return self._live_targets
 
-    def _show(self, scene: Scene, expanded: list[str]) -> None:
-        if self._color_data is not None:
-            self._feed.colorings[CUSTOM] = custom_coloring(scene, self._color_data)
-        self._feed.switch(scene, set(expanded))
-        self._live_targets = None
-        self.expanded = expanded
+    @contextmanager
+    def _switching(self, scene: Scene, expanded: list[str]) -> Iterator[None]:
+        """Does the slow work first. Then the view changes wholly, the caller's block included."""
+        feed, data = self._feed, self._color_data
+        with feed.lock:
+            colorings = {} if data is None else {CUSTOM: custom_coloring(scene, data)}
+            held = feed.prepare(scene, set(expanded))
+            with uninterrupted(), self.hold_sync():
+                feed.colorings |= colorings
+                feed.switch(held)
+                self._live_targets = None
+                self.expanded = expanded
+                yield
 
     def _open_way_to(self, places: list[Place], also: Iterable[Place] = ()) -> None:
         frames = [frame for place in places for frame in reversed(list(place.ancestors()))]
@@ -275,10 +303,15 @@ class GraphView(anywidget.AnyWidget):
 
     @traitlets.observe("plumbing")
     def _redraw_plumbing(self, change: Any) -> None:
-        if self._live_feed:
-            scene = Scene(self.model, replace(self._scene.options, plumbing=change["new"]))
-            with self._feed.lock, self.hold_sync():
-                self._show(scene, list(self.expanded))
+        if not self._live_feed or change["new"] == self._scene.options.plumbing:
+            return
+        try:
+            with collector_paused():
+                scene = Scene(self.model, replace(self._scene.options, plumbing=change["new"]))
+            with self._switching(scene, list(self.expanded)):
+                pass
+        finally:
+            self.plumbing = self._scene.options.plumbing  # The old value, after an interrupt.
 
     def _on_message(self, _widget: object, message: Any, _buffers: object) -> None:
         if self._live_feed and message.get("kind") == "request":

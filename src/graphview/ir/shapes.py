@@ -4,10 +4,23 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from .graph import Node, Value
 from .types import Type
+
+_is_wanted: ContextVar[Callable[[], bool]] = ContextVar("is_wanted", default=lambda: True)
+
+
+class _Unwanted(BaseException):
+    """Not an `Exception`, which inference takes for a fault in the model and survives."""
+
+
+def stop_if_unwanted() -> None:
+    """A slow pass calls this between its steps."""
+    if not _is_wanted.get()():
+        raise _Unwanted
 
 
 class CallTypes:
@@ -46,6 +59,17 @@ class TypeTable:
 
     def final(self) -> CallTypes:
         return self._final()
+
+    def try_final(self, is_wanted: Callable[[], bool]) -> bool:
+        """Runs the final pass while it is wanted. False if it was dropped, leaving no trace."""
+        token = _is_wanted.set(is_wanted)
+        try:
+            self._final()
+        except _Unwanted:
+            return False
+        finally:
+            _is_wanted.reset(token)
+        return True
 
     @property
     def has_slow_pass(self) -> bool:

@@ -14,9 +14,15 @@ from .channel import Channel
 from .holdings import Holdings, levels_to_send
 
 SEND_AT_ONCE_OPS = 300
-HEAD_START_SECONDS = 0.4
+HEAD_START_SECONDS = 1.0
 """How long the first picture has the processor to itself."""
 IDLE_SECONDS = 0.3
+FINAL_SHAPES_NODES = 30_000
+"""A larger model keeps its first shapes, so that the kernel is not slowed for long unasked."""
+
+
+def _can_afford_final_shapes(scene: Scene) -> bool:
+    return sum(len(graph.nodes) for graph in scene.model.graphs) <= FINAL_SHAPES_NODES
 
 
 class Feed:
@@ -50,14 +56,19 @@ class Feed:
             if self._held.add(self._held.scene.open_levels(expanded)):
                 self._send()
 
-    def switch(self, scene: Scene, expanded: Container[str]) -> None:
-        """Moves to another scene in one delta, which retracts no shape that it would resend."""
+    def prepare(self, scene: Scene, expanded: Container[str]) -> Holdings:
+        """What `switch` needs. It retracts no shape that a later stage would resend."""
         with self.lock:
-            held = Holdings(scene, final=self._held.final)
+            held = Holdings(scene, final=self._held.final and _can_afford_final_shapes(scene))
             held.add(scene.open_levels(expanded))
             held.add_those_of(self._held)
             if self._is_whole:
                 held.add(levels_to_send(scene))
+            return held
+
+    def switch(self, held: Holdings) -> None:
+        """Moves to another scene in one delta."""
+        with self.lock:
             self._held = held
             self._send()
             self._report()
@@ -110,7 +121,9 @@ class Feed:
     def _pending(self) -> str:
         if not self._is_whole:
             return "Sending the rest of the model"
-        if self._held.scene.model.types.has_slow_pass and not self._held.final:
+        scene = self._held.scene
+        is_due = scene.model.types.has_slow_pass and not self._held.final
+        if is_due and _can_afford_final_shapes(scene):
             return "Inferring shapes"
         return ""
 
@@ -145,7 +158,11 @@ class Feed:
 
     def _send_final_shapes(self) -> None:
         before = self._held
-        before.scene.model.types.final()
+        model = before.scene.model
+        if not model.types.try_final(
+            lambda: not self._is_closed and self._held.scene.model is model
+        ):
+            return
         held = Holdings(before.scene, final=True)
         if not self._fill(held, before):
             return

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 from onnx import ModelProto
 
+from ...collector import collector_paused
 from ...ir import Model, ModelBuilder
 from ..source import Source
 from .checks import check_nesting, checker_warning
@@ -41,19 +39,7 @@ class OnnxSource:
         return cast(ModelProto, self._source.live)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no garbage, so collecting would only add a third to it."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def read(source: Source) -> Model:
     if source.content:
         proto, set_aside = skeleton_of_content(source, source.content)

@@ -16,6 +16,7 @@ from onnx import AttributeProto, NodeProto
 from onnx_shape_inference import ShapeInferenceContext, registry  # type: ignore[import-untyped]
 
 from ....ir import UNKNOWN, Dim, Node, Type, Value, element_count
+from ....ir.shapes import stop_if_unwanted
 from ..specs import find_schema
 from ..types import CODES, DTYPES, own_name, text
 from . import quick
@@ -41,6 +42,7 @@ def infer(steps: Sequence[Step], opsets: Mapping[str, int], facts: Facts) -> Non
     stretch = _Stretch(opsets, facts)
     with np.errstate(all="ignore"):
         for node, proto in steps:
+            stop_if_unwanted()
             if not node.outputs[0].data:
                 stretch.step(node, proto)
 
