@@ -1,6 +1,6 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
-import canvasCss from "./canvas/canvas.css";
+import { canvasCss } from "./canvas/styles";
 import { Boundary } from "./panels/failure";
 import { createShellState, Shell, type ShellState } from "./panels/shell";
 import shellCss from "./panels/shell.css";

@@ -20,3 +20,22 @@ def two_blocks(activation="Relu"):
     x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", 8])
     y = helper.make_tensor_value_info("y", TensorProto.FLOAT, ["batch", 4])
     return helper.make_model(helper.make_graph(nodes, "two_blocks", [x], [y], weights))
+
+
+def stacked_layers(count=4):
+    """Equal layers, each of which reshapes its result to a shape that it computes."""
+    nodes, weights, value = [], [], "x"
+    for index in range(count):
+        scope = f"/layer.{index}"
+        weights.append(numpy_helper.from_array(np.eye(8, dtype="float32"), f"{scope}/weight"))
+        for op, inputs in [
+            ("MatMul", [value, f"{scope}/weight"]),
+            ("Tanh", [f"{scope}/MatMul:0"]),
+            ("Shape", [f"{scope}/Tanh:0"]),
+            ("Reshape", [f"{scope}/Tanh:0", f"{scope}/Shape:0"]),
+        ]:
+            value = f"{scope}/{op}:0"
+            nodes.append(helper.make_node(op, inputs, [value], name=f"{scope}/{op}"))
+    nodes.append(helper.make_node("Softmax", [value], ["y"], name="/Softmax", axis=1))
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", 8]) for name in "xy")
+    return helper.make_model(helper.make_graph(nodes, "stacked_layers", [x], [y], weights))

@@ -6,7 +6,7 @@ import type { Marks } from "./marks";
 import { isData } from "./palette";
 import { TEXT_SCALE } from "./visible";
 
-export const KIND_NAMES: Record<BoxKind, string> = {
+const KIND_NAMES: Record<BoxKind, string> = {
   op: "operator",
   input: "input",
   output: "output",
@@ -20,13 +20,21 @@ export const KIND_NAMES: Record<BoxKind, string> = {
 };
 
 /** Drawn within 5 units of their middle. */
-const GLYPHS: Partial<Record<BoxKind | "inferred", string>> = {
+const GLYPHS: Partial<Record<BoxKind | "differs", string>> = {
   function: "M3.5-4.5C1-5.5.5-3.5 0 0S-1 5.5-3.5 4.5M-2.5-1h5.5",
   fusion: "M1.5-5-3 .8h3L-1.5 5 3-.8H0z",
   branch: "M0-4.5 4.5 0 0 4.5-4.5 0z",
   loop: "M3.7 1.5A4 4 0 1 1 3-2.7M3.6-5v3h-3",
-  inferred: "M-4-1q2-2.5 4-.5t4-.5M-4 2.5q2-2.5 4-.5t4-.5",
+  differs: "M-3.5-1.6h7M-3.5 1.6h7M1.8-4-1.8 4",
 };
+/** A small tilde, for "about": the group is our reading, not the author's. */
+const INFERRED = "M-3.5 1q1.75-3.2 3.5-1t3.5-1";
+
+/** What a box is, in words. */
+export function kindOf({ kind, inferred, differences }: WireBox): string {
+  const name = inferred ? `${KIND_NAMES[kind]} inferred from structure` : KIND_NAMES[kind];
+  return differences?.length ? `${name} whose members differ` : name;
+}
 
 export function classes(...names: (string | false | null | undefined)[]): string {
   return names.filter(Boolean).join(" ");
@@ -118,7 +126,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   const selected = marks.selected.has(id);
   const awaited = marks.awaited.has(id);
   const stacked = !open && (box.repeat ?? 1) > 1;
-  const glyph = readable && GLYPHS[box.inferred ? "inferred" : box.kind];
+  const glyph = readable && GLYPHS[box.differences?.length ? "differs" : box.kind];
   const radius = radiusOf(box, height, open);
   const around = (name: string, gap: number, color?: string) => {
     const depth = stacked ? 8 : 0;
@@ -139,7 +147,10 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       data-id={id}
       role="treeitem"
       aria-level={spot.depth + 1}
-      aria-label={[box.label, KIND_NAMES[box.kind], box.detail, tag].filter(Boolean).join(", ")}
+      aria-label={[placed.label.text, placed.detail?.text, placed.shapes?.text, tag]
+        .filter(Boolean)
+        .join(", ")
+        .concat(", ", kindOf(box))}
       aria-selected={selected}
       aria-expanded={box.canOpen ? Boolean(placed.inside) : undefined}
       aria-busy={awaited || undefined}
@@ -147,7 +158,6 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
         `gv-box gv-kind-${box.kind}`,
         open ? "gv-open" : placed.inside && "gv-shrunk",
         open && spot.depth % 2 === 1 && "gv-nested",
-        box.inferred && "gv-inferred",
         paint ? paint.solid && "gv-solid" : isData(box) ? "gv-data" : "gv-blank",
         highlight !== undefined && "gv-highlighted",
         marks.traced && !marks.traced.boxes.has(id) && "gv-dimmed",
@@ -169,7 +179,16 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
         !(selected && marks.selected.size === 1) &&
         around("gv-cursor", highlight === undefined ? 8 : 10.5)}
       {readable ? textAt(placed.label, "gv-label") : !open && poster(spot, scale)}
-      {readable && placed.detail && textAt(placed.detail, "gv-detail")}
+      {/* The spaces keep the lines apart in the text that assistive tools read. */}{" "}
+      {readable && placed.detail && textAt(placed.detail, "gv-detail")}{" "}
+      {readable && placed.shapes && textAt(placed.shapes, "gv-detail gv-shapes")}{" "}
+      {readable && box.inferred && (
+        <path
+          class="gv-inferred"
+          d={INFERRED}
+          transform={`translate(${width - 11} ${open ? height - 8 : 13})`}
+        />
+      )}
       {readable && toggle && (
         <g class="gv-toggle" transform={`translate(${toggle.x} ${toggle.y})`}>
           <rect x={-10} y={-11} width={20} height={22} rx={5} />

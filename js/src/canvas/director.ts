@@ -69,7 +69,7 @@ export class Director {
   }
 
   /** Moves the least that puts a box in view and makes it readable. */
-  show(spot: Spot): void {
+  show(spot: Spot, animated = true): void {
     const picture = this.picture.peek();
     if (!picture) return;
     const { direction } = picture;
@@ -84,7 +84,18 @@ export class Director {
       view = showing(snug(view, size, picture.root), size, rect, direction, entry);
     }
     this.camera.moved = true;
-    this.camera.glide(this.clearOfMinimap(view, rect, picture));
+    view = this.clearOfMinimap(view, rect, picture);
+    if (animated) this.camera.glide(view);
+    else this.camera.jump(view);
+  }
+
+  /** Goes to the first view, and from there to what is selected already. */
+  start(picture: Picture): void {
+    this.camera.jump(home(picture, this.camera.size.peek()));
+    const id = this.session.selection.peek().at(-1);
+    const spot = id === undefined ? undefined : locate(picture, id);
+    if (spot) this.show(spot, false);
+    this.camera.moved = false;
   }
 
   /** Remembers boxes for `reveal`. */
@@ -124,8 +135,7 @@ export class Director {
     camera.limitTo(next.root);
     this.picture.value = next;
     if (!previous || previous.direction !== next.direction) {
-      camera.moved = false;
-      camera.jump(home(next, camera.size.peek()));
+      this.start(next);
       return undefined;
     }
     const [from, to] = this.heldByUser(previous, next) ?? this.landmark(previous, next);

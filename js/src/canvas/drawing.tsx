@@ -14,15 +14,21 @@ export interface Cursor {
 
 const shift = ({ x, y }: Point = ORIGIN) => `translate(${x} ${y})`;
 
+/** A bundle stands out if any of its segments does. */
+const isAmong = ({ segments }: PlacedSegment, ids: ReadonlySet<string> | undefined) =>
+  ids !== undefined && segments.some(({ id }) => ids.has(id));
+
 function drawSegment(placed: PlacedSegment, level: string, scale: number, marks: Marks) {
   const { segment, arrow } = placed;
-  const traced = marks.traced?.segments.get(level)?.has(segment.id);
+  const bundled = placed.segments.length > 1;
+  const traced = isAmong(placed, marks.traced?.segments.get(level));
   const name = classes(
     `gv-link gv-link-${linkTone(placed.value)}`,
     segment.control && "gv-control",
     segment.back && "gv-back",
     segment.stub && "gv-stub",
-    marks.selectedSegments.get(level)?.has(segment.id) && "gv-chosen",
+    bundled && "gv-bundle",
+    isAmong(placed, marks.selectedSegments.get(level)) && "gv-chosen",
     marks.traced && (traced ? "gv-traced" : "gv-dimmed"),
   );
   if (scale < DETAIL_SCALE) return <path key={segment.id} class={name} d={placed.path} />;
@@ -33,7 +39,7 @@ function drawSegment(placed: PlacedSegment, level: string, scale: number, marks:
         <path
           class="gv-arrow"
           d={segment.back ? "M0 0-6-3.5v7zM-6 0l-6-3.5v7z" : "M0 0-6.5-3.5v7z"}
-          transform={`${shift(arrow)} rotate(${arrow.angle})`}
+          transform={`${shift(arrow)} rotate(${arrow.angle})${bundled ? " translate(1.5) scale(1.4)" : ""}`}
         />
       )}
       {placed.texts.map((text) => textAt(text, "gv-link-text"))}
@@ -72,8 +78,8 @@ function drawLinks({ level, frame, segments }: VisibleLevel, scale: number, mark
   // Links share trunks, so those that stand out go on top.
   const chosen = marks.selectedSegments.get(level.id);
   const traced = marks.traced?.segments.get(level.id);
-  const rank = ({ segment: { id } }: PlacedSegment) =>
-    chosen?.has(id) ? 2 : traced?.has(id) ? 1 : 0;
+  const rank = (placed: PlacedSegment) =>
+    isAmong(placed, chosen) ? 2 : isAmong(placed, traced) ? 1 : 0;
   return (
     <g key={level.id} transform={shift(frame)}>
       {segments

@@ -1,7 +1,7 @@
 import type { Rect } from "../layout/types";
 
 /** Of every animation, in milliseconds. */
-export const DURATION = 220;
+export const DURATION = 120;
 /** More boxes than this change at once, because animating them would stutter. */
 const MOST_ANIMATED = 300;
 
@@ -23,7 +23,7 @@ export function animateChange(
     if (element) animations.push(element.animate(keyframes, timing));
   };
   const fadeIn = (element: Element) =>
-    play(element, { opacity: 0, offset: 0 }, { opacity: 0, offset: 0.55 });
+    play(element, { opacity: 0, offset: 0 }, { opacity: 0, offset: 0.35 });
   const position = ({ x, y }: Rect) => ({ transform: `translate(${x}px,${y}px)` });
   const size = ({ width, height }: Rect) => ({ width: `${width}px`, height: `${height}px` });
 

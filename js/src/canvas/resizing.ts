@@ -1,6 +1,6 @@
 import { batch, type ReadonlySignal, signal } from "@preact/signals";
 import type { Controls } from "./controls";
-import { areaOf, home } from "./framing";
+import { areaOf } from "./framing";
 import { contains, locate } from "./geometry";
 
 /** The longest wait for the second click of a double click, in milliseconds. */
@@ -42,14 +42,15 @@ export function followSize(controls: Controls): ReadonlySignal<boolean> {
     camera.limitTo(picture.root);
     const elapsed = performance.now() - pressed;
     if (elapsed > AFTER_CLICK && !camera.moved) {
-      camera.jump(home(picture, size));
-      return;
-    }
-    if (guessed) {
-      camera.panBy((size.width - old.width) / 2, (size.height - old.height) / 2);
+      director.start(picture);
       return;
     }
     const spot = selected();
+    if (guessed) {
+      camera.panBy((size.width - old.width) / 2, (size.height - old.height) / 2);
+      if (spot) director.show(spot, false);
+      return;
+    }
     const shows = (room: typeof size) => spot && contains(areaOf(camera.target, room), spot);
     if (shows(old) && !shows(size)) waiting.value = true;
     // A second click must find the box where it was, and no minimap in its way.

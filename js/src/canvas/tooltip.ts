@@ -1,7 +1,7 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { pointer } from "d3-selection";
 import type { WireBox } from "../wire";
-import { KIND_NAMES } from "./box";
+import { kindOf } from "./box";
 import type { Controls } from "./controls";
 import { clamp } from "./geometry";
 import type { Marks } from "./marks";
@@ -15,15 +15,13 @@ const TITLE_HEIGHT = 34;
 function describe(box: WireBox, { coloring, badges }: Marks): string[] {
   const amount = coloring.paint(box)?.text;
   const held = badges.get(box.id)?.reduce((sum, { count }) => sum + count, 0);
-  const kind = box.inferred
-    ? `${KIND_NAMES[box.kind]} inferred from structure`
-    : KIND_NAMES[box.kind];
   return [
     box.label,
     box.name !== box.label && box.name,
-    [box.op !== box.label && box.op, box.kind !== "op" && kind, box.detail]
+    [box.op !== box.label && box.op, box.kind !== "op" && kindOf(box), box.detail]
       .filter(Boolean)
       .join(" · "),
+    box.shapes,
     amount && `${coloring.title}: ${amount}`,
     held && `${held} highlighted inside`,
   ].filter((line): line is string => Boolean(line));

@@ -148,7 +148,9 @@ export class Arranger {
 
   /** Puts a frame's inlets in the order that links reached its closed box, so they do not cross. */
   private inletPins(id: string, grid: Grid): Pins {
-    const cells = this.arrivals.get(id)?.flatMap((port) => grid.inlets.get(port) ?? []) ?? [];
+    const cells = [
+      ...new Set(this.arrivals.get(id)?.flatMap((port) => grid.inlets.get(port) ?? [])),
+    ];
     return cells.length > 1 ? [cells] : [];
   }
 

@@ -1,5 +1,5 @@
 import type { WireBox } from "../wire";
-import { fitText } from "./text";
+import { fitText, fitWords } from "./text";
 import type { PlacedBox, PlacedLevel } from "./types";
 
 /** A box with its size and texts, but no place yet. */
@@ -29,19 +29,25 @@ export function faceOf(box: WireBox, frame: Frame | undefined): Face {
     return { box, width, height, ...frame.title, inside: frame.level };
   }
   const label = fitText(box.label, "label", MAX_TEXT);
-  const detail = box.detail ? fitText(box.detail, "detail", MAX_TEXT) : undefined;
+  const detail = box.detail ? fitWords(box.detail, "detail", MAX_TEXT) : undefined;
+  const shapes = box.shapes ? fitWords(box.shapes, "shapes", MAX_TEXT) : undefined;
+  const height = 26 + (detail ? 12 : 0) + (shapes ? 13 : 0);
   const needed = Math.max(
     MIN_WIDTH,
     label.width + 2 * (box.canOpen ? TOGGLE_MARGIN : MARGIN),
     (detail?.width ?? 0) + 2 * MARGIN,
+    (shapes?.width ?? 0) + 2 * MARGIN,
   );
   const width = Math.ceil(needed / WIDTH_STEP) * WIDTH_STEP;
   return {
     box,
     width,
-    height: detail ? 38 : 26,
+    height,
     label: { text: label.text, x: width / 2, y: 13, anchor: "middle" },
     ...(detail && { detail: { text: detail.text, x: width / 2, y: 27, anchor: "middle" } }),
+    ...(shapes && {
+      shapes: { text: shapes.text, x: width / 2, y: height - 11, anchor: "middle" },
+    }),
     ...(box.canOpen && { toggle: { x: 11, y: 13 } }),
   };
 }

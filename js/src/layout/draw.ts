@@ -7,7 +7,7 @@ import { type Bend, bendsOf, controlPoints, type Gap, TURN } from "./curves";
 import { spreadEnds, xOf } from "./ends";
 import { ARROW_ANGLES, extent, isReversed, isSideways, Projection } from "./flow";
 import type { Cell, Grid, Route } from "./grid";
-import { type Label, placeLabels, type Wish, wishLabels } from "./labels";
+import { type Label, placeLabels, RING_ROOM, type Wish, wishLabels } from "./labels";
 import { LINE_HEIGHT } from "./text";
 import { placeTitle, TITLE_HEIGHT } from "./title";
 import type { PlacedBox, PlacedSegment, PlacedText, Rect } from "./types";
@@ -31,8 +31,11 @@ function spaceRows(
       maxOf(wanted.get(index) ?? [], (wish) => (wish.role === role ? wish.along : 0));
     const swing = maxOf(bends, (bend) => Math.abs(bend.to - bend.from));
     const atFrame = index === 0 || index === grid.rows.length - 2;
-    const least = atFrame && swing < 2 ? 14 : Math.max(ROW_GAP, room("shape") + 12);
-    const run = room("argument") ? room("argument") + 2 : ARROW_RUN;
+    const least =
+      atFrame && swing < 2 && !room("shape")
+        ? 14
+        : Math.max(ROW_GAP, room("shape") + 2 * RING_ROOM);
+    const run = room("argument") ? room("argument") + RING_ROOM : ARROW_RUN;
     const top = y + maxOf(row, (cell) => cell.along);
     const bendEnd = top + least - ARROW_RUN + Math.round(Math.min(40, 2 * Math.sqrt(swing)));
     y = bendEnd + run;
@@ -80,7 +83,7 @@ class Drawing {
     const { grid, bounds, screen } = this;
     const { width, height } = screen.rect(bounds);
     const ports = (cells: ReadonlyMap<string, Cell>, y: number) =>
-      Array.from(cells.values(), (cell) => screen.point(cell.x, y));
+      Array.from(new Set(cells.values()), (cell) => screen.point(cell.x, y));
     const offsets = (cells: ReadonlyMap<string, Cell>) =>
       new Map(Array.from(cells, ([port, cell]) => [port, cell.x - bounds.x]));
     return {
@@ -140,7 +143,7 @@ class Drawing {
   }
 
   private segment(route: Route): PlacedSegment {
-    const { segment, from, to } = route;
+    const { segment, segments, from, to } = route;
     const { bounds, screen } = this;
     const pen = new Pen(screen);
     const labels = [...(this.labels.get(route) ?? [])];
@@ -177,13 +180,17 @@ class Drawing {
       return { text: label.text, ...middle, anchor: "middle" };
     });
     const value = this.level.values.get(segment.port);
+    const isUniform = segments.every(
+      ({ port }) => this.level.values.get(port)?.dtype === value?.dtype,
+    );
     const tip = { ...screen.point(xOf(to), end), angle: ARROW_ANGLES[this.direction] };
     return {
       segment,
+      segments,
       path: pen.path,
       bounds: pen.bounds(),
       texts,
-      ...(value && { value }),
+      ...(value && isUniform && { value }),
       ...(!to.isPort && { arrow: tip }),
     };
   }

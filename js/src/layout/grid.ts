@@ -2,6 +2,14 @@
 import { FRAME, type HeldLevel } from "../store/types";
 import type { Direction, Segment } from "../wire";
 import { type Face, type Frame, faceOf, stackDepth } from "./boxes";
+import {
+  type Bundle,
+  bundle,
+  bundleLabel,
+  sharedPorts,
+  sourcePortOf,
+  targetPortOf,
+} from "./bundles";
 import { append, maxOf } from "./collections";
 import { extent } from "./flow";
 import { rankBoxes } from "./ranks";
@@ -40,6 +48,8 @@ export interface End {
 
 export interface Route {
   readonly segment: Segment;
+  /** All that the line stands for, starting with `segment`. */
+  readonly segments: Bundle;
   readonly kind: "forward" | "back" | "self" | "stub";
   readonly from: End;
   readonly to: End;
@@ -77,6 +87,7 @@ class Builder implements Grid {
   private readonly boxes = new Map<string, Cell>();
   private readonly sources = new Map<string, End>();
   private readonly trunks = new Map<End, Cell[]>();
+  private readonly shared: Record<"inlets" | "outlets", ReadonlyMap<string, string>>;
   private rowsPassed = 0;
 
   constructor(
@@ -98,7 +109,17 @@ class Builder implements Grid {
       const size = { across: even(across) + 2 * margin, along: along + stackDepth(face) };
       this.boxes.set(box.id, this.add(ranks.get(box.id) ?? 1, { ...size, face, frame }));
     }
-    for (const link of level.links.values()) this.route(link);
+    this.shared = {
+      inlets: sharedPorts(level, frames, "inlets"),
+      outlets: sharedPorts(level, frames, "outlets"),
+    };
+    const endsOf = (link: Segment) => [
+      this.placeOf(link.source, sourcePortOf(link), "outlets"),
+      this.placeOf(link.target, targetPortOf(link), "inlets"),
+      // The order of an operator's named arguments matters, so they stay apart.
+      link.argument,
+    ];
+    for (const segments of bundle(level, endsOf)) this.route(segments);
     this.straightenChains();
   }
 
@@ -109,13 +130,20 @@ class Builder implements Grid {
     return cell;
   }
 
+  /** Equal for the ports that lie at one point, and for all those of a closed box. */
+  private placeOf(box: string, port: string, side: "inlets" | "outlets") {
+    if (box !== FRAME) return [box, this.boxes.get(box)?.frame?.[side].get(port)];
+    return [box, this.shared[side === "outlets" ? "inlets" : "outlets"].get(port) ?? port];
+  }
+
   private end(box: string, port: string, side: "inlets" | "outlets"): End | undefined {
     if (box === FRAME) {
       // From inside, a link starts at an inlet of the frame and ends at an outlet.
       const ports = side === "outlets" ? this.inlets : this.outlets;
       const row = side === "outlets" ? 0 : this.rows.length - 1;
-      const cell = ports.get(port) ?? this.add(row, { across: PORT_ROOM });
-      ports.set(port, cell);
+      const first = this.shared[side === "outlets" ? "inlets" : "outlets"].get(port) ?? port;
+      const cell = ports.get(first) ?? this.add(row, { across: PORT_ROOM });
+      ports.set(first, cell).set(port, cell);
       return { cell, offset: 0, isPort: true };
     }
     const cell = this.boxes.get(box);
@@ -136,28 +164,36 @@ class Builder implements Grid {
     });
   }
 
-  private route(segment: Segment): void {
-    const port = segment.sourcePort ?? segment.port;
-    const key = JSON.stringify([segment.source, port]);
+  private route(segments: Bundle): void {
+    const [segment, ...others] = segments;
+    for (const other of others) {
+      if (other.source === FRAME) this.end(FRAME, sourcePortOf(other), "outlets");
+      if (other.target === FRAME) this.end(FRAME, targetPortOf(other), "inlets");
+    }
+    const port = sourcePortOf(segment);
+    const key = JSON.stringify([segment.source, segments.map(sourcePortOf).sort()]);
     const from = this.sources.get(key) ?? this.end(segment.source, port, "outlets");
-    const to = this.end(segment.target, segment.targetPort ?? segment.port, "inlets");
+    const to = this.end(segment.target, targetPortOf(segment), "inlets");
     if (!from || !to) return;
     this.sources.set(key, from);
     const span = to.cell.row - from.cell.row;
-    if (!segment.stub) this.rowsPassed += Math.abs(span);
+    const wantsStub = segments.every(({ stub }) => stub);
+    if (!wantsStub) this.rowsPassed += Math.abs(span);
     const crowded = this.rowsPassed > MAX_ROWS_PASSED && Math.abs(span) > 8;
     const push = (kind: Route["kind"], lanes: Cell[]) =>
-      this.routes.push({ segment, kind, from, to, lanes });
+      this.routes.push({ segment, segments, kind, from, to, lanes });
     // Right below its source, a line is shorter than a stub would be.
-    const isStub = segment.stub && span !== 1;
+    const isStub = wantsStub && span !== 1;
     if (from.cell === to.cell) push("self", []);
-    else if (isStub || crowded) push("stub", [this.stub(segment, to)]);
+    else if (isStub || crowded) push("stub", [this.stub(segments, to)]);
     else if (span > 0) push("forward", this.trunk(from, to));
     else push("back", this.returnLanes(from, to));
   }
 
-  private stub(segment: Segment, to: End): Cell {
-    const name = fitText(this.level.values.get(segment.port)?.name ?? segment.port, "link", 110);
+  private stub(segments: Bundle, to: End): Cell {
+    const [{ port }] = segments;
+    const text = bundleLabel(segments) || (this.level.values.get(port)?.name ?? port);
+    const name = fitText(text, "link", 110);
     const { across, along } = extent(name.width, LINE_HEIGHT, this.direction);
     const cell = this.add(to.cell.row - 1, { across: even(across), along: along + 4, name });
     this.tie(cell, to, 2);

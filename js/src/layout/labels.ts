@@ -2,6 +2,7 @@
 import { shapeText } from "../format";
 import type { HeldLevel } from "../store/types";
 import type { Direction } from "../wire";
+import { bundleLabel } from "./bundles";
 import { append } from "./collections";
 import { type Bend, type Gap, sweep } from "./curves";
 import { extent } from "./flow";
@@ -26,6 +27,8 @@ export interface Label extends Rect {
 const MAX_BENDS = 150;
 const CLEARANCE = 4;
 const OFFSET = 7;
+/** Labels keep this far from a box, to leave room for its selection ring. */
+export const RING_ROOM = 6;
 
 /** The labels that a level should have: argument names first, as they matter more. */
 export function wishLabels(level: HeldLevel, routes: readonly Route[], direction: Direction) {
@@ -39,15 +42,21 @@ export function wishLabels(level: HeldLevel, routes: readonly Route[], direction
 
   const arriving = new Map<Cell, string[]>();
   for (const route of routes) {
-    const { segment, to } = route;
+    const { segment, from, to } = route;
     append(arriving, to.cell, shapeOf(route));
-    if (segment.argument && to.cell.face) {
+    const count = bundleLabel(route.segments);
+    if (count && route.kind === "forward") {
+      // A bundle that goes on into an open box is counted there.
+      if (!to.cell.frame || !to.isPort)
+        wish(route, "shape", fitText(count, "link", 150), Math.max(from.cell.row, 0));
+    } else if (segment.argument && to.cell.face) {
       wish(route, "argument", fitText(segment.argument, "link", 80), to.cell.row - 1);
     }
   }
   const done = new Set<End>();
   for (const route of routes) {
     const { from, to, segment } = route;
+    if (route.segments.length > 1) continue;
     // What crosses the frame has its label outside.
     if (route.kind !== "forward" || !from.cell.face || !to.cell.face || done.has(from)) continue;
     done.add(from);
@@ -57,6 +66,8 @@ export function wishLabels(level: HeldLevel, routes: readonly Route[], direction
     const says = ({ face }: Cell) =>
       face?.box.detail?.split(" ").includes(shape) || face?.box.detail?.includes(listed);
     if (says(from.cell) || (to.cell.face.box.kind === "output" && says(to.cell))) continue;
+    const [given, taken] = [from, to].map(({ cell }) => cell.face?.shapes?.text.split(" → "));
+    if (given?.at(-1) === shape || (taken?.length === 2 && taken[0] === shape)) continue;
     wish(route, "shape", fitText(shape, "link", 150), from.cell.row);
   }
   return wishes;
@@ -89,10 +100,10 @@ export function placeLabels(
           other.y >= y + height ||
           y >= other.y + other.height,
       );
-    const first = gap.top + 3;
-    const last = gap.bottom - height - 3;
+    const first = gap.top + RING_ROOM;
+    const last = gap.bottom - height - RING_ROOM;
     if (last < first) return undefined;
-    const heights = wish.role === "argument" ? [last] : [(first + last) / 2 - 1, first, last];
+    const heights = wish.role === "argument" ? [last] : [(first + last) / 2, first, last];
     const places = heights.flatMap((y) => {
       const [low, high] = sweep(bend, gap, y - 2, y + height + 2);
       const sides = [high + OFFSET, low - OFFSET - width];

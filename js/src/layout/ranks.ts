@@ -15,7 +15,7 @@ interface Vertex {
 }
 
 /** The most rows that a link may grow by to bring an input to the top or an output to the end. */
-const STRETCH = 4;
+const STRETCH = 2;
 /** A box with one source moves down to its reader if that is more rows away than this. */
 const FAR = 10;
 

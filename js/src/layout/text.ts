@@ -56,3 +56,16 @@ export function fitText(text: string, font: Font, limit: number): Text {
   }
   return { text: keeping(low), width: measure(keeping(low), font) };
 }
+
+/** Shortens at the end, and between words or dimensions: part of a number is another number. */
+export function fitWords(text: string, font: Font, limit: number): Text {
+  const whole = fitText(text, font, limit);
+  if (whole.text === text) return whole;
+  const breaks = [...text.slice(0, LONGEST).matchAll(/ (?![kMBGT]\b)|×|,(?!\d{3}\b)/g)];
+  for (const { index } of breaks.reverse()) {
+    const start = `${text.slice(0, index).replace(/[ ·,]+$/, "")}…`;
+    const width = measure(start, font);
+    if (width <= limit) return width > limit / 3 ? { text: start, width } : whole;
+  }
+  return whole;
+}

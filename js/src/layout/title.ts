@@ -1,6 +1,6 @@
 import type { WireBox } from "../wire";
 import type { Frame } from "./boxes";
-import { fitText } from "./text";
+import { fitText, fitWords } from "./text";
 
 export const TITLE_HEIGHT = 26;
 const MIDDLE = 15;
@@ -22,7 +22,7 @@ export function placeTitle(box: WireBox, left: number, right: number, crossings:
     toggle: { x: 13, y: MIDDLE },
   };
   if (box.detail) {
-    const detail = fitText(box.detail, "detail", 240);
+    const detail = fitWords(box.detail, "detail", 320);
     for (const line of lines) {
       if (line < end + detail.width + CLEARANCE) end = line + CLEARANCE;
     }

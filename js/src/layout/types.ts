@@ -24,6 +24,8 @@ export interface PlacedBox extends Rect {
   /** Centred on a closed box, and in the title of an open one. */
   readonly label: PlacedText;
   readonly detail?: PlacedText;
+  /** The last line of a closed box. */
+  readonly shapes?: PlacedText;
   /** The middle of the triangle that opens or closes it. */
   readonly toggle?: Point;
   /** Present when it is open. It has the box's size. */
@@ -32,6 +34,8 @@ export interface PlacedBox extends Rect {
 
 export interface PlacedSegment {
   readonly segment: Segment;
+  /** All that the line stands for, starting with `segment`. More than one make a bundle. */
+  readonly segments: readonly Segment[];
   readonly value?: ValueInfo;
   /** SVG path data, from source to target. */
   readonly path: string;
@@ -69,5 +73,6 @@ const FAMILY = 'Inter, system-ui, -apple-system, "Segoe UI", sans-serif';
 export const FONTS = {
   label: `600 12px ${FAMILY}`,
   detail: `400 11px ${FAMILY}`,
+  shapes: `400 10px ${FAMILY}`,
   link: `400 11px ${FAMILY}`,
 } as const;

@@ -180,6 +180,7 @@ function entryOf(box: WireBox, level: HeldLevel): Entry {
     addText(op, WEIGHT.folded, `${op} ${foldedName}`);
   }
   addText(box.detail, WEIGHT.detail);
+  addText(box.shapes, WEIGHT.groupResult);
   for (const pin of box.inputs) {
     if (!pin.inside && !box.canOpen) addTensor(pin.value, WEIGHT.argument);
   }

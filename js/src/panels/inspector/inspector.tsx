@@ -64,7 +64,9 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
         </p>
       )}
       {about.length > 0 && <p class="gvp-muted">{about.join(" · ")}</p>}
+      {box.shapes && <p class="gvp-muted">{box.shapes}</p>}
       <OpenButton boxes={[box]} />
+      <Table title="Members differ" rows={box.differences} />
       <Table title="Attributes" rows={box.attrs} />
       <Table title="Details" rows={box.facts} />
       <Pins scene={scene} box={box} side="inputs" />

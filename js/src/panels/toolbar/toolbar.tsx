@@ -12,6 +12,7 @@ export function Toolbar() {
       <Breadcrumbs />
       <Search />
       <ColorMenu />
+      <PlumbingSwitch />
       <button
         type="button"
         class="gvp-button"
@@ -22,6 +23,22 @@ export function Toolbar() {
       </button>
       <Menu label="More actions" face="⋯" groups={() => actionGroups(view)} />
     </div>
+  );
+}
+
+function PlumbingSwitch() {
+  const { session } = useView();
+  const shown = session.plumbing.value;
+  return (
+    <button
+      type="button"
+      class="gvp-button gvp-roomy"
+      title="Show every operator, with the shape arithmetic and constants that are folded away"
+      aria-pressed={shown}
+      onClick={() => session.setPlumbing(!shown)}
+    >
+      All ops
+    </button>
   );
 }
 

@@ -1,0 +1,9 @@
+import boxes from "./boxes.css";
+import colors from "./colors.css";
+import distance from "./distance.css";
+import links from "./links.css";
+import overlays from "./overlays.css";
+import surface from "./surface.css";
+
+/** In the order that they override one another. */
+export const canvasCss = [colors, surface, boxes, links, distance, overlays].join("\n");
