@@ -12,6 +12,7 @@ from .text import Symbols, attribute_text
 
 MOST_ROWS = 8
 MOST_VARIANTS = 5
+_SHAPES = ("weights", "output")
 
 _Facts = dict[tuple[str, int, str], str]
 """By an operator's type, its ordinal among those of that type, and the aspect described."""
@@ -44,10 +45,10 @@ class Differences:
         for key in dict.fromkeys(key for _, facts in distinct for key in facts):
             op, ordinal, aspect = key
             # An unknown shape is no difference, while a missing attribute is.
-            texts = {facts.get(key, "" if aspect == "output" else "unset") for _, facts in distinct}
+            texts = {facts.get(key, "" if aspect in _SHAPES else "unset") for _, facts in distinct}
             if op not in uneven and len(texts - {""}) > 1 and len(rows) <= MOST_ROWS:
                 which = f" {ordinal + 1}" if distinct[0][0][op] > 1 else ""
-                missing = "?" if aspect == "output" else "unset"
+                missing = "?" if aspect in _SHAPES else "unset"
                 rows[f"{op}{which} {aspect}"] = [facts.get(key, missing) for _, facts in members]
         shown = [(name, _variants(texts)) for name, texts in list(rows.items())[:MOST_ROWS]]
         return [*shown, ("…", "and more")] if len(rows) > MOST_ROWS else shown
