@@ -42,7 +42,8 @@ def test_a_selection_made_before_display_starts_in_view(notebook):
     selected = view.locator("[data-id][aria-selected=true]")
     assert selected.evaluate(
         """(box) => {
-            const {left, right, top, bottom} = box.querySelector(".gv-body").getBoundingClientRect();
+            const body = box.querySelector(".gv-body");
+            const {left, right, top, bottom} = body.getBoundingClientRect();
             return [[left + 4, top + 4], [right - 4, bottom - 4]].every(
                 ([x, y]) => box.contains(document.elementFromPoint(x, y)));
         }"""

@@ -91,9 +91,13 @@ export class Director {
 
   /** Goes to the first view, and from there to what is selected already. */
   start(picture: Picture): void {
-    this.camera.jump(home(picture, this.camera.size.peek()));
+    const size = this.camera.size.peek();
+    const view = home(picture, size);
     const id = this.session.selection.peek().at(-1);
     const spot = id === undefined ? undefined : locate(picture, id);
+    if (spot && !contains(areaOf(view, size), spot)) {
+      this.camera.jump(snug(pinned(centre(spot), centre(boundsOf(size)), 1), size, picture.root));
+    } else this.camera.jump(view);
     if (spot) this.show(spot, false);
     this.camera.moved = false;
   }

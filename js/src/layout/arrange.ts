@@ -17,6 +17,8 @@ interface Order {
 /** With more inlets than this, a given order makes more crossings inside than it saves outside. */
 const MAX_PINNED_INLETS = 3;
 
+const MAX_PLAIN_TIES = 80;
+
 const boxCells = (cells: readonly Cell[]) => cells.filter((cell) => cell.face);
 const rowsOf = (boxes: readonly Cell[]) => boxes.map((cell) => cell.row).join();
 const byPlace = (middles: readonly number[]) => (a: Cell, b: Cell) =>
@@ -39,6 +41,23 @@ function inReadingOrder(grid: Grid, middles: readonly number[]): readonly number
     }
   }
   return score < 0 ? middles.map((x) => -x) : middles;
+}
+
+/** A small grid that the plain arrangement leaves without a crossing need not wait for dot. */
+function untangled(grid: Grid, pins: Pins): readonly number[] | null {
+  if (grid.ties.length > MAX_PLAIN_TIES) return null;
+  const middles = arrangePlainly(grid, pins);
+  const at = (cell: Cell, offset: number) => (middles[cell.index] ?? 0) + offset;
+  const lines = grid.ties.map(({ from, to, fromOffset, toOffset }) => ({
+    row: from.row,
+    top: at(from, fromOffset),
+    bottom: at(to, toOffset),
+  }));
+  const crosses = lines.some((a) =>
+    lines.some((b) => a.row === b.row && a.top < b.top && a.bottom > b.bottom),
+  );
+  if (crosses) return null;
+  return pins.length ? middles : inReadingOrder(grid, middles);
 }
 
 /** Applies the middles in whole pixels, pushing cells apart where rounding leaves too little. */
@@ -100,8 +119,8 @@ export class Arranger {
       const inlets = this.inletPins(id, grid);
       const rows = this.rowPins(id, grid);
       const pins = [...inlets, ...rows];
-      let middles: readonly number[] | null = null;
-      if (suitsDot(grid)) {
+      let middles = untangled(grid, pins);
+      if (!middles && suitsDot(grid)) {
         // An answer from before the rows were pinned wins, so closing a group restores the picture.
         const free = writeDot(grid, inlets);
         const known = rows.length ? this.answers.get(free) : undefined;

@@ -78,10 +78,24 @@ test("rows keep their order as siblings open", async () => {
   }
 });
 
+/** Two boxes that both feed two others, which no order draws without a crossing. */
+const tangle = (id: string) =>
+  level(
+    id,
+    [..."abcd"].map((name) => box(id + name)),
+    ["ac", "ad", "bc", "bd"].map(([from, to]) => link(id + from, id + to)),
+  );
+
+test("a small level without a crossing does not wait for dot", async () => {
+  const { layouter, trips } = watched();
+  await place(sceneOf([diamond("")]), new Set(), layouter);
+  expect(trips).toEqual([]);
+});
+
 test("levels of one shape share a run of dot, and an unchanged level keeps its object", async () => {
   const ids = ["x", "y", "z"];
   const groups = ids.map((id) => box(id, { canOpen: true }));
-  const scene = sceneOf([level("", groups, [link("x", "y"), link("y", "z")]), ...ids.map(diamond)]);
+  const scene = sceneOf([level("", groups, [link("x", "y"), link("y", "z")]), ...ids.map(tangle)]);
   const { layouter, trips } = watched();
   const before = await place(scene, new Set(["x", "y"]), layouter);
   const after = await place(scene, all(scene), layouter);
