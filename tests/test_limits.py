@@ -7,6 +7,7 @@ from onnx_text import parse
 
 from graphview import GraphView, ModelError
 from graphview.readers.limits import MAX_NESTING
+from graphview.scene.search import search_unsent
 
 MAIN = "net (float[2] x) => (float[2] y) { y = local.F0(x) }"
 
@@ -31,7 +32,7 @@ def test_a_chain_longer_than_the_stack():
 
 def test_the_deepest_nesting_can_be_explored():
     view = GraphView(nested(MAX_NESTING))
-    front = connect(view)
+    connect(view)
     (relu,) = view.model.find(op="Relu")
     view.highlight(relu)
     view.select(relu)
@@ -40,7 +41,7 @@ def test_the_deepest_nesting_can_be_explored():
     assert view.selected_nodes == [relu]
     assert relu.outputs[0].shape == (2,)
     assert view.links()
-    assert "Relu" in str(front.ask(method="search", query="relu"))
+    assert [hit["label"] for hit in search_unsent(view._scene, (), "relu")] == ["Relu"]
 
 
 def test_deeper_nesting_is_refused():

@@ -67,7 +67,7 @@ def _is_alike(one: Counter[str], other: Counter[str]) -> bool:
 
 
 def find_runs(level: Level, tokens: Sequence[int], fewest: int, is_crowded: bool) -> list[Run]:
-    """Runs of at least `fewest` copies that do not overlap. Those that cover the most operators win."""
+    """Runs of at least `fewest` copies that do not overlap. Those with most operators win."""
     if len(set(tokens)) == len(tokens):
         return []
     sequence = np.array(tokens)

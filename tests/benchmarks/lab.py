@@ -1,0 +1,122 @@
+"""What a user waits for in JupyterLab: the first picture, opening a group, and panning."""
+
+import contextlib
+import tempfile
+from itertools import pairwise
+from statistics import median, quantiles
+
+from browser.jupyterlab import open_lab
+
+from .peers import seconds_to_draw
+from .report import Row, at_most
+
+GROUPS_OPENED = 25
+
+WATCH_FOR_PICTURE = """() => {
+    window.drawnAt = new Promise((done) => {
+        const observer = new MutationObserver(() => {
+            if (!document.querySelector(".graphview[data-state=ready] [data-id]")) return;
+            observer.disconnect();
+            requestAnimationFrame(() => requestAnimationFrame(() => done(Date.now() / 1000)));
+        });
+        observer.observe(document.body, {subtree: true, childList: true, attributes: true});
+    });
+}"""
+
+OPEN_A_GROUP = """async (view, turn) => {
+    const closed = view.querySelectorAll("[data-id][aria-expanded=false]");
+    if (!closed.length) return null;
+    const box = closed[(turn * 7) % closed.length];
+    const opened = `[data-id="${CSS.escape(box.dataset.id)}"][aria-expanded=true]`;
+    const frame = () => new Promise(requestAnimationFrame);
+    const start = performance.now();
+    box.dispatchEvent(new MouseEvent("dblclick", {bubbles: true}));
+    while (!view.querySelector(opened)) {
+        if (performance.now() - start > 10000) throw new Error(`${box.dataset.id} did not open`);
+        await frame();
+    }
+    await frame();
+    return performance.now() - start;
+}"""
+
+RECORD_FRAMES = """() => {
+    const times = (window.frameTimes = []);
+    const note = (time) => window.frameTimes === times && times.push(time)
+        && requestAnimationFrame(note);
+    requestAnimationFrame(note);
+}"""
+
+
+@contextlib.contextmanager
+def _lab():
+    with tempfile.TemporaryDirectory() as folder, open_lab(folder) as lab:
+        yield lab
+
+
+@contextlib.contextmanager
+def _shown(lab, path):
+    """Yields a new kernel's notebook, its view of the model, and the seconds that took."""
+    with lab.notebook() as notebook:
+        notebook.cell("import time; from graphview import GraphView")
+        lab.page.wait_for_timeout(500)
+        lab.page.evaluate(WATCH_FOR_PICTURE)
+        cell = notebook.cell(f"called = time.time(); v = GraphView({str(path)!r}); display(v)")
+        drawn = lab.page.evaluate("window.drawnAt")
+        yield notebook, cell.locator(".graphview"), drawn - notebook.value("called")
+
+
+def first_picture(options):
+    ours = {sample: [] for sample in options.samples}
+    with _lab() as lab:
+        for sample in options.samples * options.repeats:
+            with _shown(lab, sample.path) as (_, _, seconds):
+                ours[sample].append(seconds)
+    for sample, runs in ours.items():
+        measure, seconds = f"{sample.name}: first picture", median(runs)
+        if not options.peers:
+            yield Row(measure, f"{seconds:.2f} s")
+            continue
+        netron, explorer = (
+            seconds_to_draw(viewer, sample.path, options.peers) for viewer in ("netron", "explorer")
+        )
+        speedup = min(netron, explorer) / seconds
+        times = f"{seconds:.2f} s; Netron {netron:.1f} s, Model Explorer {explorer:.1f} s"
+        target = f"≥ {sample.speedup}× faster"
+        yield Row(measure, f"{speedup:.1f}× ({times})", target, speedup >= sample.speedup)
+
+
+def interaction(options):
+    with _lab() as lab:
+        for sample in options.samples:
+            with _shown(lab, sample.path) as (notebook, view, _):
+                notebook.run("v._feed.finish()")
+                times = list(_opening_times(notebook, view))
+                yield at_most(f"{sample.name}: opening a group, median", median(times), 100, " ms")
+                yield at_most(f"{sample.name}: opening a group, worst", max(times), 250, " ms")
+                notebook.run("v.expand_all()")
+                gaps = _frame_gaps(lab.page, notebook.ready(view))
+                measure = f"{sample.name}: panning all open, 95th percentile frame"
+                slow = quantiles(gaps, n=20)[-1]
+                yield at_most(measure, slow, 34, " ms", detail=f"median {median(gaps):.0f} ms")
+
+
+def _opening_times(notebook, view):
+    for turn in range(GROUPS_OPENED):
+        milliseconds = notebook.ready(view).evaluate(OPEN_A_GROUP, turn)
+        if milliseconds is None:
+            return
+        yield milliseconds
+
+
+def _frame_gaps(page, view):
+    area = view.get_by_role("tree").bounding_box()
+    x, y = area["x"] + area["width"] / 2, area["y"] + area["height"] * 0.8
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.evaluate(RECORD_FRAMES)
+    for end in (y - area["height"] * 0.6, y):
+        page.mouse.move(x, end, steps=45)
+    times = page.evaluate("window.frameTimes")
+    page.evaluate("window.frameTimes = null")
+    page.mouse.up()
+    return [after - before for before, after in pairwise(times)]
