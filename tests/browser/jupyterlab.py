@@ -100,6 +100,7 @@ class Notebook:
             "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
         )
         expect(view).not_to_have_attribute("data-state", "busy", timeout=TIMEOUT * 1000)
+        expect(view.locator("[data-moving]")).to_have_count(0)
         assert view.get_attribute("data-state") == "ready", view.inner_text()
         return view
 

@@ -112,6 +112,9 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
   const focusSerial = computed(() => session.focus.value?.serial);
   const effects = [
     effect(() => {
+      element.toggleAttribute("data-moving", camera.gliding.value || animations.value.length > 0);
+    }),
+    effect(() => {
       const scene = session.scene.value;
       const expanded = session.expanded.value;
       const direction = session.direction.value;
@@ -137,10 +140,9 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
   return {
     state: computed(() => {
       if (error.value) return "error";
-      const moving = camera.gliding.value || animations.value.length > 0;
       const expecting = session.awaited.value.size > 0 && !session.unanswered.value;
       const pending = revealing.value || resizing.value || expecting;
-      return current.value && !moving && !pending ? "ready" : "busy";
+      return current.value && !pending ? "ready" : "busy";
     }),
     error,
     framed: computed(() => {

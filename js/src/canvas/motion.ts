@@ -31,7 +31,7 @@ export function animateChange(
     const id = element.getAttribute("data-id") ?? "";
     const [from, to] = [before(id), after(id)];
     if (!from || !to) {
-      fadeIn(element);
+      play(element, { opacity: 0.4, offset: 0 });
       continue;
     }
     if (Math.hypot(from.x - to.x, from.y - to.y) > 0.5) play(element, position(from), position(to));

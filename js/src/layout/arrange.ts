@@ -1,4 +1,5 @@
 // Gives every cell of a grid its x, by dot where it can, and remembers the answers.
+import { FRAME } from "../store/types";
 import { append, RecentMap } from "./collections";
 import { readDot, suitsDot, writeDot } from "./dot";
 import { approachOf } from "./ends";
@@ -17,7 +18,8 @@ interface Order {
 /** With more inlets than this, a given order makes more crossings inside than it saves outside. */
 const MAX_PINNED_INLETS = 3;
 
-const MAX_PLAIN_TIES = 80;
+const MAX_PLAIN_TIES = 160;
+const TOP_CROSSINGS_PER_TIE = 0.1;
 
 const boxCells = (cells: readonly Cell[]) => cells.filter((cell) => cell.face);
 const rowsOf = (boxes: readonly Cell[]) => boxes.map((cell) => cell.row).join();
@@ -43,8 +45,11 @@ function inReadingOrder(grid: Grid, middles: readonly number[]): readonly number
   return score < 0 ? middles.map((x) => -x) : middles;
 }
 
-/** A small grid that the plain arrangement leaves without a crossing need not wait for dot. */
-function untangled(grid: Grid, pins: Pins): readonly number[] | null {
+/**
+ * A small grid that the plain arrangement leaves without a crossing need not wait for dot.
+ * The top level may keep a few, because its wait would include the start of the worker.
+ */
+function untangled(grid: Grid, pins: Pins, isTop: boolean): readonly number[] | null {
   if (grid.ties.length > MAX_PLAIN_TIES) return null;
   const middles = arrangePlainly(grid, pins);
   const at = (cell: Cell, offset: number) => (middles[cell.index] ?? 0) + offset;
@@ -53,10 +58,10 @@ function untangled(grid: Grid, pins: Pins): readonly number[] | null {
     top: at(from, fromOffset),
     bottom: at(to, toOffset),
   }));
-  const crosses = lines.some((a) =>
-    lines.some((b) => a.row === b.row && a.top < b.top && a.bottom > b.bottom),
+  const crossings = lines.flatMap((a) =>
+    lines.filter((b) => a.row === b.row && a.top < b.top && a.bottom > b.bottom),
   );
-  if (crosses) return null;
+  if (crossings.length > (isTop ? lines.length * TOP_CROSSINGS_PER_TIE : 0)) return null;
   return pins.length ? middles : inReadingOrder(grid, middles);
 }
 
@@ -119,7 +124,7 @@ export class Arranger {
       const inlets = this.inletPins(id, grid);
       const rows = this.rowPins(id, grid);
       const pins = [...inlets, ...rows];
-      let middles = untangled(grid, pins);
+      let middles = untangled(grid, pins, id === FRAME);
       if (!middles && suitsDot(grid)) {
         // An answer from before the rows were pinned wins, so closing a group restores the picture.
         const free = writeDot(grid, inlets);

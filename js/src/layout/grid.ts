@@ -192,7 +192,9 @@ class Builder implements Grid {
 
   private stub(segments: Bundle, to: End): Cell {
     const [{ port }] = segments;
-    const text = bundleLabel(segments) || (this.level.values.get(port)?.name ?? port);
+    const path = this.level.values.get(port)?.name ?? port;
+    // The scopes in front are what neighbouring names share.
+    const text = bundleLabel(segments) || path.split("/").at(-1) || path;
     const name = fitText(text, "link", 110);
     const { across, along } = extent(name.width, LINE_HEIGHT, this.direction);
     const cell = this.add(to.cell.row - 1, { across: even(across), along: along + 4, name });
