@@ -168,6 +168,8 @@ export interface Highlight {
 export interface Decorations {
   overlays: Array<Overlay>;
   highlights: Array<Highlight>;
+  /** Each box that has a note, and its text in Markdown. The levels that hold them are sent. */
+  notes?: Array<[string, string]>;
 }
 
 export interface Trace {
@@ -184,10 +186,12 @@ export interface Focus {
 /** The widget's state. It alone is enough to draw the picture. */
 export interface Traits {
   _snapshot: Revision;
-  /** The deltas since the snapshot. It may lag behind `_batch` until the kernel is idle. */
+  /** The deltas between the snapshot and `_batch`. It may lag until the kernel is idle. */
   _log: Array<Revision>;
   /** The latest delta. */
   _batch: Revision | null;
+  /** The newest revision, announced when idle, so that a lost last message shows as a gap. */
+  _latest: number;
   /** `Decorations`, packed like a revision's data. */
   _decorations: string;
   _focus: Focus | null;

@@ -188,6 +188,8 @@ class Decorations(TypedDict):
 
     overlays: list[Overlay]
     highlights: list[Highlight]
+    notes: NotRequired[list[tuple[str, str]]]
+    """Each box that has a note, and its text in Markdown. The levels that hold them are sent."""
 
 
 class Trace(TypedDict):
@@ -207,9 +209,11 @@ class Traits(TypedDict):
 
     _snapshot: Revision
     _log: list[Revision]
-    """The deltas since the snapshot. It may lag behind `_batch` until the kernel is idle."""
+    """The deltas between the snapshot and `_batch`. It may lag until the kernel is idle."""
     _batch: Revision | None
     """The latest delta."""
+    _latest: int
+    """The newest revision, announced when idle, so that a lost last message shows as a gap."""
     _decorations: str
     """`Decorations`, packed like a revision's data."""
     _focus: Focus | None
