@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import anywidget
 import traitlets
 
+from . import export
 from .collector import collector_paused
 from .ir import Model, Node
 from .readers import load
@@ -22,11 +24,15 @@ from .scene.scene import Options, Scene
 from .scene.targets import Target, Targets
 from .scene.tracing import traced_nodes
 from .scene.wire import Direction, TraceDirection
+from .view.capture import capture
 from .view.feed import Feed
 from .view.kernel import notebook_shell
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
 from .view.waiting import Progress, uninterrupted
+
+if TYPE_CHECKING:
+    import graphviz
 
 _READING = "Reading the model"
 _OUTLINING = "Finding its blocks"
@@ -60,6 +66,7 @@ class GraphView(anywidget.AnyWidget):
     _snapshot: Any = traitlets.Any().tag(sync=True)
     _log: Any = traitlets.List().tag(sync=True)
     _batch: Any = traitlets.Any().tag(sync=True)
+    _latest = traitlets.Int().tag(sync=True)
     _decorations = traitlets.Unicode().tag(sync=True)
     _focus: Any = traitlets.Any().tag(sync=True)
     _progress = traitlets.Unicode().tag(sync=True)
@@ -234,6 +241,18 @@ class GraphView(anywidget.AnyWidget):
                     boxes = [box for box in self._trace["boxes"] if scene.find(box)]
                     self._trace = {**self._trace, "boxes": boxes} if boxes else None
 
+    def save(
+        self, path: str | os.PathLike[str], *, split: bool = False, weights: bool = False
+    ) -> None:
+        """Writes the view as .html, .svg, .png, .pdf or .dot, by the path's suffix."""
+        export.save(self._capture, path, split=split, weights=weights)
+
+    def to_dot(self) -> graphviz.Digraph:
+        """The current view as a graph of the `graphviz` package."""
+        from .export.dot import to_dot
+
+        return to_dot(self._capture())
+
     def close(self) -> None:
         """Removes the widget from every output and frees the model."""
         feed, self._live_feed = self._live_feed, None
@@ -267,6 +286,9 @@ class GraphView(anywidget.AnyWidget):
         if self._live_targets is None or self._live_targets.scene is not self._scene:
             self._live_targets = Targets(self._scene)
         return self._live_targets
+
+    def _capture(self) -> export.ViewState:
+        return capture(self, self._feed)
 
     @contextmanager
     def _switching(self, scene: Scene, expanded: list[str]) -> Iterator[None]:

@@ -1,0 +1,21 @@
+"""All that an export needs to know of a view."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..scene.scene import Scene
+from ..scene.wire import Decorations, Level, Traits
+
+
+@dataclass(frozen=True)
+class ViewState:
+    scene: Scene
+    levels: Mapping[str, Level]
+    """The levels written so far, which include all that are open to view."""
+    final: bool
+    """Whether their shapes come from the final pass."""
+    decorations: Decorations
+    traits: Traits
+    """What is open, the direction, the colouring and the trace are read from here."""
