@@ -9,6 +9,7 @@ const CHANGE_EVENTS = Object.keys({
   _snapshot: true,
   _log: true,
   _batch: true,
+  _latest: true,
   _decorations: true,
   _focus: true,
   _progress: true,

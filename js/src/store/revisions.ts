@@ -20,6 +20,10 @@ export class Revisions {
     return this.#early.size > 0;
   }
 
+  isBehind(announced: number): boolean {
+    return this.#rev < announced;
+  }
+
   /** Returns whether there is something new to read. */
   receive(snapshot: Revision, deltas: readonly Revision[]): boolean {
     const before = this.#rev;

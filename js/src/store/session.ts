@@ -43,7 +43,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
       const latest = host.get("_batch");
       const deltas = latest ? [...host.get("_log"), latest] : host.get("_log");
       if (revisions.receive(host.get("_snapshot"), deltas)) arrivals.value = arrivals.peek() + 1;
-      stale.value = revisions.hasGap;
+      stale.value = revisions.hasGap || revisions.isBehind(host.get("_latest"));
       progress.value = host.get("_progress");
       packedDecorations.value = host.get("_decorations");
       if (host.get("_focus")?.serial !== focus.peek()?.serial) focus.value = host.get("_focus");

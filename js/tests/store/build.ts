@@ -41,6 +41,7 @@ export function traits(first: Snapshot, more: Partial<Traits> = {}): Traits {
     _snapshot: { rev: 0, data: pack(first) },
     _log: [],
     _batch: null,
+    _latest: 0,
     _decorations: "",
     _focus: null,
     _progress: "",

@@ -1,7 +1,7 @@
 """Numbers snapshots and deltas, and keeps the traits enough to rebuild the picture.
 
-A trait resends its whole value, so a delta travels alone in `_batch`. It also joins `_log`
-silently, where a page that reloads finds it. The log is sent when the kernel goes idle.
+A trait resends its whole value, so a delta travels alone in `_batch`. The one before it joins
+`_log` silently, where a page that reloads finds it. The log is sent when the kernel goes idle.
 """
 
 from __future__ import annotations
@@ -32,7 +32,8 @@ class Channel:
         if delta:
             self._rev += 1
             batch: Revision = {"rev": self._rev, "data": pack(delta)}
-            self._widget._log.append(batch)
+            if self._widget._batch:
+                self._widget._log.append(self._widget._batch)
             self._widget._batch = batch
             self._should_fold |= fold_later
             self._is_settled = False
@@ -40,25 +41,24 @@ class Channel:
     def replace(self, state: Snapshot) -> None:
         """Sends a state that is mostly new as a snapshot."""
         self._state = state
-        # Skipping a number makes a front end that misses the snapshot see a gap.
-        self._rev += 2
+        self._rev += 1
         self._fold()
         self._is_settled = False
 
     def settle(self) -> None:
-        """Called when idle. Repeating the batch heals a front end that lost the last message."""
+        """Called when idle."""
         if self._is_settled:
             return
         self._is_settled = True
         widget = self._widget
-        logged = sum(len(batch["data"]) for batch in widget._log)
+        logged = sum(len(batch["data"]) for batch in filter(None, [*widget._log, widget._batch]))
         if logged and (
             self._should_fold or logged > max(len(widget._snapshot["data"]), LOG_ALLOWANCE)
         ):
-            self._rev += 2
             self._fold()
-        else:
-            widget.send_state(["_log", "_batch"] if len(widget._log) > 1 else "_batch")
+        elif widget._log:
+            widget.send_state("_log")
+        widget._latest = self._rev
         self._should_fold = False
 
     def resend(self) -> None:
@@ -69,4 +69,4 @@ class Channel:
         with widget.hold_sync():
             widget._snapshot = {"rev": self._rev, "data": pack(self._state)}
             widget._log = []
-            widget._batch = {"rev": self._rev, "data": pack({})}
+            widget._batch = None
