@@ -26,9 +26,10 @@ from .scene.tracing import traced_nodes
 from .scene.wire import Direction, TraceDirection
 from .view.capture import capture
 from .view.feed import Feed
-from .view.kernel import notebook_shell
+from .view.hosting import in_notebook
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
+from .view.teaching import StepLike
 from .view.waiting import Progress, uninterrupted
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class GraphView(anywidget.AnyWidget):
     height = traitlets.Int(560, min=1).tag(sync=True)
     direction = traitlets.Enum(get_args(Direction), "down").tag(sync=True)
     plumbing = traitlets.Bool(False).tag(sync=True)
+    step = traitlets.Int(None, allow_none=True).tag(sync=True)
 
     _snapshot: Any = traitlets.Any().tag(sync=True)
     _log: Any = traitlets.List().tag(sync=True)
@@ -114,7 +116,7 @@ class GraphView(anywidget.AnyWidget):
         except KeyboardInterrupt:
             self.close()
             raise
-        if notebook_shell():
+        if in_notebook():
             self._feed.start()
 
     @property
@@ -221,6 +223,21 @@ class GraphView(anywidget.AnyWidget):
             self._feed.decorate()
             self._color = CUSTOM
 
+    def note(self, target: Target, text: str | None) -> None:
+        """Pins a note to the target's boxes. None removes it."""
+        with self._feed.lock:
+            self._feed.teach(self._feed.teaching.with_note(self._targets, target, text))
+
+    def tour(self, steps: Iterable[StepLike]) -> None:
+        """Starts a tour that the reader steps through. An empty list removes it."""
+        feed = self._feed
+        with feed.lock, self.hold_sync():
+            teaching = feed.teaching.with_tour(self._targets, steps, self.expanded)
+            self.expanded = feed.teaching.expanded_at(None, self.expanded)
+            self.step = None
+            feed.teach(teaching)
+            self.step = 0 if teaching.stops else None
+
     def update(
         self, source: object, *, inputs: object = None, signature: str | None = None
     ) -> None:
@@ -317,6 +334,16 @@ class GraphView(anywidget.AnyWidget):
         if name == "expanded" and self._live_feed:
             self._scene.open_levels(set(ids))  # Refuses what is past the limit.
         return ids
+
+    @traitlets.validate("step")
+    def _check_step(self, proposal: Any) -> Any:
+        return self._feed.teaching.checked(proposal["value"])
+
+    @traitlets.observe("step")
+    def _open_step(self, change: Any) -> None:
+        # The browser opens the groups for a step that it takes itself.
+        if change["new"] is not None and "step" not in self._property_lock:
+            self.expanded = self._feed.teaching.expanded_at(change["new"], self.expanded)
 
     @traitlets.observe("expanded")
     def _send_opened_levels(self, change: Any) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
 from ..scene.overlays import Coloring, Highlights
@@ -12,6 +12,8 @@ from ..scene.scene import Scene
 from ..scene.wire import Decorations
 from .channel import Channel
 from .holdings import Holdings, levels_to_send
+from .hosting import Countdown, after_headless_cells, start_thread
+from .teaching import Teaching
 
 SEND_AT_ONCE_OPS = 300
 HEAD_START_SECONDS = 1.0
@@ -31,6 +33,7 @@ class Feed:
     def __init__(self, widget: Any, scene: Scene, expanded: Container[str]) -> None:
         self.highlights = Highlights()
         self.colorings: dict[str, Coloring] = {}
+        self.teaching = Teaching(scene)
         self.lock = threading.RLock()
         self._widget = widget
         self._held = Holdings(scene, final=False)
@@ -40,11 +43,16 @@ class Feed:
             self._held.add(levels_to_send(scene))
         self._channel = Channel(widget, self._held.snapshot())
         self._worker: threading.Thread | None = None
-        self._idle: threading.Timer | None = None
+        self._idle: Countdown | None = None
+        self._unhook: Callable[[], None] | None = None
         self._hurry = threading.Event()
         self._is_closed = False
         self._report()
         self.decorate()
+
+    @property
+    def widget(self) -> Any:
+        return self._widget
 
     @property
     def held(self) -> Holdings:
@@ -56,12 +64,23 @@ class Feed:
             if self._held.add(self._held.scene.open_levels(expanded)):
                 self._send()
 
+    def teach(self, teaching: Teaching) -> None:
+        """Sends notes and a tour with the levels they need, so that they need no kernel."""
+        with self.lock:
+            is_more = self._held.add(teaching.frames)
+            self.teaching = teaching
+            if is_more:
+                self._send()
+            else:
+                self.decorate()
+
     def prepare(self, scene: Scene, expanded: Container[str]) -> Holdings:
         """What `switch` needs. It retracts no shape that a later stage would resend."""
         with self.lock:
             held = Holdings(scene, final=self._held.final and _can_afford_final_shapes(scene))
             held.add(scene.open_levels(expanded))
             held.add_those_of(self._held)
+            held.add(self.teaching.on(scene).frames)
             if self._is_whole:
                 held.add(levels_to_send(scene))
             return held
@@ -70,6 +89,7 @@ class Feed:
         """Moves to another scene in one delta."""
         with self.lock:
             self._held = held
+            self.teaching = self.teaching.on(held.scene)
             self._send()
             self._report()
             if self._worker and not self._worker.is_alive() and self._pending():
@@ -84,6 +104,7 @@ class Feed:
                 "overlays": [coloring.over(places) for coloring in self.colorings.values()],
                 "highlights": self.highlights.over(self._held.scene, places),
             }
+            self.teaching.decorate(decorations)
             self._widget._decorations = pack(decorations)
 
     def resend(self) -> None:
@@ -94,8 +115,9 @@ class Feed:
         """Begins the later stages, once somebody may be watching."""
         with self.lock:
             if self._worker is None:
-                self._worker = threading.Thread(target=self._work, name="graphview", daemon=True)
-                self._worker.start()
+                self._worker = start_thread(self._work)
+            if self._unhook is None and not self._is_closed:
+                self._unhook = after_headless_cells(self.finish)
 
     def finish(self, timeout: float | None = None) -> None:
         """Waits for the later stages, and leaves the traits complete."""
@@ -114,6 +136,9 @@ class Feed:
         with self.lock:
             self._is_closed = True
             self._hurry.set()
+            unhook, self._unhook = self._unhook, None
+        if unhook:
+            unhook()
         if self._idle:
             self._idle.cancel()
             self._idle.join()
@@ -198,6 +223,4 @@ class Feed:
         if self._idle:
             self._idle.cancel()
         if self._worker:
-            self._idle = threading.Timer(IDLE_SECONDS, self.settle)
-            self._idle.daemon = True
-            self._idle.start()
+            self._idle = Countdown(IDLE_SECONDS, self.settle)
