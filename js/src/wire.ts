@@ -6,6 +6,8 @@ export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" 
 
 export type Direction = "down" | "right" | "up" | "left";
 
+export type ExportFormat = "html" | "svg" | "png" | "pdf" | "dot";
+
 export type TraceDirection = "upstream" | "downstream";
 
 /** A value as one level sees it. */
@@ -164,12 +166,30 @@ export interface Highlight {
   holders: Array<[string, number]>;
 }
 
+export interface TourStep {
+  caption: string;
+  /** Where the camera goes. Absent for the whole model, and empty if an update removed them. */
+  boxes?: Array<string>;
+  /** The groups to open, whose levels are sent. */
+  open: Array<string>;
+  highlights: Array<Highlight>;
+}
+
+export interface Tour {
+  /** Another one means another tour. */
+  serial: number;
+  steps: Array<TourStep>;
+  /** The groups that are open only during the steps that list them. */
+  closes: Array<string>;
+}
+
 /** What is painted over the levels that have been sent. */
 export interface Decorations {
   overlays: Array<Overlay>;
   highlights: Array<Highlight>;
   /** Each box that has a note, and its text in Markdown. The levels that hold them are sent. */
   notes?: Array<[string, string]>;
+  tour?: Tour;
 }
 
 export interface Trace {
@@ -205,6 +225,8 @@ export interface Traits {
   height: number;
   direction: Direction;
   plumbing: boolean;
+  /** The index of the tour's current step, or null while it is closed. */
+  step: number | null;
 }
 
 /** Asks for the traits again, and for the levels that `expanded` needs. Answered by null. */
@@ -231,6 +253,12 @@ export interface SearchRequest {
   query: string;
 }
 
+/** Answered by the file, in base64. */
+export interface ExportRequest {
+  method: "export";
+  format: ExportFormat;
+}
+
 export interface TensorStats {
   /** Minimum, maximum, mean and the like. */
   rows: Array<[string, string]>;
@@ -249,7 +277,27 @@ export interface RemoteHit {
   path: Array<string>;
 }
 
-export type Request = SyncRequest | DocRequest | TensorRequest | SearchRequest;
+export interface PageDoc {
+  text: string;
+  boxes: Array<string>;
+}
+
+export interface PageTensor {
+  /** Each box that shows it, with the value's id there. */
+  pins: Array<[string, string]>;
+  /** Absent if it could not be read. */
+  stats?: TensorStats;
+}
+
+/** What an exported page knows in place of a kernel. */
+export interface PageAnswers {
+  docs: Array<PageDoc>;
+  tensors?: Array<PageTensor>;
+  /** Some levels were left out. */
+  partial: boolean;
+}
+
+export type Request = SyncRequest | DocRequest | TensorRequest | SearchRequest | ExportRequest;
 
 export interface RequestMessage {
   kind: "request";

@@ -3,6 +3,8 @@ import { createSession } from "../store/session";
 import { showFailure } from "./failure";
 import { modelHost, type WidgetModel } from "./model";
 
+export { showPage } from "./page";
+
 /** Called once for each model. Some hosts share this module between widgets. */
 export default function widget() {
   let session: ReturnType<typeof createSession> | undefined;

@@ -2,10 +2,19 @@ import type { ReplyMessage, RequestMessage, Traits } from "../wire";
 
 /** The traits that the browser may write. */
 export type SharedName =
-  "_color" | "_trace" | "selection" | "expanded" | "height" | "direction" | "plumbing";
+  "_color" | "_trace" | "selection" | "expanded" | "height" | "direction" | "plumbing" | "step";
+
+/** An exported page, which has no kernel. */
+export interface ExportedPage {
+  /** Some levels were left out of it. */
+  readonly partial: boolean;
+  /** The page itself, in its current state. */
+  html(): string;
+}
 
 /** Where a session's state lives: a notebook's widget model, or a plain object. */
 export interface Host {
+  readonly page?: ExportedPage;
   get<K extends keyof Traits>(name: K): Traits[K];
   set<K extends SharedName>(name: K, value: Traits[K]): void;
   send(message: RequestMessage): void;

@@ -8,9 +8,10 @@ import { retryWhile } from "./resync";
 import { Revisions } from "./revisions";
 import { search } from "./search";
 import { SharedTrait } from "./shared";
+import { expandedAt } from "./tour";
 import { traceFrom } from "./trace";
 import type { Scene, Session } from "./types";
-import { unpack } from "./unpack";
+import { fromBase64, unpack } from "./unpack";
 
 /** Some hosts set the traits of one message one by one, which looks like a gap for a moment. */
 const GAP_GRACE_MS = 20;
@@ -31,6 +32,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
     height: new SharedTrait(host, "height"),
     direction: new SharedTrait(host, "direction"),
     plumbing: new SharedTrait(host, "plumbing"),
+    step: new SharedTrait(host, "step"),
   };
   const arrivals = signal(0);
   const stale = signal(false);
@@ -65,6 +67,9 @@ export function createSession(host: Host): Session & { dispose(): void } {
   );
   const selection = shared.selection.value;
   const trace = shared.trace.value;
+  const decorations = computed(() =>
+    packedDecorations.value ? unpack<Decorations>(packedDecorations.value) : NO_DECORATIONS,
+  );
 
   // A failure leaves `stale` or `awaited` set, which is how the user learns of it.
   const sync = () => void requests.ask({ method: "sync" }).catch(() => {});
@@ -85,6 +90,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
     shared.expanded.write([...new Set([...expanded.peek(), ...ids])]);
 
   return {
+    page: host.page,
     scene,
     error: computed(() => reading.value.error),
     progress,
@@ -98,14 +104,14 @@ export function createSession(host: Host): Session & { dispose(): void } {
     ),
     trace,
     traced: computed(() => trace.value && scene.value && traceFrom(scene.value, trace.value)),
-    decorations: computed(() =>
-      packedDecorations.value ? unpack<Decorations>(packedDecorations.value) : NO_DECORATIONS,
-    ),
+    decorations,
     color: shared.color.value,
     focus,
     height: shared.height.value,
     direction: shared.direction.value,
     plumbing: shared.plumbing.value,
+    step: shared.step.value,
+    tourStep: computed(() => decorations.value.tour?.steps[shared.step.value.value ?? -1]),
 
     open,
     close(ids) {
@@ -125,15 +131,25 @@ export function createSession(host: Host): Session & { dispose(): void } {
     setHeight: (pixels) => shared.height.write(Math.round(pixels)),
     setDirection: (direction) => shared.direction.write(direction),
     setPlumbing: (shown) => shared.plumbing.write(shown),
+    setStep: (index) =>
+      batch(() => {
+        const { tour } = decorations.peek();
+        if (tour && index !== null) shared.expanded.write(expandedAt(tour, index, expanded.peek()));
+        shared.step.write(index);
+      }),
 
-    search: (query) =>
-      scene.value ? search(scene.value, query) : { hits: [], total: 0, partial: false },
+    search(query) {
+      if (!scene.value) return { hits: [], total: 0, partial: false };
+      const found = search(scene.value, query);
+      return host.page?.partial ? { ...found, partial: true } : found;
+    },
     async searchRest(query) {
       const hits = await requests.ask<RemoteHit[] | null>({ method: "search", query });
       return (hits ?? []).map(({ box, label, name, path }) => ({ box, label, match: name, path }));
     },
     doc: (box) => requests.ask<string | null>({ method: "doc", box }),
     tensor: (box, value) => requests.ask<TensorStats>({ method: "tensor", box, value }),
+    export: (format) => requests.ask<string>({ method: "export", format }).then(fromBase64),
 
     dispose() {
       clearTimeout(connecting);

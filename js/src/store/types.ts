@@ -2,14 +2,17 @@ import type { ReadonlySignal } from "@preact/signals";
 import type {
   Decorations,
   Direction,
+  ExportFormat,
   Focus,
   Segment,
   Summary,
   TensorStats,
+  TourStep,
   Trace,
   ValueInfo,
   WireBox,
 } from "../wire";
+import type { ExportedPage } from "./host";
 
 /** The id of the top level, and of a segment's end that lies on its level's frame. */
 export const FRAME = "";
@@ -56,6 +59,7 @@ export interface SearchResult {
 
 /** What all views of one widget share. Actions apply at once, then tell the host. */
 export interface Session {
+  readonly page?: ExportedPage | undefined;
   readonly scene: ReadonlySignal<Scene | null>;
   /** Set when the scene cannot be read. */
   readonly error: ReadonlySignal<string | null>;
@@ -81,6 +85,9 @@ export interface Session {
   readonly height: ReadonlySignal<number>;
   readonly direction: ReadonlySignal<Direction>;
   readonly plumbing: ReadonlySignal<boolean>;
+  readonly step: ReadonlySignal<number | null>;
+  /** The step that `step` counts to, while a tour is running. */
+  readonly tourStep: ReadonlySignal<TourStep | undefined>;
 
   open(ids: readonly string[]): void;
   close(ids: readonly string[]): void;
@@ -93,6 +100,8 @@ export interface Session {
   setHeight(pixels: number): void;
   setDirection(direction: Direction): void;
   setPlumbing(shown: boolean): void;
+  /** Opens what the step shows. Null closes the tour, and leaves the picture as it is. */
+  setStep(index: number | null): void;
 
   /** Searches the held levels, closed ones too. */
   search(query: string): SearchResult;
@@ -100,4 +109,5 @@ export interface Session {
   searchRest(query: string): Promise<readonly SearchHit[]>;
   doc(box: string): Promise<string | null>;
   tensor(box: string, value: string): Promise<TensorStats>;
+  export(format: ExportFormat): Promise<Uint8Array<ArrayBuffer>>;
 }

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..analysis.statistics import statistics_of
+from ..ir import Value
+from .places import Place
 from .text import attribute_text
 from .wire import TensorStats
 
@@ -12,6 +14,15 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 SAMPLE_ELEMENTS = 24
+
+
+def value_at(place: Place, value_id: str) -> Value | None:
+    """The value behind one of a box's pins."""
+    ports = [value for node in place.nodes for value in (*node.inputs, *node.outputs)]
+    for value in (*ports, *(leaf.value for leaf in place.part.leaves)):
+        if value is not None and value.id == value_id:
+            return place.call.origin(value)
+    return None
 
 
 def describe_tensor(array: NDArray[Any]) -> TensorStats:

@@ -12,6 +12,7 @@ BoxKind = Literal[
     "op", "input", "output", "tensor", "group", "repeat", "function", "fusion", "branch", "loop"
 ]
 Direction = Literal["down", "right", "up", "left"]
+ExportFormat = Literal["html", "svg", "png", "pdf", "dot"]
 TraceDirection = Literal["upstream", "downstream"]
 
 
@@ -183,6 +184,23 @@ class Highlight(TypedDict):
     """The groups around those boxes, each with how many it holds."""
 
 
+class TourStep(TypedDict):
+    caption: str
+    boxes: NotRequired[list[str]]
+    """Where the camera goes. Absent for the whole model, and empty if an update removed them."""
+    open: list[str]
+    """The groups to open, whose levels are sent."""
+    highlights: list[Highlight]
+
+
+class Tour(TypedDict):
+    serial: int
+    """Another one means another tour."""
+    steps: list[TourStep]
+    closes: list[str]
+    """The groups that are open only during the steps that list them."""
+
+
 class Decorations(TypedDict):
     """What is painted over the levels that have been sent."""
 
@@ -190,6 +208,7 @@ class Decorations(TypedDict):
     highlights: list[Highlight]
     notes: NotRequired[list[tuple[str, str]]]
     """Each box that has a note, and its text in Markdown. The levels that hold them are sent."""
+    tour: NotRequired[Tour]
 
 
 class Trace(TypedDict):
@@ -227,6 +246,8 @@ class Traits(TypedDict):
     height: int
     direction: Direction
     plumbing: bool
+    step: int | None
+    """The index of the tour's current step, or null while it is closed."""
 
 
 class SyncRequest(TypedDict):
@@ -257,6 +278,13 @@ class SearchRequest(TypedDict):
     query: str
 
 
+class ExportRequest(TypedDict):
+    """Answered by the file, in base64."""
+
+    method: Literal["export"]
+    format: ExportFormat
+
+
 class TensorStats(TypedDict):
     rows: list[tuple[str, str]]
     """Minimum, maximum, mean and the like."""
@@ -275,7 +303,28 @@ class RemoteHit(TypedDict):
     """The boxes to open, outermost first."""
 
 
-Request = SyncRequest | DocRequest | TensorRequest | SearchRequest
+class PageDoc(TypedDict):
+    text: str
+    boxes: list[str]
+
+
+class PageTensor(TypedDict):
+    pins: list[tuple[str, str]]
+    """Each box that shows it, with the value's id there."""
+    stats: NotRequired[TensorStats]
+    """Absent if it could not be read."""
+
+
+class PageAnswers(TypedDict):
+    """What an exported page knows in place of a kernel."""
+
+    docs: list[PageDoc]
+    tensors: NotRequired[list[PageTensor]]
+    partial: bool
+    """Some levels were left out."""
+
+
+Request = SyncRequest | DocRequest | TensorRequest | SearchRequest | ExportRequest
 
 
 class RequestMessage(TypedDict):

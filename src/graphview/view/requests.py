@@ -1,12 +1,16 @@
-"""Answers what a front end asks for: documentation, weights and distant search hits."""
+"""Answers what a front end asks for: documentation, weights, distant search hits, files."""
 
 from __future__ import annotations
 
+import base64
+
+from ..export import render
 from ..ir import ModelError
 from ..scene.places import Place
 from ..scene.search import search_unsent
-from ..scene.tensors import describe_tensor
+from ..scene.tensors import describe_tensor, value_at
 from ..scene.wire import RemoteHit, ReplyMessage, Request, RequestMessage, TensorStats
+from .capture import capture
 from .feed import Feed
 
 
@@ -30,6 +34,8 @@ def _answer(request: Request, feed: Feed) -> str | TensorStats | list[RemoteHit]
     if request["method"] == "search":
         with feed.lock:
             return search_unsent(feed.held.scene, feed.held.levels, request["query"])
+    if request["method"] == "export":
+        return base64.b64encode(render(capture(feed.widget, feed), request["format"])).decode()
     feed.resend()
     feed.start()
     return None
@@ -43,8 +49,6 @@ def _place(feed: Feed, box: str) -> Place:
 
 
 def _tensor(place: Place, value_id: str) -> TensorStats:
-    ports = [value for node in place.nodes for value in (*node.inputs, *node.outputs)]
-    for value in (*ports, *(leaf.value for leaf in place.part.leaves)):
-        if value is not None and value.id == value_id:
-            return describe_tensor(place.call.origin(value).numpy())
+    if value := value_at(place, value_id):
+        return describe_tensor(value.numpy())
     raise ModelError("The model has changed, and this tensor is gone. Select the box again.")

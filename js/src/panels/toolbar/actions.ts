@@ -2,6 +2,7 @@ import type { Direction } from "../../wire";
 import { HELP_PAGE } from "../help";
 import { MODEL_PAGE } from "../model";
 import { showPage, type View } from "../view";
+import { exportGroup } from "./exports";
 import type { MenuGroup, MenuItem } from "./menu";
 
 const ZOOM_STEP = 1.25;
@@ -39,6 +40,7 @@ export function actionGroups(view: View): MenuGroup[] {
       ],
     },
     { label: "Show", items: displayItems(view) },
+    exportGroup(view),
     {
       label: "Help",
       items: [
@@ -68,6 +70,7 @@ function displayItems(view: View): MenuItem[] {
       label: "Show every operator",
       hint: "needs the kernel",
       checked: session.plumbing.value,
+      disabled: session.page !== undefined,
       run: () => session.setPlumbing(!session.plumbing.value),
     },
     {

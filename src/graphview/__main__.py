@@ -1,0 +1,5 @@
+"""`python -m graphview`."""
+
+from .cli import main
+
+raise SystemExit(main())
