@@ -5,12 +5,13 @@ import { Boundary } from "./panels/failure";
 import { createShellState, Shell, type ShellState } from "./panels/shell";
 import shellCss from "./panels/shell.css";
 import sideCss from "./panels/side.css";
+import teachingCss from "./panels/teaching.css";
 import toolbarCss from "./panels/toolbar/toolbar.css";
 import type { Session } from "./store/types";
 import { watchTheme } from "./theme";
 import themeCss from "./theme.css";
 
-const CSS = [themeCss, canvasCss, shellCss, toolbarCss, sideCss].join("\n");
+const CSS = [themeCss, canvasCss, shellCss, toolbarCss, sideCss, teachingCss].join("\n");
 
 /** Shows one view of the session inside `el`. Returns a function that removes it. */
 export function mount(el: HTMLElement, session: Session): () => void {

@@ -5,6 +5,7 @@ from .readers import load
 from .readers import onnx as _onnx  # noqa: F401  (now, so that the first view need not wait for it)
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
+from .view.teaching import Step
 from .widget import GraphView
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Model",
     "ModelError",
     "Node",
+    "Step",
     "Value",
     "load",
     "xla",

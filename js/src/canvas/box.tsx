@@ -3,6 +3,7 @@ import type { PlacedText } from "../layout/types";
 import type { BoxKind, WireBox } from "../wire";
 import { grow, type Spot } from "./geometry";
 import type { Marks } from "./marks";
+import { drawNoteMarks } from "./notes";
 import { isData } from "./palette";
 import { TEXT_SCALE } from "./visible";
 
@@ -124,6 +125,8 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   const highlight = marks.highlighted.get(id);
   const held = open ? undefined : marks.badges.get(id);
   const selected = marks.selected.has(id);
+  const note = marks.notes.get(id);
+  const notesHeld = (!open && marks.notesHeld.get(id)) || 0;
   const awaited = marks.awaited.has(id);
   const stacked = !open && (box.repeat ?? 1) > 1;
   const glyph = readable && GLYPHS[box.differences?.length ? "differs" : box.kind];
@@ -151,6 +154,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
         .filter(Boolean)
         .join(", ")
         .concat(", ", kindOf(box))}
+      aria-description={note}
       aria-selected={selected}
       aria-expanded={box.canOpen ? Boolean(placed.inside) : undefined}
       aria-busy={awaited || undefined}
@@ -173,6 +177,9 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       {box.kind === "function" && readable && (
         <rect class="gv-lining" {...grow({ x: 0, y: 0, width, height }, -2.5)} rx={radius - 2} />
       )}
+      {!selected &&
+        marks.pointed.has(id) &&
+        around("gv-pointed", highlight === undefined ? 4 : 6.5)}
       {selected && around("gv-ring", highlight === undefined ? 4 : 6.5)}
       {!selected && !open && marks.selectionHolders.has(id) && around("gv-ring gv-holds", 4)}
       {cursorId &&
@@ -208,6 +215,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
           <path d={glyph} />
         </g>
       )}
+      {(note || notesHeld > 0) && drawNoteMarks(Boolean(note), notesHeld, scale)}
       {readable && tag !== "" && pill("gv-amount", tag, width + 5, -3)}
       {readable && held && badges(held, tag ? width - pillWidth(tag) - 2 : width)}
     </g>

@@ -46,6 +46,7 @@ export class Director {
   readonly picture = signal<Picture | null>(null);
   private toggled: { id: string; opens: boolean; grip: Grip } | undefined;
   private wanted: readonly string[] | undefined;
+  private centred = false;
 
   constructor(
     private readonly session: Session,
@@ -103,7 +104,8 @@ export class Director {
   }
 
   /** Remembers boxes for `reveal`. */
-  want(ids: readonly string[]): void {
+  want(ids: readonly string[], centred = false): void {
+    this.centred = centred;
     this.wanted = ids;
   }
 
@@ -122,8 +124,10 @@ export class Director {
     const { inside } = first.placed;
     const entry = !together && inside ? entryOf(inside, first, picture.direction) : undefined;
     let view = this.camera.target;
-    if (view.k < READABLE || !contains(areaOf(view, size), rect)) {
-      view = pinned(centre(rect), centre(boundsOf(size)), view.k < READABLE ? 1 : view.k);
+    const afresh = this.centred || view.k < READABLE;
+    if (afresh || !contains(areaOf(view, size), rect)) {
+      const scale = this.centred && together ? Math.min(1, fitScale(rect, size)) : 1;
+      view = pinned(centre(rect), centre(boundsOf(size)), afresh ? scale : view.k);
       view = showing(snug(view, size, picture.root), size, rect, picture.direction, entry);
     }
     view = this.clearOfMinimap(view, rect, picture);

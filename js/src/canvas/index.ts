@@ -10,6 +10,7 @@ import { listenToKeys } from "./keyboard";
 import { marksOf } from "./marks";
 import { createMinimap } from "./minimap";
 import { animateChange } from "./motion";
+import { paintNotes } from "./notes";
 import { paint } from "./painter";
 import { listenToPointer } from "./pointer";
 import { followSize } from "./resizing";
@@ -57,6 +58,7 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
   }
 
   const world = paint(controls, marks, fail);
+  paintNotes(world, controls, marks);
   const resizing = followSize(controls);
   createMinimap(addDiv(element, "gv-minimap"), controls, marks);
   listenToPointer(controls);
@@ -99,8 +101,8 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
     revealing.value = false;
   }
 
-  function reveal(ids: readonly string[]): void {
-    director.want(ids);
+  function reveal(ids: readonly string[], centred = false): void {
+    director.want(ids, centred);
     revealing.value = true;
     // The caller may be about to open the groups around them.
     queueMicrotask(() => {

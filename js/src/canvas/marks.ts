@@ -12,6 +12,11 @@ export interface Marks {
   readonly highlighted: ReadonlyMap<string, string>;
   /** For each group, how many boxes it holds of each highlight's colour. */
   readonly badges: ReadonlyMap<string, readonly { color: string; count: number }[]>;
+  readonly notes: ReadonlyMap<string, string>;
+  /** For each group, how many notes it holds. */
+  readonly notesHeld: ReadonlyMap<string, number>;
+  /** What the tour's step is about. */
+  readonly pointed: ReadonlySet<string>;
   readonly traced: Subset | null;
   readonly awaited: ReadonlySet<string>;
 }
@@ -29,7 +34,8 @@ export function marksOf(session: Session): ReadonlySignal<Marks> {
   const highlights = computed(() => {
     const highlighted = new Map<string, string>();
     const badges = new Map<string, { color: string; count: number }[]>();
-    for (const { color, boxes, holders } of session.decorations.value.highlights) {
+    const ofStep = session.tourStep.value?.highlights ?? [];
+    for (const { color, boxes, holders } of [...session.decorations.value.highlights, ...ofStep]) {
       for (const id of boxes) highlighted.set(id, color);
       for (const [id, count] of holders) {
         badges.set(id, [...(badges.get(id) ?? []), { color, count }]);
@@ -37,10 +43,21 @@ export function marksOf(session: Session): ReadonlySignal<Marks> {
     }
     return { highlighted, badges };
   });
+  const notes = computed(() => {
+    const scene = session.scene.value;
+    const notes = new Map(session.decorations.value.notes);
+    const notesHeld = new Map<string, number>();
+    for (const id of scene ? [...notes.keys()].flatMap((box) => holdersOf(scene, box)) : []) {
+      notesHeld.set(id, (notesHeld.get(id) ?? 0) + 1);
+    }
+    return { notes, notesHeld };
+  });
   return computed(() => ({
     coloring: coloring.value,
     ...selection.value,
     ...highlights.value,
+    ...notes.value,
+    pointed: new Set(session.tourStep.value?.boxes),
     selectedSegments: session.selectedSegments.value,
     traced: session.traced.value,
     awaited: session.awaited.value,

@@ -1,7 +1,9 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { pointer } from "d3-selection";
+import { countOf } from "../format";
 import type { WireBox } from "../wire";
 import { kindOf } from "./box";
+import { plainText } from "./cards";
 import type { Controls } from "./controls";
 import { clamp } from "./geometry";
 import type { Marks } from "./marks";
@@ -12,9 +14,11 @@ const NOTICE_TIME = 3000;
 /** Below this much of an open frame's top, the pointer is only passing over it. */
 const TITLE_HEIGHT = 34;
 
-function describe(box: WireBox, { coloring, badges }: Marks): string[] {
+function describe(box: WireBox, { coloring, badges, notes, notesHeld }: Marks): string[] {
   const amount = coloring.paint(box)?.text;
   const held = badges.get(box.id)?.reduce((sum, { count }) => sum + count, 0);
+  const note = notes.get(box.id);
+  const noted = notesHeld.get(box.id);
   return [
     box.label,
     box.name !== box.label && box.name,
@@ -24,6 +28,8 @@ function describe(box: WireBox, { coloring, badges }: Marks): string[] {
     box.shapes,
     amount && `${coloring.title}: ${amount}`,
     held && `${held} highlighted inside`,
+    noted && `${countOf(noted, "note")} inside`,
+    note && `Note: ${plainText(note)}`,
   ].filter((line): line is string => Boolean(line));
 }
 

@@ -20,6 +20,7 @@ const CHANGE_EVENTS = Object.keys({
   height: true,
   direction: true,
   plumbing: true,
+  step: true,
 } satisfies Record<keyof Traits, true>).map((name) => `change:${name}`);
 
 /** A host over a notebook's widget model. */

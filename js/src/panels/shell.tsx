@@ -10,6 +10,7 @@ import { listenForShortcuts } from "./shortcuts";
 import { SidePanel } from "./side";
 import { Message, StatusLine } from "./status";
 import { Toolbar } from "./toolbar/toolbar";
+import { TourBar } from "./tour";
 import { createView, useView, type View, ViewContext } from "./view";
 
 export type ShellState = ReturnType<typeof createShellState>;
@@ -63,6 +64,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
         {view && <SidePanel held={state.inspectorHeld} failures={state.failures} />}
         <div ref={ghost} class="gvp-ghost" />
       </div>
+      {view && <TourBar />}
       {view && <StatusLine />}
       {view && <ResizeHandle draft={state.draftHeight} />}
     </ViewContext.Provider>

@@ -3,7 +3,9 @@ import { boxOf } from "../store/links";
 import type { Session } from "../store/types";
 import type { Summary } from "../wire";
 import { MODEL_PAGE } from "./model";
+import { NotesChip } from "./notes";
 import { CloseButton } from "./parts";
+import { TourChip } from "./tour";
 import { showPage, useView } from "./view";
 
 export function summaryLine({ description, ops, parameters, symbols }: Summary): string {
@@ -48,6 +50,8 @@ export function StatusLine() {
         {doing}
       </span>
       <TraceChip />
+      <NotesChip />
+      <TourChip />
       {summary && summary.warnings.length > 0 && (
         <button
           type="button"

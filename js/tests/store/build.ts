@@ -52,6 +52,7 @@ export function traits(first: Snapshot, more: Partial<Traits> = {}): Traits {
     height: 500,
     direction: "down",
     plumbing: false,
+    step: null,
     ...more,
   };
 }

@@ -2,8 +2,9 @@ import boxes from "./boxes.css";
 import colors from "./colors.css";
 import distance from "./distance.css";
 import links from "./links.css";
+import notes from "./notes.css";
 import overlays from "./overlays.css";
 import surface from "./surface.css";
 
 /** In the order that they override one another. */
-export const canvasCss = [colors, surface, boxes, links, distance, overlays].join("\n");
+export const canvasCss = [colors, surface, boxes, links, distance, notes, overlays].join("\n");

@@ -3,6 +3,7 @@ import { countOf } from "../../format";
 import { ancestors, boxOf } from "../../store/links";
 import type { Scene, Session } from "../../store/types";
 import type { BoxKind, WireBox } from "../../wire";
+import { NoteOn } from "../notes";
 import { Capped, Folded, Rows, Section, Waiting } from "../parts";
 import { useAnswer } from "../request";
 import { isTracing, toggleTrace, useView } from "../view";
@@ -65,6 +66,7 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       )}
       {about.length > 0 && <p class="gvp-muted">{about.join(" · ")}</p>}
       {box.shapes && <p class="gvp-muted">{box.shapes}</p>}
+      <NoteOn box={box.id} />
       <OpenButton boxes={[box]} />
       <Table title="Members differ" rows={box.differences} />
       <Table title="Attributes" rows={box.attrs} />

@@ -1,0 +1,124 @@
+// Finds room on the picture for the text of notes.
+import { fitText, measure } from "../layout/text";
+import type { Point, Rect } from "../layout/types";
+import { centre, contains, grow, ORIGIN, overlaps, type Spot, union } from "./geometry";
+import type { Visible } from "./visible";
+
+export const CARD_PADDING = 7;
+export const CARD_LINE = 15;
+const WIDTHS = [200, 130];
+const MOST_LINES = 7;
+/** More words than fit a card. */
+const MOST_WORDS = 150;
+const GAPS = [18, 40, 70, 100, 130, 160, 200, 240, 290];
+const TITLE_HEIGHT = 30;
+/** What it costs to lie over a link or a frame's edge, in units of distance from the box. */
+const CROSSING = 150;
+
+export interface Card extends Rect {
+  readonly lines: readonly string[];
+  /** From the box to the card. */
+  readonly leader: readonly [Point, Point];
+}
+
+export interface Obstacles {
+  /** Never covered. */
+  readonly solid: Rect[];
+  /** Covered only for want of a better place. */
+  readonly lines: Rect[];
+}
+
+/** Markdown as it reads, on one line. */
+export function plainText(markdown: string): string {
+  return markdown
+    .replace(
+      /`+([^`]+)`+|(?<![\w)])\*\*(?=\S)([^*]+)\*\*|\[([^[\]]+)\]\(https?:[^()\s]*\)|^#+ /gm,
+      "$1$2$3",
+    )
+    .replace(/\s+/g, " ")
+    .trim();
+}
+
+export function wrap(text: string, width: number): string[] {
+  const lines: string[] = [];
+  // Chinese and Japanese break between any two characters.
+  const words = text.match(/ ?(?:[\u3000-\u9fff]|[^ \u3000-\u9fff]+)/g) ?? [];
+  for (const word of words.slice(0, MOST_WORDS)) {
+    const longer = lines.length ? `${lines.at(-1)}${word}` : "";
+    if (longer && measure(longer, "detail") <= width - 10) lines[lines.length - 1] = longer;
+    else if (lines.length < MOST_LINES) lines.push(fitText(word.trim(), "detail", width).text);
+    else return [...lines.slice(0, -1), `${lines.at(-1)}…`];
+  }
+  return words.length > MOST_WORDS ? [...lines.slice(0, -1), `${lines.at(-1)}…`] : lines;
+}
+
+export function obstaclesOf({ boxes, levels }: Visible): Obstacles {
+  const solid: Rect[] = boxes.map((spot) => grow(spot, 9));
+  const lines: Rect[] = [];
+  for (const { frame, segments } of levels) {
+    const { x, y } = frame ?? ORIGIN;
+    for (const { bounds, texts } of segments) {
+      lines.push({ ...bounds, x: bounds.x + x, y: bounds.y + y });
+      for (const text of texts) {
+        const width = measure(text.text, "link");
+        const before = { start: 0, middle: width / 2, end: width }[text.anchor];
+        solid.push({ x: x + text.x - before, y: y + text.y - 7, width, height: 14 });
+      }
+    }
+    if (!frame) continue;
+    const { width, height } = frame;
+    solid.push({ x, y, width, height: TITLE_HEIGHT });
+    const edges = [x, x + width].map((side) => ({ x: side, y, width: 0, height }));
+    lines.push(...[...edges, { x, y: y + height, width, height: 0 }].map((edge) => grow(edge, 4)));
+  }
+  return { solid, lines };
+}
+
+function* candidates(box: Rect, lines: readonly string[]): Generator<[Card, number]> {
+  const width = Math.max(...lines.map((line) => measure(line, "detail"))) + 2 * CARD_PADDING;
+  const height = lines.length * CARD_LINE + 2 * CARD_PADDING;
+  const middle = centre(box);
+  for (const gap of GAPS) {
+    for (const side of [1, -1]) {
+      const x = middle.x + side * (box.width / 2 + gap);
+      const y = middle.y + side * (box.height / 2 + gap);
+      for (const share of [0.5, 0.15, 0.85]) {
+        const cost = gap + Math.abs(share - 0.5) * 20;
+        const beside = { x: side > 0 ? x : x - width, y: middle.y - height * share };
+        const across = { x, y: middle.y };
+        const start = { ...across, x: x - side * gap };
+        yield [{ ...beside, width, height, lines, leader: [start, across] }, cost];
+        const beyond = { x: middle.x - width * share, y: side > 0 ? y : y - height };
+        const along = { x: middle.x, y };
+        const from = { ...along, y: y - side * gap };
+        yield [{ ...beyond, width, height, lines, leader: [from, along] }, cost + 30];
+      }
+    }
+  }
+}
+
+/** The best place for a card within the area, if there is one that hides no box and no text. */
+export function placeCard(
+  spot: Spot,
+  text: string,
+  area: Rect,
+  obstacles: Obstacles,
+): Card | undefined {
+  const { x, y, width } = spot;
+  const box = spot.placed.inside ? { x, y, width, height: TITLE_HEIGHT } : spot;
+  const others = obstacles.solid.filter((rect) => !contains(rect, box));
+  let best: Card | undefined;
+  let least = Number.POSITIVE_INFINITY;
+  for (const [index, room] of WIDTHS.entries()) {
+    for (const [card, distance] of candidates(box, wrap(text, room))) {
+      const base = distance + index * 120;
+      if (base >= least || !contains(area, card)) continue;
+      const [from, to] = card.leader;
+      const leader = union({ ...from, width: 0, height: 0 }, { ...to, width: 0, height: 0 });
+      if (others.some((rect) => overlaps(rect, card) || overlaps(rect, leader))) continue;
+      const cost = base + CROSSING * obstacles.lines.filter((rect) => overlaps(rect, card)).length;
+      if (cost < least) [best, least] = [card, cost];
+    }
+  }
+  return best;
+}
