@@ -270,6 +270,10 @@ class GraphView(anywidget.AnyWidget):
 
         return to_dot(self._capture())
 
+    def embed(self, *, weights: bool = False) -> object:
+        """An interactive copy to display, which needs no kernel, widget manager or network."""
+        return export.embed(self._capture(), weights=weights)
+
     def close(self) -> None:
         """Removes the widget from every output and frees the model."""
         feed, self._live_feed = self._live_feed, None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from html import escape
 
 from .html import render_html
+from .saving import render
 from .state import ViewState
 
 _FRAME_STYLE = (
@@ -28,25 +29,19 @@ class Embedding:
         return self._bundle["text/html"]
 
 
-def embed(state: ViewState, picture: Mapping[str, str], *, weights: bool) -> Embedding:
-    """`picture` is a static one, by MIME type."""
+def embed(state: ViewState, *, weights: bool) -> Embedding:
     name = state.scene.model.name
     frame = (
         f'<iframe class="graphview-embed" title="{escape(name)}" allow="fullscreen" '
         f'style="{_FRAME_STYLE};height:{state.traits["height"]}px" '
         f'srcdoc="{escape(render_html(state, weights=weights))}"></iframe>'
     )
+    try:
+        picture = base64.b64encode(render(state, "png")).decode()
+    except ValueError:  # Too much is open for one picture, which the frame can still show.
+        return Embedding(name, {"text/html": f"<div>{frame}</div>"})
     # Some readers prefer HTML and then strip its frames. Only there does this image show.
     hiding = "<style>iframe.graphview-embed + img { display: none !important }</style>"
-    html = f"<div>{hiding}{frame}{_image(name, picture)}</div>"
-    return Embedding(name, {**picture, "text/html": html})
-
-
-def _image(name: str, picture: Mapping[str, str]) -> str:
-    if "image/png" in picture:
-        source = f"data:image/png;base64,{picture['image/png']}"
-    elif svg := picture.get("image/svg+xml"):
-        source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    else:
-        return ""
-    return f'<img alt="{escape(name)}" style="max-width:100%" src="{source}">'
+    image = f'<img alt="{escape(name)}" src="data:image/png;base64,{picture}">'
+    html = f"<div>{hiding}{frame}{image}</div>"
+    return Embedding(name, {"text/html": html, "image/png": picture})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -15,7 +16,7 @@ from ..scene.stacks import members_of
 from ..scene.weights import parameter_count
 
 READABLE_ROWS = 60
-SHAPES_LISTED = 3
+SHAPE_CHARACTERS = 40
 _HEADINGS = ("Block", "Type", "Output shape", "Parameters")
 
 _Line = tuple[str, Place]
@@ -107,7 +108,9 @@ def _shapes(scene: Scene, place: Place) -> str:
         type_.container or scene.symbols.shape(type_.shape) or "?"
         for type_ in map(types.of, values)
     ]
-    return ", ".join(shapes[:SHAPES_LISTED] + ["…"] * (len(shapes) > SHAPES_LISTED))
+    if len(shapes) == 1 and " " not in shapes[0]:
+        return shapes[0]
+    return textwrap.shorten(", ".join(shapes), SHAPE_CHARACTERS, placeholder=" …")
 
 
 def _totals(scene: Scene) -> Iterator[str]:

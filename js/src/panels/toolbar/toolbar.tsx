@@ -29,6 +29,7 @@ export function Toolbar() {
 function PlumbingSwitch() {
   const { session } = useView();
   const shown = session.plumbing.value;
+  if (session.page) return null;
   return (
     <button
       type="button"
