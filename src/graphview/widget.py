@@ -30,6 +30,7 @@ from .view.hosting import in_notebook
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
 from .view.teaching import StepLike
+from .view.still import with_picture
 from .view.waiting import Progress, uninterrupted
 
 if TYPE_CHECKING:
@@ -74,6 +75,9 @@ class GraphView(anywidget.AnyWidget):
     _progress = traitlets.Unicode().tag(sync=True)
     _color = traitlets.Unicode("category").tag(sync=True)
     _trace: Any = traitlets.Any().tag(sync=True)
+
+    # ipywidgets 7 defines it, and IPython would then never ask for the mimebundle.
+    _ipython_display_ = None
 
     _live_feed: Feed | None = None
     _live_targets: Targets | None = None
@@ -272,7 +276,9 @@ class GraphView(anywidget.AnyWidget):
 
     def embed(self, *, weights: bool = False) -> object:
         """An interactive copy to display, which needs no kernel, widget manager or network."""
-        return export.embed(self._capture(), weights=weights)
+        from .export.embedding import embed
+
+        return embed(self._capture(), weights=weights)
 
     def close(self) -> None:
         """Removes the widget from every output and frees the model."""
@@ -290,7 +296,7 @@ class GraphView(anywidget.AnyWidget):
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         self._feed.start()
-        return super()._repr_mimebundle_(**options)
+        return with_picture(super()._repr_mimebundle_(**options), self, self._feed)
 
     @property
     def _feed(self) -> Feed:
@@ -346,7 +352,7 @@ class GraphView(anywidget.AnyWidget):
     @traitlets.observe("step")
     def _open_step(self, change: Any) -> None:
         # The browser opens the groups for a step that it takes itself.
-        if change["new"] is not None and "step" not in self._property_lock:
+        if change["new"] is not None and change["new"] != self._property_lock.get("step"):
             self.expanded = self._feed.teaching.expanded_at(change["new"], self.expanded)
 
     @traitlets.observe("expanded")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from html import escape
 
 from .html import render_html
-from .saving import render
+from .preview import preview_svg
 from .state import ViewState
 
 _FRAME_STYLE = (
@@ -36,12 +36,9 @@ def embed(state: ViewState, *, weights: bool) -> Embedding:
         f'style="{_FRAME_STYLE};height:{state.traits["height"]}px" '
         f'srcdoc="{escape(render_html(state, weights=weights))}"></iframe>'
     )
-    try:
-        picture = base64.b64encode(render(state, "png")).decode()
-    except ValueError:  # Too much is open for one picture, which the frame can still show.
-        return Embedding(name, {"text/html": f"<div>{frame}</div>"})
+    picture = preview_svg(state)
+    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.encode()).decode()}"
     # Some readers prefer HTML and then strip its frames. Only there does this image show.
     hiding = "<style>iframe.graphview-embed + img { display: none !important }</style>"
-    image = f'<img alt="{escape(name)}" src="data:image/png;base64,{picture}">'
-    html = f"<div>{hiding}{frame}{image}</div>"
-    return Embedding(name, {"text/html": html, "image/png": picture})
+    html = f'<div>{hiding}{frame}<img alt="{escape(name)}" src="{source}"></div>'
+    return Embedding(name, {"text/html": html, "image/svg+xml": picture})
