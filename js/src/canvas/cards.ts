@@ -13,7 +13,7 @@ const MOST_WORDS = 150;
 const GAPS = [18, 40, 70, 100, 130, 160, 200, 240, 290];
 const TITLE_HEIGHT = 30;
 /** What it costs to lie over a link or a frame's edge, in units of distance from the box. */
-const CROSSING = 150;
+const CROSSING = 100;
 
 export interface Card extends Rect {
   readonly lines: readonly string[];
@@ -52,13 +52,27 @@ export function wrap(text: string, width: number): string[] {
   return words.length > MOST_WORDS ? [...lines.slice(0, -1), `${lines.at(-1)}…`] : lines;
 }
 
+/** A rectangle around each straight run and each bend of a link. */
+function stretchesOf(path: string, origin: Point): Rect[] {
+  const stretches: Rect[] = [];
+  let last: Rect | undefined;
+  for (const [, command, x, y] of path.matchAll(
+    /([A-Z])[^A-Z]*?(-?[\d.]+) (-?[\d.]+)(?=[A-Z]|$)/g,
+  )) {
+    const end = { x: origin.x + Number(x), y: origin.y + Number(y), width: 0, height: 0 };
+    if (last && command !== "M") stretches.push(grow(union(last, end), 2));
+    last = end;
+  }
+  return stretches;
+}
+
 export function obstaclesOf({ boxes, levels }: Visible): Obstacles {
   const solid: Rect[] = boxes.map((spot) => grow(spot, 9));
   const lines: Rect[] = [];
   for (const { frame, segments } of levels) {
     const { x, y } = frame ?? ORIGIN;
-    for (const { bounds, texts } of segments) {
-      lines.push({ ...bounds, x: bounds.x + x, y: bounds.y + y });
+    for (const { path, texts } of segments) {
+      lines.push(...stretchesOf(path, { x, y }));
       for (const text of texts) {
         const width = measure(text.text, "link");
         const before = { start: 0, middle: width / 2, end: width }[text.anchor];

@@ -40,7 +40,15 @@ function Bar({ tour, step, index }: { tour: Tour; step: TourStep; index: number 
     if (next >= 0 && next < count) session.setStep(next);
   };
 
-  useLayoutEffect(() => showStep(view), [view, index, tour.serial]);
+  // The step and its open groups are two traits, which may arrive in either order.
+  const isOpen = step.open.every((id) => session.expanded.value.has(id));
+  const shown = useRef("");
+  useLayoutEffect(() => {
+    const key = `${tour.serial} ${index}`;
+    if (shown.current === key) return;
+    shown.current = isOpen ? key : "";
+    showStep(view);
+  }, [view, index, tour.serial, isOpen]);
   useLayoutEffect(() => {
     // The bar takes its room from the picture, which may not have had a size until now.
     const observer = new ResizeObserver(() => showStep(view));
