@@ -5,15 +5,30 @@ BIN := .venv/bin
 LOCK := requirements-dev.txt
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(LOCK)
 
-.PHONY: demo test bench lint format build bundle browser lock
+.PHONY: demo test test-colab bench lint format build bundle browser lock
 
 # Containers run as root, where Jupyter would refuse to start.
 demo: .venv/.demo bundle
 	$(BIN)/jupyter lab notebooks/quickstart.ipynb --allow-root $(LAB_FLAGS)
 
-test: lint bundle browser
+test: lint bundle browser test-colab
 	cd js && npm test
 	$(BIN)/pytest
+
+# Colab runs Python 3.13. Without one, the project's own Python stands in.
+COLAB_PYTHON ?= $(shell PYENV_VERSION=3.13 python3.13 -c 'import sys; print(sys.executable)' \
+	2>/dev/null || echo $(BIN)/python)
+COLAB_TESTS := tests/test_widget.py tests/view/test_requests.py tests/view/test_sync.py \
+	tests/hosts/test_headless.py tests/readers/onnx/test_graphs.py tests/readers/onnx/test_tensors.py \
+	tests/readers/hlo/test_files.py
+
+# Made afresh each time, because the installation is part of the test.
+test-colab: $(BIN)/uv bundle
+	$(BIN)/uv venv --quiet --clear --seed --python $(COLAB_PYTHON) .venv-colab
+	$(BIN)/uv pip install --quiet --python .venv-colab --requirements tests/hosts/colab-pins.txt hypothesis
+	SKIP_JUPYTER_BUILDER=1 $(BIN)/uv build --quiet --wheel --out-dir .venv-colab/dist
+	.venv-colab/bin/python tests/hosts/install_as_in_colab.py .venv-colab/dist
+	.venv-colab/bin/pytest $(COLAB_TESTS)
 
 # BENCH_FLAGS=--help lists the options.
 bench: .venv/.bench .venv-peers/.installed bundle browser

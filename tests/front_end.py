@@ -3,6 +3,7 @@
 import base64
 import json
 import zlib
+from unittest.mock import Mock
 
 
 def unpack(text):
@@ -54,6 +55,9 @@ class FrontEnd:
         self.traits = json.loads(json.dumps(view.get_state()))
         self.messages = []
         view._send = self._hear
+        if getattr(view.comm, "kernel", True) is None:
+            # ipywidgets 7 sends no change unless the comm has a kernel.
+            view.comm._trait_values["kernel"] = Mock()
 
     def _hear(self, message, buffers=None):
         self.messages.append(json.loads(json.dumps(message, allow_nan=False)))

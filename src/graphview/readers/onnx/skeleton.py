@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -58,8 +59,9 @@ def skeleton_of_content(source: Source, content: Content) -> tuple[ModelProto, l
             data = stepper.strip("model", 0, content.size, 0)
         return ModelProto.FromString(data), stepper.set_aside
     except DecodeError as error:
-        if "depth" in str(error).lower():
-            raise _subgraphs_too_deep() from error
+        # Not every protobuf says when nesting was the cause. Entering every message finds out.
+        with suppress(DecodeError), content.open() as stream:
+            _Stepper(content, stream, small_bytes=0).strip("model", 0, content.size, 0)
         raise source.damaged("ONNX", "its data ends early or does not parse") from error
 
 
@@ -75,10 +77,11 @@ def check_subgraph_depth(depth: int) -> None:
 class _Stepper:
     """Copies protobuf's wire format, looking inside only the messages that are large."""
 
-    def __init__(self, content: Content, stream: BinaryIO) -> None:
+    def __init__(self, content: Content, stream: BinaryIO, small_bytes: int = _SMALL_BYTES) -> None:
         self.set_aside: list[Fetch] = []
         self._content = content
         self._stream = stream
+        self._small_bytes = small_bytes
         self._operators = 0
 
     def strip(self, kind: str, start: int, end: int, depth: int) -> bytes:
@@ -103,7 +106,7 @@ class _Stepper:
                 self._operators += 1
                 if self._operators > MAX_OPERATORS:
                     check_operator_count(self._operators)
-            if inner and length > _SMALL_BYTES:
+            if inner and length > self._small_bytes:
                 body = self.strip(inner, position + header, after, depth)
                 pieces.append(self._read(kept, position - kept))
                 pieces += [_varint(number << 3 | 2), _varint(len(body)), body]

@@ -1,0 +1,50 @@
+"""Runs cells as nbconvert and papermill do, and returns the notebook with its widget state."""
+
+import os
+from pathlib import Path
+
+import nbformat
+from browser.models import stacked_layers
+from nbclient import NotebookClient
+from onnx import helper
+
+TESTS = Path(__file__).parents[1]
+STATE = "application/vnd.jupyter.widget-state+json"
+
+STAGED_VIEW = """
+from browser.models import stacked_layers
+from graphview import GraphView
+from hosts.saving import staged_model
+view = GraphView(staged_model(), depth=0, height=500)
+"""
+
+
+def staged_model():
+    """Too large to be sent at once, and only the slow pass knows the shape that Softmax gets."""
+    model = stacked_layers(80)
+    (value,) = model.graph.node.pop().input
+    model.graph.node.extend(
+        [
+            helper.make_node("Shape", [value], ["size"]),
+            helper.make_node("Identity", ["size"], ["same_size"]),
+            helper.make_node("Reshape", [value, "same_size"], ["late"]),
+            helper.make_node("Softmax", ["late"], ["y"], name="/Softmax"),
+        ]
+    )
+    return model
+
+
+def notebook_of(*cells):
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [nbformat.v4.new_code_cell(cell) for cell in cells]
+    return nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+
+
+def run_headless(*cells):
+    client = NotebookClient(notebook_of(*cells), timeout=120)
+    return client.execute(env=os.environ | {"PYTHONPATH": str(TESTS)})
+
+
+def saved_views(notebook):
+    models = notebook.metadata.widgets[STATE]["state"].values()
+    return [model["state"] for model in models if "_snapshot" in model["state"]]

@@ -1,0 +1,41 @@
+"""What a notebook holds after nbclient has run it."""
+
+import pytest
+from browser.models import stacked_layers
+from front_end import comparable, connect, scene_from
+
+from graphview import GraphView
+from hosts.saving import STAGED_VIEW, run_headless, saved_views, staged_model
+
+HOOKS = "len(get_ipython().events.callbacks['post_execute'])"
+
+
+@pytest.fixture(scope="module")
+def notebook():
+    return run_headless(
+        f"{STAGED_VIEW}view",
+        f"hooks = {HOOKS}; updated = GraphView(stacked_layers(2)); print({HOOKS} - hooks)",
+        f"GraphView(stacked_layers(2)).close(); print({HOOKS} - hooks)",
+        "for count in (3, 4, 5): updated.update(stacked_layers(count))",
+    )
+
+
+@pytest.mark.parametrize(
+    ("index", "model"), [(0, staged_model()), (1, stacked_layers(5))], ids=["staged", "updated"]
+)
+def test_saved_state_rebuilds_the_whole_scene(notebook, index, model):
+    saved = saved_views(notebook)[index]
+    live = GraphView(model)
+    assert comparable(scene_from(saved)) == comparable(connect(live).scene)
+    assert saved["_progress"] == ""
+    live.close()
+
+
+def test_closing_a_view_releases_its_hook(notebook):
+    assert [cell.outputs[-1].text for cell in notebook.cells[1:3]] == ["1\n", "1\n"]
+
+
+def test_the_output_holds_the_widget_and_a_picture(notebook):
+    kinds = set(notebook.cells[0].outputs[-1].data)
+    assert "application/vnd.jupyter.widget-view+json" in kinds
+    assert kinds & {"image/svg+xml", "image/png"}
