@@ -22,6 +22,8 @@ from .export.focusing import focused
 from .export.summary import printable, summary_table
 from .readers import load
 from .readers.formats import FORMATS
+from .scene.places import Place
+from .scene.scene import MAX_OPEN_BOXES, too_many_boxes
 from .scene.wire import Direction
 from .widget import GraphView
 
@@ -92,7 +94,7 @@ def _run(options: argparse.Namespace) -> None:
         _report("warning", warning)
     view = GraphView(
         model,
-        depth=options.depth,
+        depth=options.depth if options.focus is None else None,
         direction=options.direction,
         plumbing=options.plumbing,
         tensors=options.tensors,
@@ -100,7 +102,7 @@ def _run(options: argparse.Namespace) -> None:
     with closing(view):
         focus = [] if options.focus is None else view._targets.places(options.focus)
         if focus:
-            view.expand(options.focus)
+            _open_below(view, focus, 1 if options.depth is None else options.depth)
             view.reveal(options.focus)
         if options.output is not None and focus and format_of(options.output) != "html":
             save(lambda: focused(view._capture(), focus), options.output)
@@ -110,6 +112,16 @@ def _run(options: argparse.Namespace) -> None:
             print(summary_table(view._scene, focus, options.depth))
         elif options.output is None:
             _open_in_browser(view)
+
+
+def _open_below(view: GraphView, places: list[Place], depth: int) -> None:
+    opened: list[str] = []
+    while depth and (frames := [place for place in places if place.can_open]):
+        opened += (frame.id for frame in frames)
+        places, depth = [child for frame in frames for child in frame.children], depth - 1
+        if len(opened) + len(places) > MAX_OPEN_BOXES:
+            raise too_many_boxes()
+    view.expanded = opened
 
 
 def _open_in_browser(view: GraphView) -> None:
@@ -128,7 +140,8 @@ def _describe(error: Exception) -> str:
     if isinstance(error, KeyError) and error.args:
         return str(error.args[0]).replace("See view.boxes().", "List the names with --summary.")
     if isinstance(error, ValueError | OSError | ImportError):
-        return _PYTHON_ARGUMENT.sub(r"--\1", str(error))
+        message = str(error).replace("view.expand(target)", "--focus or --depth")
+        return _PYTHON_ARGUMENT.sub(r"--\1", message)
     return f"{type(error).__name__}: {error}"
 
 

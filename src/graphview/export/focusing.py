@@ -1,4 +1,4 @@
-"""Narrows a picture to some boxes and their direct neighbours."""
+"""Narrows a picture to some boxes."""
 
 from __future__ import annotations
 
@@ -6,27 +6,31 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..scene.places import Place
-from ..scene.wire import Level, Traits
+from ..scene.wire import Level, Segment
+from .split import _standing_alone
 from .state import ViewState
 
 
 def focused(state: ViewState, places: Sequence[Place]) -> ViewState:
-    """The way to each place must be open. They become the top level, beside closed neighbours."""
-    ids = {place.id for place in places}
-    outermost = [p for p in places if not any(frame.id in ids for frame in p.ancestors())]
+    """They become the top level, between the values that they read and write.
+
+    The way to each must be open.
+    """
+    chosen = set(places)
+    outermost = [place for place in places if chosen.isdisjoint(place.ancestors())]
+    ids = {place.id for place in outermost}
     top: Level = {"id": "", "boxes": [], "links": [], "values": []}
+    links: dict[tuple[str, ...], Segment] = {}
     for parent in dict.fromkeys(place.parent for place in outermost):
         level = state.levels[parent.id if parent else ""]
-        links = [
-            link
-            for link in level["links"]
-            if link["source"] and link["target"] and {link["source"], link["target"]} & ids
-        ]
-        kept = ids.union(*((link["source"], link["target"]) for link in links))
-        top["boxes"] += [box for box in level["boxes"] if box["id"] in kept]
-        top["links"] += links
+        top["boxes"] += [box for box in level["boxes"] if box["id"] in ids]
         top["values"] += level["values"]
-    neighbours = {box["id"] for box in top["boxes"]} - ids
-    expanded = [box for box in state.traits["expanded"] if box not in neighbours]
-    traits: Traits = {**state.traits, "expanded": expanded}
-    return replace(state, levels={**state.levels, "": top}, traits=traits)
+        for link in level["links"]:
+            source, target = (end if end in ids else "" for end in (link["source"], link["target"]))
+            if target:
+                key = source, target, link.get("targetPort", link["port"])
+                links[key] = {**link, "source": source}
+            elif source:  # One output stands for all of the value's readers.
+                links[source, link["port"]] = {**link, "target": "", "argument": ""}
+    top["links"] = list(links.values())
+    return replace(state, levels={**state.levels, "": _standing_alone(top)})

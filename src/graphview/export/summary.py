@@ -115,8 +115,8 @@ def _shapes(scene: Scene, place: Place) -> str:
 
 def _totals(scene: Scene) -> Iterator[str]:
     count = parameter_count(scene.weights.of_graph(scene.model.main))
-    yield f"Operators: {sum(len(graph.nodes) for graph in scene.model.graphs):,}"
-    yield f"Parameters: {'unknown' if count is None else format(count, ',')}"
+    yield f"Operators in the model: {sum(len(graph.nodes) for graph in scene.model.graphs):,}"
+    yield f"Parameters in the model: {'unknown' if count is None else format(count, ',')}"
     if symbols := scene.symbols.short:
         yield printable(", ".join(f"{short} = {name}" for name, short in symbols.items()))
 
