@@ -75,7 +75,13 @@ def _standing_alone(level: Level) -> Level:
         }
         return id
 
-    links: list[Segment] = [link.copy() for link in level["links"]]
+    kinds = {FRAME: "frame"} | {box["id"]: box["kind"] for box in level["boxes"]}
+    drawn_already = ("frame", "input"), ("output", "frame")
+    links: list[Segment] = [
+        link.copy()
+        for link in level["links"]
+        if (kinds[link["source"]], kinds[link["target"]]) not in drawn_already
+    ]
     for link in links:
         if link["source"] == FRAME:
             link["source"] = end("input", link["port"])

@@ -21,8 +21,9 @@ class Step(NamedTuple):
         return self.level, self.segment["id"]
 
     def port(self, end: End) -> str:
-        renamed = self.segment.get("sourcePort" if end == "source" else "targetPort")
-        return self.segment["port"] if renamed is None else renamed
+        if end == "source":
+            return self.segment.get("sourcePort", self.segment["port"])
+        return self.segment.get("targetPort", self.segment["port"])
 
 
 class Wiring:
