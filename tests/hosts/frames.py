@@ -1,4 +1,4 @@
-"""A page that behaves as Colab is known to: every output is a sandboxed frame with its own model."""
+"""A page that behaves as Colab is known to: each output is a sandboxed frame with its own model."""
 
 import json
 import time
@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 
 MOUNT = Path(__file__).with_name("output_frame.js").read_text("utf-8")
 ADD_FRAME = """(srcdoc) => new Promise((resolve) => {
-    const frame = Object.assign(document.createElement("iframe"), {srcdoc, width: 1100, height: 540});
+    const frame = document.createElement("iframe");
+    Object.assign(frame, {srcdoc, width: 1100, height: 540});
     frame.sandbox = "allow-scripts";
     frame.onload = () => resolve(frame);
     document.body.append(frame);
