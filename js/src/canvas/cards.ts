@@ -102,8 +102,9 @@ function* candidates(box: Rect, lines: readonly string[]): Generator<[Card, numb
         const across = { x, y: middle.y };
         const start = { ...across, x: x - side * gap };
         yield [{ ...beside, width, height, lines, leader: [start, across] }, cost];
-        const beyond = { x: middle.x - width * share, y: side > 0 ? y : y - height };
-        const along = { x: middle.x, y };
+        // Off the middle too, where the box's own links leave.
+        const along = { x: box.x + box.width * share, y };
+        const beyond = { x: along.x - width * share, y: side > 0 ? y : y - height };
         const from = { ...along, y: y - side * gap };
         yield [{ ...beyond, width, height, lines, leader: [from, along] }, cost + 30];
       }
