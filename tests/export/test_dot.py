@@ -8,6 +8,7 @@ from sample_models import crossed_calls, multiplying_functions, two_blocks
 
 from graphview import GraphView
 from graphview.export.figure import figure_of
+from graphview.export.preview import preview_svg
 
 LOOP = """
 node { name: "x" op: "Placeholder" }
@@ -89,3 +90,11 @@ def test_split_names_are_safe_and_distinct(tmp_path):
             node.op_type = names.get(node.op_type, node.op_type)
     GraphView(model).save(tmp_path / "model.dot", split=True)
     assert len({file.name.lower() for file in tmp_path.iterdir()}) == 1 + len(model.functions)
+
+
+def test_a_value_with_many_readers_is_a_stub_at_each():
+    ops = ["Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Sum", "Mean", "PRelu"]
+    chain = " ".join(f"v{step + 1} = {op}(v{step}, mask)" for step, op in enumerate(ops))
+    view = GraphView(parse(f"g (float[2] v0, float[2] mask) => (float[2] v10) {{ {chain} }}"))
+    assert view.to_dot().source.count("<I>mask</I>") == len(ops)
+    assert preview_svg(view._capture()).count('"italic">mask<') == len(ops)
