@@ -26,7 +26,7 @@ from .scene.tracing import traced_nodes
 from .scene.wire import Direction, TraceDirection
 from .view.capture import capture
 from .view.feed import Feed
-from .view.hosting import in_notebook
+from .view.hosting import in_headless_cell, in_notebook
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
 from .view.teaching import StepLike
@@ -296,6 +296,8 @@ class GraphView(anywidget.AnyWidget):
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         self._feed.start()
+        if in_headless_cell():
+            self._feed.finish()  # So that the saved picture has the final shapes.
         return with_picture(super()._repr_mimebundle_(**options), self, self._feed)
 
     @property

@@ -17,11 +17,14 @@ def notebook():
         f"hooks = {HOOKS}; updated = GraphView(stacked_layers(2)); print({HOOKS} - hooks)",
         f"GraphView(stacked_layers(2)).close(); print({HOOKS} - hooks)",
         "for count in (3, 4, 5): updated.update(stacked_layers(count))",
+        "never_displayed = GraphView(staged_model())",
     )
 
 
 @pytest.mark.parametrize(
-    ("index", "model"), [(0, staged_model()), (1, stacked_layers(5))], ids=["staged", "updated"]
+    ("index", "model"),
+    [(0, staged_model()), (1, stacked_layers(5)), (-1, staged_model())],
+    ids=["staged", "updated", "never displayed"],
 )
 def test_saved_state_rebuilds_the_whole_scene(notebook, index, model):
     saved = saved_views(notebook)[index]

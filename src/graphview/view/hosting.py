@@ -33,19 +33,25 @@ class Countdown:
         self.join = start_thread(lambda: cancelled.wait(seconds) or action()).join
 
 
-def after_headless_cells(action: Callable[[], object]) -> Callable[[], None]:
-    """Calls `action` as each cell of an unattended run ends. Returns a function that stops.
+def in_headless_cell() -> bool:
+    """Whether nobody watches this cell, as under nbclient, which nbconvert and papermill use."""
+    request = getattr(notebook_shell(), "parent_header", None) or {}
+    # Voila runs cells through nbclient too, but its page then connects to the live kernel.
+    is_voila = "VOILA_KERNEL_ID" in os.environ
+    return request.get("content", {}).get("allow_stdin") is False and not is_voila
 
-    nbclient, which nbconvert and papermill use, saves only what a cell sends before it ends.
+
+def after_headless_cells(action: Callable[[], object]) -> Callable[[], None]:
+    """Calls `action` as each headless cell ends, because what is sent later is not saved.
+
+    Returns a function that stops.
     """
     shell = notebook_shell()
-    # Voila runs cells through nbclient too, but its page then connects to the live kernel.
-    if not shell or "VOILA_KERNEL_ID" in os.environ:
+    if not shell:
         return lambda: None
 
     def after_cell() -> None:
-        request = getattr(shell, "parent_header", None) or {}
-        if request.get("content", {}).get("allow_stdin") is False:
+        if in_headless_cell():
             action()
 
     shell.events.register("post_execute", after_cell)
