@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 Category = Literal[
     "linear",
@@ -77,6 +77,8 @@ class OpSpec:
     """Whether the order of the arguments is irrelevant, so the picture need not name ports."""
     doc: Callable[[], str] | None = None
     """Returns the operator's documentation, in Markdown."""
+    defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The values of the attributes that a node leaves out."""
 
 
 def port_names(names: tuple[str, ...], count: int) -> list[str]:

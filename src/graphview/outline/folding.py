@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..ir import Node, Value
-from .flow import Dependencies
+from ..ir.order import Dependencies
 
 _ALWAYS_SHOWN = frozenset({"linear", "conv", "attention", "recurrent", "control"})
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ..ir import Graph, Node
 from ..ir.calls import Captures, arguments, carried, insides
-from .flow import Flow, find_dependencies
+from ..ir.order import find_dependencies
+from .flow import Flow
 from .folding import Folding, fold, unlinked_values
 from .gathering import gathered
 from .scopes import WRAPPER_SHARE, group_by_scope

@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import replace
 
 from ..ir import Node, Value
-from .flow import Dependencies, Flow
+from ..ir.order import Dependencies
+from .flow import Flow
 from .parting import part_acyclically
 from .tree import Group, Leaf, Part, part_key
 

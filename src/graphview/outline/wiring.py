@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..ir import Node, Value
-from .flow import Dependencies, closes_loop
+from ..ir.order import Dependencies, closes_loop
 from .folding import Folding
 from .tree import Group, Leaf, Outline, Part, Wire, number_leaves, part_key, walk
 

@@ -103,3 +103,12 @@ def decode_attributes(protos: Iterable[AttributeProto], tensors: TensorReader) -
         elif decode := _KINDS.get(proto.type or _implied_kind(proto)):
             decoded[text(proto.name)] = decode(proto, tensors)
     return decoded
+
+
+def scalar_value(proto: AttributeProto) -> int | float | str | None:
+    """Decodes a single number or string, and nothing else."""
+    if proto.type == AttributeProto.FLOAT:
+        return _float(proto.f)
+    if proto.type == AttributeProto.STRING:
+        return text(proto.s)
+    return proto.i if proto.type == AttributeProto.INT else None

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from onnx import defs
 
 from ...ir import OpSpec
+from .attributes import scalar_value
 from .catalogue import CATEGORIES, COMMUTATIVE, CONTRIB_PORTS, MEANINGS
 
 _KNOWN_DOMAINS = ("", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc", "com.ms.internal.nhwc")
@@ -33,7 +34,13 @@ def operator_spec(op: str, domain: str, version: int) -> OpSpec:
         inputs, outputs = CONTRIB_PORTS.get(op, ((), ()))
     doc = partial(_documentation, schema) if schema else None
     category = CATEGORIES.get(op, "other")
-    return OpSpec(category, MEANINGS.get(op), inputs, outputs, op in COMMUTATIVE, doc)
+    defaults = _defaults(schema) if schema else {}
+    return OpSpec(category, MEANINGS.get(op), inputs, outputs, op in COMMUTATIVE, doc, defaults)
+
+
+def _defaults(schema: defs.OpSchema) -> dict[str, object]:
+    protos = (attribute.default_value for attribute in schema.attributes.values())
+    return {proto.name: value for proto in protos if (value := scalar_value(proto)) is not None}
 
 
 @lru_cache(maxsize=4096)

@@ -1,0 +1,171 @@
+"""The differences between two versions of a model."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from ...ir import CallTypes, Graph, Model, Node, Value
+from ...ir.calls import Captures
+from .matching import Matcher, Matches, is_same_op
+from .sides import Fingerprints, Side, may_be_equal
+
+RewriteKind = Literal["fused", "changed", "added", "removed", "folded"]
+
+LITTLE_MATCHED = 0.3
+_NAMED_PARTS = 4
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """All the changes of one kind."""
+
+    kind: RewriteKind
+    text: str
+    """Such as `Conv + Relu → FusedConv`."""
+    nodes: tuple[Node, ...]
+    """Of the new model, or of the old one where they are gone."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` found. Print it for a summary, or pass it to `GraphView`."""
+
+    before: Model
+    after: Model
+    fused: list[tuple[Node, tuple[Node, ...]]]
+    """Each new node with the old nodes that it replaced."""
+    added: list[Node]
+    removed: list[Node]
+    changed: list[tuple[Node, Node]]
+    """Each new node with its old version."""
+    matches: Matches
+    aspects: dict[Node, tuple[str, ...]]
+    """What differs in each changed node."""
+    folded: frozenset[Node]
+    """The removed nodes that depended on no input's elements."""
+
+    @cached_property
+    def rewrites(self) -> list[Rewrite]:
+        kinds: defaultdict[tuple[RewriteKind, str], list[Node]]
+        kinds = defaultdict(list)
+        for node, replaced in self.fused:
+            kinds["fused", f"{_formula(replaced)} → {node.op}"].append(node)
+        for node, old in self.changed:
+            change = f": {', '.join(self.aspects[node])}" if old.op == node.op else f" → {node.op}"
+            kinds["changed", old.op + change].append(node)
+        for node in self.added:
+            kinds["added", node.op].append(node)
+        for node in self.removed:
+            kinds["folded" if node in self.folded else "removed", node.op].append(node)
+        order = list(dict.fromkeys(kind for kind, _ in kinds))
+        ranked = sorted(
+            kinds, key=lambda key: (key[0] == "folded", order.index(key[0]), -len(kinds[key]))
+        )
+        return [Rewrite(kind, text, tuple(kinds[kind, text])) for kind, text in ranked]
+
+    @property
+    def headline(self) -> str:
+        before, after = len(self.before.nodes()), len(self.after.nodes())
+        counts = f"{before:,} → {after:,} operators"
+        if not self.rewrites:
+            return f"No differences in {after:,} operators."
+        matched = len(self.matches.pairs) + len(self.fused)
+        recast = sum(not is_same_op(new, old) for new, old in self.changed)
+        if matched - recast < LITTLE_MATCHED * min(before, after) and min(before, after) > 3:
+            return f"{counts}. Little matched ({matched:,} of them): these may be unrelated models."
+        return f"{counts}."
+
+    def __repr__(self) -> str:
+        lines, kind = [self.headline], ""
+        for rewrite in self.rewrites:
+            if rewrite.kind != kind:
+                kind = rewrite.kind
+                lines.append("Folded into constants:" if kind == "folded" else f"{kind.title()}:")
+            lines.append(f"{len(rewrite.nodes):>6} × {rewrite.text}")
+        return "\n".join(lines)
+
+
+def _formula(nodes: tuple[Node, ...]) -> str:
+    counts = Counter(node.op for node in nodes)
+    terms = [op if count == 1 else f"{count} {op}" for op, count in counts.items()]
+    if len(terms) > _NAMED_PARTS + 1:
+        return f"{' + '.join(terms[:_NAMED_PARTS])} + … ({len(nodes)} operators)"
+    return " + ".join(terms)
+
+
+def compare_models(before: Model, after: Model) -> Comparison:
+    matches, prints, captures = Matches(), Fingerprints(), Captures()
+    aspects: dict[Node, tuple[str, ...]] = {}
+    static: set[Node] = set()
+    paired: set[Graph] = set()
+    # Graphs that nothing calls, such as other signatures, come last and go by their keys.
+    by_key = {graph.key: graph for graph in before.graphs}
+    pending = [
+        (by_key[graph.key], CallTypes(), graph, CallTypes())
+        for graph in after.graphs[1:]
+        if graph.key in by_key
+    ]
+    pending.append((before.main, before.types.fast(), after.main, after.types.fast()))
+    while pending:
+        old_graph, old_types, new_graph, new_types = pending.pop()
+        if not paired.isdisjoint([old_graph, new_graph]):
+            continue
+        paired.update([old_graph, new_graph])
+        old, new = Side(old_graph, old_types, captures), Side(new_graph, new_types, captures)
+        static |= old.static
+        Matcher(old, new, matches, prints).run()
+        for node in new.order:
+            if original := matches.pairs.get(node):
+                if found := _aspects(old, original, new, node, matches, prints):
+                    aspects[node] = found
+                pending += [
+                    (body, old_types.enter(original, role), twin, new_types.enter(node, role))
+                    for role, body in original.bodies.items()
+                    if (twin := node.bodies.get(role))
+                ]
+    kept = {*matches.pairs.values(), *(node for own in matches.fused.values() for node in own)}
+    nodes = after.nodes()
+    removed = [node for node in before.nodes() if node not in kept]
+    return Comparison(
+        before,
+        after,
+        fused=[(node, tuple(matches.fused[node])) for node in nodes if node in matches.fused],
+        added=[node for node in nodes if node not in matches.pairs and node not in matches.fused],
+        removed=removed,
+        changed=[(node, matches.pairs[node]) for node in nodes if node in aspects],
+        matches=matches,
+        aspects=aspects,
+        folded=frozenset(static.intersection(removed)),
+    )
+
+
+def _aspects(
+    old: Side, original: Node, new: Side, node: Node, matches: Matches, prints: Fingerprints
+) -> tuple[str, ...]:
+    """A neighbour that was added, removed or replaced does not count as a change of the node."""
+
+    def is_rewired(before: Value | None, after: Value | None) -> bool:
+        if before is None or after is None:
+            return before is not after
+        source = matches.values.get(after)
+        is_data = not old.is_static(before) and not new.is_static(after)
+        return is_data and source is not None and source is not before and before in survivors
+
+    survivors = matches.survivors
+    arguments = list(zip(original.inputs, node.inputs, strict=False))
+    constants = [(a, b) for a, b in arguments if a and b and a.is_constant and b.is_constant]
+    differing = {b.role for a, b in constants if not b.producer and prints.differ(a, b)}
+    results = zip(original.outputs, node.outputs, strict=False)
+    found = {
+        "operator": not is_same_op(original, node),
+        "attributes": not prints.has_same_attrs(original, node),
+        "inputs": len(original.inputs) != len(node.inputs)
+        or any(is_rewired(*a) for a in arguments),
+        "weights": "weight" in differing,
+        "constants": "constant" in differing,
+        "type": not all(may_be_equal(old.types.of(a), new.types.of(b)) for a, b in results),
+    }
+    return tuple(aspect for aspect, differs in found.items() if differs)
