@@ -106,6 +106,7 @@ class GraphBuilder:
         self.scope_classes: dict[tuple[str, ...], str] = {}
         self._model = model
         self._nodes: list[Node] = []
+        self._ghosts: list[Node] = []
         self._prefix = f"{key}::" if key else ""
         values, classes = MappingProxyType(self.values), MappingProxyType(self.scope_classes)
         self.graph = Graph(key, name, kind, (), (), (), values, classes, TypeTable())
@@ -118,11 +119,13 @@ class GraphBuilder:
         role: ValueRole = "activation",
         data: Tensor | None = None,
         attrs: Mapping[str, Any] | None = None,
+        is_ghost: bool = False,
     ) -> Value:
         """Makes a new value. If its name repeats, `values` keeps the first."""
         value_id = self._model.value_ids.claim(self._prefix, name)
         value = Value(value_id, name, self.graph, declared, role, data, _read_only(attrs), None, ())
-        self.values.setdefault(name, value)
+        if not is_ghost:
+            self.values.setdefault(name, value)
         return value
 
     def node(
@@ -142,6 +145,7 @@ class GraphBuilder:
         metadata: Mapping[str, str] | None = None,
         title: str | None = None,
         omitted_outputs: tuple[int, ...] = (),
+        is_ghost: bool = False,
     ) -> Node:
         """Makes a node. `attrs` and `metadata` may be mappings that decode on first use."""
         results = tuple(outputs)
@@ -167,7 +171,7 @@ class GraphBuilder:
         )
         for value in results:
             _assign(value, "producer", node)
-        self._nodes.append(node)
+        (self._ghosts if is_ghost else self._nodes).append(node)
         return node
 
     @staticmethod
@@ -178,5 +182,6 @@ class GraphBuilder:
         _assign(self.graph, "inputs", tuple(self.inputs))
         _assign(self.graph, "outputs", tuple(self.outputs))
         _assign(self.graph, "nodes", tuple(self._nodes))
+        _assign(self.graph, "ghosts", tuple(self._ghosts))
         _assign(self.graph, "types", types)
         return self.graph

@@ -79,7 +79,7 @@ class Captures:
     def of_graph(self, graph: Graph) -> tuple[Value, ...]:
         if graph not in self._by_graph:
             self._by_graph[graph] = ()  # Ends the descent into a recursive function.
-            read = [value for node in graph.nodes for value in self.reads(node)]
+            read = [value for node in graph.drawn_nodes for value in self.reads(node)]
             outer = (value for value in (*read, *graph.outputs) if value.graph is not graph)
             self._by_graph[graph] = tuple(sorted(set(outer), key=lambda value: value.id))
         return self._by_graph[graph]

@@ -125,6 +125,12 @@ class Graph:
     scope_classes: Mapping[tuple[str, ...], str]
     """The class of the module behind a scope, where the source records it."""
     types: TypeTable
+    ghosts: tuple[Node, ...] = ()
+    """Nodes that an earlier version had. They are drawn, but nothing in the model sees them."""
+
+    @property
+    def drawn_nodes(self) -> tuple[Node, ...]:
+        return self.nodes + self.ghosts
 
     def __repr__(self) -> str:
         return f"Graph({self.name!r}, {self.kind}, {len(self.nodes)} nodes)"

@@ -19,7 +19,7 @@ class Dependencies:
 
 
 def find_dependencies(graph: Graph, captures: Captures) -> Dependencies:
-    reads = {node: captures.reads(node) for node in graph.nodes}
+    reads = {node: captures.reads(node) for node in graph.drawn_nodes}
 
     def needs(node: Node) -> list[Node]:
         producers = [value.producer for value in reads[node]]
@@ -29,10 +29,10 @@ def find_dependencies(graph: Graph, captures: Captures) -> Dependencies:
             if other is not None and other.graph is graph and not closes_loop(other)
         ]
 
-    needed = {node: needs(node) for node in graph.nodes}
+    needed = {node: needs(node) for node in graph.drawn_nodes}
     used = {other for others in needed.values() for other in others}
     ends = [value.producer for value in graph.outputs if value.producer in needed]
-    by_id = sorted(graph.nodes, key=lambda node: node.id)
+    by_id = sorted(graph.drawn_nodes, key=lambda node: node.id)
     unused = (node for node in by_id if node not in used)
     order = _post_order([*filter(None, ends), *unused, *by_id], needed.__getitem__)
     return Dependencies(graph, order, reads)

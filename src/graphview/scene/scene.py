@@ -54,7 +54,7 @@ class Scene:
     @cached_property
     def nodes(self) -> list[Node]:
         """The nodes that some box stands for, parts included."""
-        return [node for graph in reachable_graphs(self.model.main) for node in graph.nodes]
+        return [node for graph in reachable_graphs(self.model.main) for node in graph.drawn_nodes]
 
     def find(self, box_id: str) -> Place | None:
         place = self.root

@@ -36,7 +36,7 @@ class Tally(Generic[T]):
     def of_graph(self, graph: Graph) -> T:
         if graph not in self._totals:
             self._totals[graph] = self._combine(())  # Ends the descent into a recursive function.
-            self._totals[graph] = self._combine(map(self._of_node, graph.nodes))
+            self._totals[graph] = self._combine(map(self._of_node, graph.drawn_nodes))
         return self._totals[graph]
 
     def _of_node(self, node: Node) -> T:

@@ -44,8 +44,8 @@ class Comparison:
     matches: Matches
     aspects: dict[Node, tuple[str, ...]]
     """What differs in each changed node."""
-    folded: frozenset[Node]
-    """The removed nodes that depended on no input's elements."""
+    static: frozenset[Node]
+    """The old nodes that depended on no input's elements. Removed, they count as folded."""
 
     @cached_property
     def rewrites(self) -> list[Rewrite]:
@@ -59,7 +59,7 @@ class Comparison:
         for node in self.added:
             kinds["added", node.op].append(node)
         for node in self.removed:
-            kinds["folded" if node in self.folded else "removed", node.op].append(node)
+            kinds["folded" if node in self.static else "removed", node.op].append(node)
         order = list(dict.fromkeys(kind for kind, _ in kinds))
         ranked = sorted(
             kinds, key=lambda key: (key[0] == "folded", order.index(key[0]), -len(kinds[key]))
@@ -138,7 +138,7 @@ def compare_models(before: Model, after: Model) -> Comparison:
         changed=[(node, matches.pairs[node]) for node in nodes if node in aspects],
         matches=matches,
         aspects=aspects,
-        folded=frozenset(static.intersection(removed)),
+        static=frozenset(static),
     )
 
 

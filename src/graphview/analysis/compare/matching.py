@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ...ir import Node, Value
+from ...ir import Graph, Node, Value
 from .cores import find_cores, is_serial
 from .sides import Fingerprints, Side, may_be_equal
 
@@ -32,6 +32,13 @@ class Matches:
     """The old node that each new one is a version of."""
     fused: dict[Node, list[Node]] = field(default_factory=dict)
     """The old nodes that each new one replaced."""
+    relayed: dict[Value, Value] = field(default_factory=dict)
+    """For the result of an added node, the old value that went into it."""
+    graphs: dict[Graph, Graph] = field(default_factory=dict)
+    """The old graph that each new one is a version of."""
+
+    def behind(self, value: Value) -> Value | None:
+        return self.values.get(value) or self.relayed.get(value)
 
 
 def is_same_op(one: Node, other: Node) -> bool:
@@ -47,8 +54,8 @@ class Matcher:
         self._core_of = {core: node for node, own in self._cores.items() for core in own}
         self._by_name = {node.name: node for node in old.order if node.name}
         self._survivors = matches.survivors
-        self._relayed: dict[Value, Value] = {}
-        """For the result of an added node, the old value that went into it."""
+        self._behind = matches.behind
+        matches.graphs[new.graph] = old.graph
         self._taken: set[Node] = set()
 
     def run(self) -> None:
@@ -57,9 +64,6 @@ class Matcher:
             if not any(self._try(node, ends) for ends in self._guesses(node)):
                 self._match_loosely(node)
         self._match_backward()
-
-    def _behind(self, value: Value) -> Value | None:
-        return self._matches.values.get(value) or self._relayed.get(value)
 
     def _link(self, new: Value, old: Value) -> None:
         self._matches.values[new] = old
@@ -250,7 +254,7 @@ class Matcher:
                 return
         sources = {self._behind(value) for value in self._new.data(node)}
         if len(sources) == 1 == len(node.outputs) and (source := sources.pop()):
-            self._relayed[node.outputs[0]] = source
+            self._matches.relayed[node.outputs[0]] = source
 
     def _match_backward(self) -> None:
         """Pairs what is left by the arguments of paired nodes, from the outputs back."""
