@@ -5,6 +5,7 @@ from .readers import load
 from .readers import onnx as _onnx  # noqa: F401  (now, so that the first view need not wait for it)
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
+from .tools import compare
 from .view.teaching import Step
 from .widget import GraphView
 
@@ -18,6 +19,7 @@ __all__ = [
     "Node",
     "Step",
     "Value",
+    "compare",
     "load",
     "xla",
 ]

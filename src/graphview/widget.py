@@ -29,8 +29,8 @@ from .view.feed import Feed
 from .view.hosting import in_headless_cell, in_notebook
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
-from .view.teaching import StepLike
 from .view.still import with_picture
+from .view.teaching import StepLike
 from .view.waiting import Progress, uninterrupted
 
 if TYPE_CHECKING:

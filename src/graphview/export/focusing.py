@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..scene.places import Place
 from ..scene.wire import Level, Segment
-from .split import _standing_alone
+from .split import standing_alone
 from .state import ViewState
 
 
@@ -33,4 +33,4 @@ def focused(state: ViewState, places: Sequence[Place]) -> ViewState:
             elif source:  # One output stands for all of the value's readers.
                 links[source, link["port"]] = {**link, "target": "", "argument": ""}
     top["links"] = list(links.values())
-    return replace(state, levels={**state.levels, "": _standing_alone(top)})
+    return replace(state, levels={**state.levels, "": standing_alone(top)})

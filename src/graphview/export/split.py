@@ -54,11 +54,11 @@ def _view_of(state: ViewState, frames: list[Place], writer: LevelWriter) -> View
         return replace(state, traits=traits)
     traits["expanded"], traits["_trace"] = list(ids), None
     levels = {frame.id: state.levels.get(frame.id) or writer.level(frame) for frame in frames}
-    levels[""] = _standing_alone(levels.pop(root.id))
+    levels[""] = standing_alone(levels.pop(root.id))
     return replace(state, levels=levels, traits=traits)
 
 
-def _standing_alone(level: Level) -> Level:
+def standing_alone(level: Level) -> Level:
     """Turns the ports on its frame into inputs and outputs."""
     names = {value["id"]: value.get("name", value["id"]) for value in level["values"]}
     ends: dict[str, WireBox] = {}
