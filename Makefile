@@ -5,6 +5,9 @@ BIN := .venv/bin
 LOCK := requirements-dev.txt
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(LOCK)
 
+# Without cached bytecode, every kernel that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-colab bench lint format build bundle browser lock
 
 # Containers run as root, where Jupyter would refuse to start.
