@@ -37,6 +37,16 @@ export interface Pin {
   inside?: true;
 }
 
+/** How a box differs from the earlier version. A removed one is no part of the model. */
+export interface BoxChange {
+  kind: ChangeKind;
+  /** What a fusion replaced, or the aspects that changed. */
+  text?: string;
+  /** A name, then its text before and after. */
+  attrs?: Array<[string, string, string]>;
+  types?: Array<[string, string, string]>;
+}
+
 /** A box. It is the same whether it is open or closed. */
 export interface WireBox {
   id: string;
@@ -70,6 +80,11 @@ export interface WireBox {
   folded?: Array<[string, string]>;
   /** The output ports that an input port reaches. A port not listed reaches all of them. */
   reach?: Array<[string, Array<string>]>;
+  change?: BoxChange;
+  /** How many changed nodes lie in it, besides its own. */
+  changesHeld?: number;
+  /** The operator and name of each earlier node that became one of its constants. */
+  precomputed?: Array<[string, string]>;
 }
 
 /** The part of a link that lies in one level. An end whose box is the empty string lies on the level's own frame. It continues in the parent level, in the segments that meet the frame's box at the same port. */
@@ -91,6 +106,8 @@ export interface Segment {
   stub?: true;
   /** It decides what the target runs, as a condition does, so it affects all of its inside. */
   steers?: true;
+  /** Only the earlier version had it. */
+  ghost?: true;
 }
 
 /** The inside of one box, or of the whole model when the id is the empty string. */
@@ -102,6 +119,22 @@ export interface Level {
   values: Array<ValueInfo>;
 }
 
+export interface WireRewrite {
+  kind: RewriteKind;
+  text: string;
+  count: number;
+  /** Where to see it, as indices of `places`. */
+  stops: Array<number>;
+}
+
+export interface ChangeList {
+  headline: string;
+  littleMatched: boolean;
+  rewrites: Array<WireRewrite>;
+  /** In reading order, each box with the index of the one around it, or -1. */
+  places: Array<[string, number]>;
+}
+
 export interface Summary {
   name: string;
   description: string;
@@ -110,6 +143,7 @@ export interface Summary {
   /** Each abbreviation in shapes, with the model's own name for that dimension. */
   symbols: Array<[string, string]>;
   warnings: Array<string>;
+  changes?: ChangeList;
 }
 
 export interface Snapshot {

@@ -15,7 +15,6 @@ import traitlets
 from . import export
 from .collector import collector_paused
 from .ir import Model, Node
-from .readers import load
 from .scene.boxes import Box, Link, make_box, visible_links
 from .scene.opening import first_view, fitting_height, open_to_depth, still_open
 from .scene.overlays import Highlights, is_color
@@ -29,6 +28,7 @@ from .view.feed import Feed
 from .view.hosting import in_headless_cell, in_notebook
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
+from .view.sources import to_model
 from .view.still import with_picture
 from .view.teaching import StepLike
 from .view.waiting import Progress, uninterrupted
@@ -45,7 +45,7 @@ class GraphView(anywidget.AnyWidget):
     """Shows a model as its author would draw it. Every block opens in place.
 
     Args:
-        source: A path, bytes, a live model or a `Model`.
+        source: A path, bytes, a live model, a `Model` or a `Comparison`.
         inputs: Example inputs, for a live model that needs tracing.
         signature: The entry point to show, for a model that has several.
         height: In pixels. None fits the first view.
@@ -102,7 +102,7 @@ class GraphView(anywidget.AnyWidget):
         self.direction, self.plumbing = direction, bool(plumbing)
         self._inputs, self._signature = inputs, signature
         with Progress(_READING) as progress:
-            model = load(source, inputs=inputs, signature=signature)
+            model = to_model(source, inputs, signature)
             with collector_paused():
                 progress.stage = _OUTLINING
                 scene = Scene(model, Options(self.plumbing, tensors, label))
@@ -250,7 +250,7 @@ class GraphView(anywidget.AnyWidget):
         if signature is None and not isinstance(source, Model):
             signature = self._signature
         with Progress(_READING) as progress:
-            model = load(source, inputs=inputs, signature=signature)
+            model = to_model(source, inputs, signature)
             progress.stage = _OUTLINING
             with collector_paused():
                 scene = Scene(model, self._scene.options)

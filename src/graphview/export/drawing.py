@@ -40,6 +40,9 @@ def _body(item: Item, spot: Spot) -> Iterator[Mark]:
         yield Card(x - 4, y - 4, width + depth + 8, height + depth + 8, radius + 4, color)
     for shift in (depth, depth / 2) if depth else ():
         yield Card(x + shift, y + shift, width, height, radius, item.fill, mix(item.line, 0.55))
+    if "change" in item.box and item.box["change"]["kind"] == "removed":
+        yield Card(x, y, width, height, radius, WHITE, faded(MUTED, item.dimmed), 1, "dotted")
+        return
     dash: Dash = "dashed" if kind == "input" else "solid"
     yield Card(x, y, width, height, radius, item.fill, item.line, 1 + (kind == "output"), dash)
     if kind == "function":
@@ -69,6 +72,10 @@ def _texts(item: Item, spot: Spot) -> Iterator[Mark]:
 def _tags(item: Item, spot: Spot) -> Iterator[Mark]:
     """Pills along the top edge, from the right."""
     tags = [(count_text(count), mix(color, 0.34), color) for color, count in item.badges]
+    if change := item.box.get("change"):
+        tags.append((change["kind"], WHITE, item.line))
+    if not item.children and (held := item.box.get("changesHeld")):
+        tags.append((f"{count_text(held)} change{'s' * (held > 1)}", WHITE, item.line))
     if item.box.get("differences"):
         tags.append(("≠", WHITE, item.line))
     if item.amount and not item.box.get("detail", "").startswith(f"{item.amount} "):

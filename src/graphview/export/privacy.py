@@ -30,6 +30,9 @@ def without_weights(level: Level) -> Level:
         pins = (*box["inputs"], *box["outputs"])
         if texts := {previews[pin["value"]] for pin in pins if pin.get("value") in previews}:
             _withhold(box, texts)
+        if (change := box.get("change")) and "attrs" in change:
+            rows = [row for row in change["attrs"] if not _is_literal(row[0])]
+            box["change"] = {**change, "attrs": rows}
         if "differences" in box:
             box["differences"] = [
                 (name, "differs" if _is_literal(name) else text)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from .changes import Changes
 from .graph import Graph, Node, Value
 from .shapes import TypeTable
 
@@ -22,6 +23,8 @@ class Model:
     types: TypeTable
     native: object
     """The reader's handle on the source, for running or editing it. Drawing never looks."""
+    changes: Changes | None = None
+    """Set on the copy that is drawn for a comparison."""
 
     @property
     def main(self) -> Graph:

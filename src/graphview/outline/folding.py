@@ -85,10 +85,11 @@ def is_lookup(node: Node) -> bool:
 def _choose_owners(dependencies: Dependencies, foldable: set[Node]) -> dict[Node, Node]:
     """A node folds into its first reader. One that nothing reads keeps its box."""
     owners: dict[Node, Node] = {}
+    ghosts = set(dependencies.graph.ghosts)
     for reader in reversed(dependencies.order):
         owner = owners.get(reader, reader)
         for value in dependencies.reads[reader]:
-            if value.producer in foldable:
+            if value.producer in foldable and not (owner in ghosts and value.producer in owners):
                 owners[value.producer] = owner
     return owners
 

@@ -70,6 +70,8 @@ class Captions:
 
     def detail(self, place: Place, types: CallTypes, weights: set[Value]) -> str:
         part = place.part
+        if self._scene.is_ghost(place):
+            return "removed"
         if isinstance(part, Group):
             return _projection(part.leaves, types) or self._contents(place, weights)
         if part.value is not None:
@@ -79,6 +81,8 @@ class Captions:
         if place.role is not None:
             return self._contents(place, weights)
         caption = "" if _says_nothing(part.caption, node.op) else part.caption
+        if replaced := self._scene.replacements.get(node):
+            return _joined(caption, replaced)
         if node.title and not node.bodies:
             count = parameter_count(weights)
             return _joined(node.op, plural(count, "parameter") if count else "")

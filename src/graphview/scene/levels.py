@@ -10,6 +10,7 @@ from ..ir.calls import steering_inputs
 from ..ir.operators import port_names
 from ..outline import Group, Leaf
 from .captions import Captions, label_of, outputs_of
+from .changes import ChangeWriter
 from .places import Call, Place
 from .reach import partial_reach
 from .scene import Scene
@@ -32,10 +33,12 @@ class LevelWriter:
         self.final = final
         self._captions = Captions(scene)
         self._differences = Differences(scene.symbols)
+        changes = scene.model.changes
+        self._changes = ChangeWriter(scene, changes) if changes else None
 
     def summary(self) -> Summary:
         scene, model = self.scene, self.scene.model
-        return {
+        summary: Summary = {
             "name": model.name,
             "description": model.description,
             "ops": sum(len(graph.nodes) for graph in model.graphs),
@@ -43,6 +46,9 @@ class LevelWriter:
             "symbols": [(short, name) for name, short in scene.symbols.short.items()],
             "warnings": list(model.warnings),
         }
+        if self._changes:
+            summary["changes"] = self._changes.summary()
+        return summary
 
     def level(self, level: Place) -> Level:
         call = level.inner or level.call
@@ -51,10 +57,14 @@ class LevelWriter:
         found = pieces(level)
         used.update((piece.value, None) for piece in found if piece.value)
         readers = Counter((piece.source, piece.port) for piece in found if piece.target)
+        links = [_segment(piece, readers[piece.source, piece.port]) for piece in found]
+        for piece, link in zip(found, links, strict=True) if self.scene.ghosts else ():
+            if any(end and self.scene.is_ghost(end) for end in (piece.source, piece.target)):
+                link["ghost"] = True
         return {
             "id": level.id,
             "boxes": boxes,
-            "links": [_segment(piece, readers[piece.source, piece.port]) for piece in found],
+            "links": links,
             "values": [self._value(call, value) for value in used],
         }
 
@@ -95,6 +105,8 @@ class LevelWriter:
                 box["attrs"] = attrs
         elif part.value is not None:
             box["name"] = part.value.name
+        if self._changes:
+            self._changes.describe(box, place, types)
         return box
 
     def _value(self, call: Call, value: Value) -> ValueInfo:

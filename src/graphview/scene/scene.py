@@ -44,17 +44,34 @@ class Scene:
         self.root = self.main.frame
         self.influence = Influence(outliner.captures)
         self.symbols = Symbols(model.main)
-        self.weights = Weights()
-        self.ops: Tally[int] = Tally(lambda node: 0 if node.bodies or node.parts else 1, sum)
+        self.ghosts = ghosts = {node for graph in model.graphs for node in graph.ghosts}
+        self.weights = Weights(ghosts)
+        # The parts of these belong to the earlier version, so each counts as one operator.
+        changed = model.changes.by_id if model.changes else {}
+        self.replacements = fused = {
+            node: change.text
+            for node in (model.nodes() if changed else ())
+            if (change := changed.get(node.id)) and change.kind == "fused" and not node.bodies
+        }
+        self.ops: Tally[int] = Tally(
+            lambda node: int(node in fused or not (node.bodies or node.parts or node in ghosts)),
+            sum,
+            whole=fused,
+        )
         # All at once, so that a faulty function fails in the caller's cell.
         label = options.label
         self.labels = {node: label(node) for node in self.nodes} if label else {}
         self._calls: dict[Graph, list[Call]] = {model.main: [self.main]}
+        self._first_calls: dict[Graph, Call | None] = {}
 
     @cached_property
     def nodes(self) -> list[Node]:
         """The nodes that some box stands for, parts included."""
         return [node for graph in reachable_graphs(self.model.main) for node in graph.drawn_nodes]
+
+    def is_ghost(self, place: Place) -> bool:
+        """Whether all that it draws was removed from the model."""
+        return bool(self.ghosts) and all(leaf.node in self.ghosts for leaf in place.part.leaves)
 
     def find(self, box_id: str) -> Place | None:
         place = self.root
@@ -97,6 +114,15 @@ class Scene:
                 raise too_many_boxes()
             self._calls[graph] = list(self._find_calls(graph))
         return self._calls[graph]
+
+    def first_call_of(self, graph: Graph) -> Call | None:
+        """None if nothing calls it, or if its calls are past the limit."""
+        if graph not in self._first_calls:
+            try:
+                self._first_calls[graph] = next(iter(self.calls_of(graph)), None)
+            except ValueError:
+                self._first_calls[graph] = None
+        return self._first_calls[graph]
 
     def _call_count(self, graph: Graph) -> int:
         counter: Tally[int] = Tally(lambda node: list(insides(node).values()).count(graph), sum)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Generic, TypeVar
 
 from ..ir import Graph, Node
@@ -16,7 +16,14 @@ T = TypeVar("T")
 class Tally(Generic[T]):
     """A body is counted at each call but computed once, so multiplying calls cost nothing."""
 
-    def __init__(self, measure: Callable[[Node], T], combine: Callable[[Iterable[T]], T]) -> None:
+    def __init__(
+        self,
+        measure: Callable[[Node], T],
+        combine: Callable[[Iterable[T]], T],
+        whole: Container[Node] = (),
+    ) -> None:
+        """The nodes in `whole` are measured without their insides."""
+        self._whole = whole
         self._measure = measure
         self._combine = combine
         self._totals: dict[Graph | Group, T] = {}
@@ -40,6 +47,6 @@ class Tally(Generic[T]):
         return self._totals[graph]
 
     def _of_node(self, node: Node) -> T:
-        if node.bodies or node.parts:
+        if (node.bodies or node.parts) and node not in self._whole:
             return self._combine([self._measure(node), *map(self.of_graph, insides(node).values())])
         return self._measure(node)

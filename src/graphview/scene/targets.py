@@ -38,6 +38,8 @@ class Targets:
                 return [place]
             raise KeyError(f"The box {target.label!r} is not in this view. Use view.boxes().")
         if isinstance(target, Node):
+            changes = self.scene.model.changes
+            target = changes.stand_ins.get(target, target) if changes else target
             # The node of an earlier version stands for its successor.
             if target.id in self._by_id:
                 return [self._by_id[target.id]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from ..ir import Graph, Node, Value, element_count
 from ..ir.calls import arguments, insides
@@ -11,7 +11,8 @@ from .places import Call, Place
 
 
 class Weights:
-    def __init__(self) -> None:
+    def __init__(self, ghosts: Container[Node] = ()) -> None:
+        self._ghosts = ghosts
         self._in_graph: dict[Graph, set[Value]] = {}
         self._in_group: dict[Group, set[Value]] = {}
 
@@ -39,6 +40,8 @@ class Weights:
         """Weights, and values without a link, which may have weights behind them."""
         found: set[Value] = set()
         for node in nodes:
+            if node in self._ghosts:
+                continue
             for value in node.inputs:
                 if value is not None and (value.role == "weight" or value in hidden):
                     found.add(value)

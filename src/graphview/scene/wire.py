@@ -7,6 +7,7 @@ text. Ids are arbitrary strings, so collections are lists and never objects keye
 from typing import Literal, NotRequired, TypedDict
 
 from ..ir import Category
+from ..ir.changes import ChangeKind, RewriteKind
 
 BoxKind = Literal[
     "op", "input", "output", "tensor", "group", "repeat", "function", "fusion", "branch", "loop"
@@ -45,6 +46,17 @@ class Pin(TypedDict):
     """It has no link, because it is a constant or folded operators compute it."""
 
 
+class BoxChange(TypedDict):
+    """How a box differs from the earlier version. A removed one is no part of the model."""
+
+    kind: ChangeKind
+    text: NotRequired[str]
+    """What a fusion replaced, or the aspects that changed."""
+    attrs: NotRequired[list[tuple[str, str, str]]]
+    """A name, then its text before and after."""
+    types: NotRequired[list[tuple[str, str, str]]]
+
+
 class WireBox(TypedDict):
     """A box. It is the same whether it is open or closed."""
 
@@ -79,6 +91,11 @@ class WireBox(TypedDict):
     """The operator and name of each node that is folded into it."""
     reach: NotRequired[list[tuple[str, list[str]]]]
     """The output ports that an input port reaches. A port not listed reaches all of them."""
+    change: NotRequired[BoxChange]
+    changesHeld: NotRequired[int]
+    """How many changed nodes lie in it, besides its own."""
+    precomputed: NotRequired[list[tuple[str, str]]]
+    """The operator and name of each earlier node that became one of its constants."""
 
 
 class Segment(TypedDict):
@@ -105,6 +122,8 @@ class Segment(TypedDict):
     """So many boxes read the value that each shows a labelled stub instead of a line."""
     steers: NotRequired[Literal[True]]
     """It decides what the target runs, as a condition does, so it affects all of its inside."""
+    ghost: NotRequired[Literal[True]]
+    """Only the earlier version had it."""
 
 
 class Level(TypedDict):
@@ -117,6 +136,22 @@ class Level(TypedDict):
     values: list[ValueInfo]
 
 
+class WireRewrite(TypedDict):
+    kind: RewriteKind
+    text: str
+    count: int
+    stops: list[int]
+    """Where to see it, as indices of `places`."""
+
+
+class ChangeList(TypedDict):
+    headline: str
+    littleMatched: bool
+    rewrites: list[WireRewrite]
+    places: list[tuple[str, int]]
+    """In reading order, each box with the index of the one around it, or -1."""
+
+
 class Summary(TypedDict):
     name: str
     description: str
@@ -125,6 +160,7 @@ class Summary(TypedDict):
     symbols: list[tuple[str, str]]
     """Each abbreviation in shapes, with the model's own name for that dimension."""
     warnings: list[str]
+    changes: NotRequired[ChangeList]
 
 
 class Snapshot(TypedDict):

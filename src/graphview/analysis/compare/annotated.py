@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
@@ -22,6 +22,7 @@ from ...ir import (
     ValueRole,
 )
 from ...ir.calls import PARTS, reachable_graphs
+from .changes import changes_of
 from .comparison import Comparison
 
 
@@ -44,6 +45,7 @@ class _Copier:
         self._old_types = before.types.fast()
         self._builder = ModelBuilder(after.name, after.description)
         self._nodes: dict[Node, Node] = {}
+        self._part_copies: dict[Node, Node] = {}
         self._values: dict[Value, Value] = {}
         self._shares = Counter(node for region in matches.fused.values() for node in region)
         self._static = comparison.static
@@ -67,7 +69,9 @@ class _Copier:
             lambda: _CopiedTypes(table.fast(), values, nodes),
             (lambda: _CopiedTypes(table.final(), values, nodes)) if table.has_slow_pass else None,
         )
-        self.result = Annotated(self._builder.finish(types, native=after.native), self._nodes)
+        model = self._builder.finish(types, native=after.native)
+        changes = changes_of(comparison, self._nodes, self._part_copies)
+        self.result = Annotated(replace(model, changes=changes), self._nodes)
 
     def _value(self, value: Value) -> Value:
         if value not in self._values:
@@ -139,7 +143,8 @@ class _Copier:
         for old in region:
             scope = old.scope[len(home) :] if old.scope[: len(home)] == home else ()
             inputs = [value and inside(value) for value in old.inputs]
-            _copy_node(builder, old, inputs, [inside(value) for value in old.outputs], scope=scope)
+            part = _copy_node(builder, old, inputs, list(map(inside, old.outputs)), scope=scope)
+            self._part_copies.setdefault(old, part)
         results: list[int | None] = []
         for value in node.outputs:
             made = self._matches.values.get(value)

@@ -1,0 +1,54 @@
+"""Restates a comparison for the copy of its new model that is drawn."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ...ir import Node
+from ...ir.changes import Change, Changes
+from .comparison import Comparison
+
+
+def changes_of(
+    comparison: Comparison, copies: Mapping[Node, Node], parts: Mapping[Node, Node]
+) -> Changes:
+    """`copies` has the new nodes and the ghosts, and `parts` the old nodes inside fusions."""
+    texts = {node: rewrite.text for rewrite in comparison.rewrites for node in rewrite.nodes}
+    found = {node: Change("added") for node in comparison.added}
+    found |= {node: Change("removed") for node in comparison.removed if node in copies}
+    for node, old in comparison.changed:
+        found[node] = Change("changed", (old,), ", ".join(comparison.aspects[node]))
+    for node, region in comparison.fused:
+        found[node] = Change("fused", region, texts[node].rpartition(" → ")[0])
+
+    heirs = {old: copies[new] for new, old in comparison.matches.pairs.items()}
+    heirs |= {old: copies[new] for new, region in comparison.fused for old in region}
+    heirs |= {old: copies[old] for old in comparison.removed if old in copies}
+    gone = [node for node in comparison.removed if node in comparison.static]
+    readers = _readers(set(gone), heirs)
+    folded: defaultdict[str, list[Node]] = defaultdict(list)
+    for node in gone:
+        if node in readers:
+            folded[readers[node].id].append(node)
+    return Changes(
+        comparison.headline,
+        "Little matched" in comparison.headline,
+        by_id={copies[node].id: change for node, change in found.items()},
+        folded=dict(folded),
+        rewrites=[(rewrite.kind, rewrite.text, rewrite.nodes) for rewrite in comparison.rewrites],
+        stand_ins={**readers, **heirs, **parts, **copies},
+        types_before=comparison.before.types,
+    )
+
+
+def _readers(gone: set[Node], heirs: Mapping[Node, Node]) -> dict[Node, Node]:
+    """For each node that became a constant, the heir of the nearest node that read it."""
+    readers: dict[Node, Node] = {}
+    pending = list(heirs.items())
+    for old, heir in pending:
+        for maker in (value.producer for value in old.inputs if value):
+            if maker is not None and maker in gone and maker not in readers:
+                readers[maker] = heir
+                pending.append((maker, heir))
+    return readers
