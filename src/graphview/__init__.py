@@ -5,7 +5,7 @@ from .readers import load
 from .readers import onnx as _onnx  # noqa: F401  (now, so that the first view need not wait for it)
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
-from .tools import compare
+from .tools import compare, optimize
 from .view.teaching import Step
 from .widget import GraphView
 
@@ -21,5 +21,6 @@ __all__ = [
     "Value",
     "compare",
     "load",
+    "optimize",
     "xla",
 ]

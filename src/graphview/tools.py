@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from .analysis.compare import Comparison, compare_models
 from .collector import collector_paused
+from .ir import Model
 from .readers import load
+from .runtime.optimizing import optimize_model
 
 
 def compare(before: object, after: object) -> Comparison:
@@ -12,3 +14,8 @@ def compare(before: object, after: object) -> Comparison:
     old, new = load(before), load(after)
     with collector_paused():
         return compare_models(old, new)
+
+
+def optimize(source: object, level: str = "extended") -> Model:
+    """The model that ONNX Runtime would execute, at level `basic`, `extended` or `all`."""
+    return optimize_model(load(source), level)

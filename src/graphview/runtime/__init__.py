@@ -1,0 +1,1 @@
+"""Hands ONNX models to ONNX Runtime, which is imported on first use."""
