@@ -237,6 +237,14 @@ export interface Focus {
   boxes: Array<string>;
 }
 
+export interface VersionList {
+  labels: Array<string>;
+  /** The one that the levels show. `version` is ahead of it until the kernel has answered. */
+  shown: number;
+  /** Why the last one that was asked for is not shown. */
+  error?: string;
+}
+
 /** The widget's state. It alone is enough to draw the picture. */
 export interface Traits {
   _snapshot: Revision;
@@ -251,6 +259,7 @@ export interface Traits {
   _focus: Focus | null;
   /** What the kernel is still working on, or the empty string. */
   _progress: string;
+  _versions: VersionList | null;
   /** Two-way, like all below: `category`, `parameters`, or an overlay's name. */
   _color: string;
   _trace: Trace | null;
@@ -259,6 +268,7 @@ export interface Traits {
   height: number;
   direction: Direction;
   plumbing: boolean;
+  version: number;
   /** The index of the tour's current step, or null while it is closed. */
   step: number | null;
 }
@@ -323,12 +333,24 @@ export interface PageTensor {
   stats?: TensorStats;
 }
 
+export interface PageVersion {
+  /** The packed `Delta` from the version before to this one. Empty for the first. */
+  forward: string;
+  /** Its reverse. */
+  back: string;
+  decorations: string;
+  /** Each index into the page's docs, with the boxes that it describes in this version. */
+  docs: Array<[number, Array<string>]>;
+  tensors?: Array<PageTensor>;
+}
+
 /** What an exported page knows in place of a kernel. */
 export interface PageAnswers {
   docs: Array<PageDoc>;
   tensors?: Array<PageTensor>;
   /** Some levels were left out. */
   partial: boolean;
+  versions?: Array<PageVersion>;
 }
 
 export type Request = SyncRequest | DocRequest | TensorRequest | SearchRequest | ExportRequest;

@@ -28,9 +28,10 @@ from .view.feed import Feed
 from .view.hosting import in_headless_cell, in_notebook
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
-from .view.sources import to_model
+from .view.stepping import adopt_versions, checked_version, show_version
 from .view.still import with_picture
 from .view.teaching import StepLike
+from .view.versions import Versions, open_source
 from .view.waiting import Progress, uninterrupted
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class GraphView(anywidget.AnyWidget):
 
     Args:
         source: A path, bytes, a live model, a `Model` or a `Comparison`.
+            A list of them, or a dict by label, gives versions to step through.
         inputs: Example inputs, for a live model that needs tracing.
         signature: The entry point to show, for a model that has several.
         height: In pixels. None fits the first view.
@@ -65,6 +67,7 @@ class GraphView(anywidget.AnyWidget):
     direction = traitlets.Enum(get_args(Direction), "down").tag(sync=True)
     plumbing = traitlets.Bool(False).tag(sync=True)
     step = traitlets.Int(None, allow_none=True).tag(sync=True)
+    version = traitlets.Int(0).tag(sync=True)
 
     _snapshot: Any = traitlets.Any().tag(sync=True)
     _log: Any = traitlets.List().tag(sync=True)
@@ -73,6 +76,7 @@ class GraphView(anywidget.AnyWidget):
     _decorations = traitlets.Unicode().tag(sync=True)
     _focus: Any = traitlets.Any().tag(sync=True)
     _progress = traitlets.Unicode().tag(sync=True)
+    _versions: Any = traitlets.Any().tag(sync=True)
     _color = traitlets.Unicode("category").tag(sync=True)
     _trace: Any = traitlets.Any().tag(sync=True)
 
@@ -81,6 +85,7 @@ class GraphView(anywidget.AnyWidget):
 
     _live_feed: Feed | None = None
     _live_targets: Targets | None = None
+    _sequence: Versions | None = None
     _color_data: NodeData | None = None
 
     def __init__(
@@ -102,7 +107,7 @@ class GraphView(anywidget.AnyWidget):
         self.direction, self.plumbing = direction, bool(plumbing)
         self._inputs, self._signature = inputs, signature
         with Progress(_READING) as progress:
-            model = to_model(source, inputs, signature)
+            model, versions = open_source(source, inputs=inputs, signature=signature)
             with collector_paused():
                 progress.stage = _OUTLINING
                 scene = Scene(model, Options(self.plumbing, tensors, label))
@@ -111,6 +116,7 @@ class GraphView(anywidget.AnyWidget):
                 expanded = set(self.expanded)
                 self.height = fitting_height(scene, expanded) if height is None else height
                 feed = Feed(self, scene, expanded)
+                adopt_versions(self, versions)
         # Last, so that the opening state holds the picture and a refusal leaves no widget behind.
         try:
             with uninterrupted():
@@ -250,13 +256,14 @@ class GraphView(anywidget.AnyWidget):
         if signature is None and not isinstance(source, Model):
             signature = self._signature
         with Progress(_READING) as progress:
-            model = to_model(source, inputs, signature)
+            model, versions = open_source(source, inputs=inputs, signature=signature)
             progress.stage = _OUTLINING
             with collector_paused():
                 scene = Scene(model, self._scene.options)
             progress.stage = _DRAWING
             with self._switching(scene, still_open(self._scene, scene, self.expanded)):
                 self._inputs, self._signature = inputs, signature
+                adopt_versions(self, versions)
                 self.selection = [box for box in self.selection if scene.find(box)]
                 if self._trace:
                     boxes = [box for box in self._trace["boxes"] if scene.find(box)]
@@ -283,7 +290,7 @@ class GraphView(anywidget.AnyWidget):
     def close(self) -> None:
         """Removes the widget from every output and frees the model."""
         feed, self._live_feed = self._live_feed, None
-        self._live_targets = self._color_data = self._inputs = None
+        self._live_targets = self._color_data = self._inputs = self._sequence = None
         if feed is not None:
             feed.close()
             super().close()
@@ -350,6 +357,14 @@ class GraphView(anywidget.AnyWidget):
     @traitlets.validate("step")
     def _check_step(self, proposal: Any) -> Any:
         return self._feed.teaching.checked(proposal["value"])
+
+    @traitlets.validate("version")
+    def _check_version(self, proposal: Any) -> Any:
+        return checked_version(self._sequence, proposal["value"])
+
+    @traitlets.observe("version")
+    def _show_version(self, change: Any) -> None:
+        show_version(self, change["new"])
 
     @traitlets.observe("step")
     def _open_step(self, change: Any) -> None:

@@ -21,6 +21,8 @@ const CHANGE_EVENTS = Object.keys({
   direction: true,
   plumbing: true,
   step: true,
+  version: true,
+  _versions: true,
 } satisfies Record<keyof Traits, true>).map((name) => `change:${name}`);
 
 /** A host over a notebook's widget model. */

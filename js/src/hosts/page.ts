@@ -5,6 +5,7 @@ import { unpack } from "../store/unpack";
 import { watchTheme } from "../theme";
 import type { PageAnswers, Traits } from "../wire";
 import { type Answer, standaloneHost } from "./standalone";
+import { answersAt, serveVersions } from "./versions";
 
 /** Starts an exported page from the data in its script elements. */
 export function showPage(page: Document): void {
@@ -12,8 +13,11 @@ export function showPage(page: Document): void {
   const traits: Traits = JSON.parse(part(page, "#traits").textContent ?? "");
   const answers = unpack<PageAnswers>(part(page, "#answers").textContent ?? "");
   const untouched = page.cloneNode(true) as Document;
+  const answer: Answer = (request) => answerFrom(answersAt(answers, host.get("version")))(request);
+  const standalone = standaloneHost(traits, answer);
+  if (answers.versions) serveVersions(standalone, answers.versions);
   const host: Host = {
-    ...standaloneHost(traits, answerFrom(answers)),
+    ...standalone,
     page: { partial: answers.partial, html: () => withTraits(untouched, traits, host) },
   };
   followNotebookTheme(page);
@@ -51,7 +55,9 @@ function answerFrom({ docs, tensors }: PageAnswers): Answer {
 /** The same page, as its reader has arranged it. */
 function withTraits(untouched: Document, initial: Traits, host: Host): string {
   const names = Object.keys(initial) as (keyof Traits)[];
-  const json = JSON.stringify(Object.fromEntries(names.map((name) => [name, host.get(name)])));
+  const current = Object.fromEntries(names.map((name) => [name, host.get(name)]));
+  // The copy starts from the same snapshot, and finds its own way to `version`.
+  const json = JSON.stringify({ ...current, _log: initial._log, _versions: initial._versions });
   part(untouched, "#traits").textContent = json.replaceAll("<", "\\u003c");
   return `<!doctype html>\n${untouched.documentElement.outerHTML}`;
 }

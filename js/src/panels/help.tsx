@@ -9,9 +9,16 @@ type Hints = readonly { readonly keys: string; readonly action: string }[];
 const PANEL_KEYS: Hints = [
   { keys: "/", action: "Search" },
   { keys: "I", action: "Go to the inspector" },
+  { keys: ", / .", action: "Previous or next version" },
+  { keys: "N / P", action: "Next or previous change, in a comparison" },
   { keys: "Tab", action: "Next control" },
   { keys: "Esc", action: "Back to the picture" },
   { keys: "?", action: "This help" },
+];
+
+const TOUR_KEYS: Hints = [
+  { keys: "← / →", action: "Previous or next step, with nothing selected" },
+  { keys: "Esc", action: "Close the tour, from its bar" },
 ];
 
 const GESTURES: Hints = [
@@ -28,6 +35,7 @@ function Help() {
     <>
       <HintList title="In the picture" hints={SHORTCUTS} />
       <HintList title="Anywhere in the view" hints={PANEL_KEYS} />
+      <HintList title="In a tour" hints={TOUR_KEYS} />
       <HintList title="Mouse" hints={GESTURES} />
     </>
   );

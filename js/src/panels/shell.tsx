@@ -2,6 +2,7 @@ import { effect, signal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { createCanvas } from "../canvas";
 import type { Session } from "../store/types";
+import { ChangesBar } from "./changes";
 import { Failure } from "./failure";
 import { holdInspector } from "./hold";
 import { Legend } from "./legend";
@@ -11,6 +12,7 @@ import { SidePanel } from "./side";
 import { Message, StatusLine } from "./status";
 import { Toolbar } from "./toolbar/toolbar";
 import { TourBar } from "./tour";
+import { VersionBar } from "./versions";
 import { createView, useView, type View, ViewContext } from "./view";
 
 export type ShellState = ReturnType<typeof createShellState>;
@@ -56,6 +58,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
   return (
     <ViewContext.Provider value={view}>
       {view && <Toolbar />}
+      {view && <ChangesBar />}
       <div class="gvp-body">
         <div class="gvp-picture">
           <div ref={stage} class="gvp-stage" />
@@ -64,6 +67,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
         {view && <SidePanel held={state.inspectorHeld} failures={state.failures} />}
         <div ref={ghost} class="gvp-ghost" />
       </div>
+      {view && <VersionBar />}
       {view && <TourBar />}
       {view && <StatusLine />}
       {view && <ResizeHandle draft={state.draftHeight} />}

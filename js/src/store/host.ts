@@ -2,7 +2,15 @@ import type { ReplyMessage, RequestMessage, Traits } from "../wire";
 
 /** The traits that the browser may write. */
 export type SharedName =
-  "_color" | "_trace" | "selection" | "expanded" | "height" | "direction" | "plumbing" | "step";
+  | "_color"
+  | "_trace"
+  | "selection"
+  | "expanded"
+  | "height"
+  | "direction"
+  | "plumbing"
+  | "step"
+  | "version";
 
 /** An exported page, which has no kernel. */
 export interface ExportedPage {

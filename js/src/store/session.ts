@@ -12,6 +12,7 @@ import { expandedAt } from "./tour";
 import { traceFrom } from "./trace";
 import type { Scene, Session } from "./types";
 import { fromBase64, unpack } from "./unpack";
+import { createStepper } from "./versions";
 
 /** Some hosts set the traits of one message one by one, which looks like a gap for a moment. */
 const GAP_GRACE_MS = 20;
@@ -33,12 +34,15 @@ export function createSession(host: Host): Session & { dispose(): void } {
     direction: new SharedTrait(host, "direction"),
     plumbing: new SharedTrait(host, "plumbing"),
     step: new SharedTrait(host, "step"),
+    version: new SharedTrait(host, "version"),
   };
   const arrivals = signal(0);
   const stale = signal(false);
   const progress = signal("");
   const packedDecorations = signal("");
   const focus = signal(host.get("_focus"));
+  const versionList = signal(host.get("_versions"));
+  const versions = createStepper(versionList, shared.version);
 
   const pull = () =>
     batch(() => {
@@ -46,6 +50,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
       const deltas = latest ? [...host.get("_log"), latest] : host.get("_log");
       if (revisions.receive(host.get("_snapshot"), deltas)) arrivals.value = arrivals.peek() + 1;
       stale.value = revisions.hasGap || revisions.isBehind(host.get("_latest"));
+      versionList.value = host.get("_versions");
       progress.value = host.get("_progress");
       packedDecorations.value = host.get("_decorations");
       if (host.get("_focus")?.serial !== focus.peek()?.serial) focus.value = host.get("_focus");
@@ -110,6 +115,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
     height: shared.height.value,
     direction: shared.direction.value,
     plumbing: shared.plumbing.value,
+    versions,
     step: shared.step.value,
     tourStep: computed(() => decorations.value.tour?.steps[shared.step.value.value ?? -1]),
 
@@ -155,6 +161,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
       clearTimeout(connecting);
       for (const stop of stops) stop();
       for (const trait of Object.values(shared)) trait.dispose();
+      versions.dispose();
       requests.dispose();
     },
   };

@@ -13,6 +13,7 @@ import type {
   WireBox,
 } from "../wire";
 import type { ExportedPage } from "./host";
+import type { Stepper } from "./versions";
 
 /** The id of the top level, and of a segment's end that lies on its level's frame. */
 export const FRAME = "";
@@ -88,6 +89,7 @@ export interface Session {
   readonly step: ReadonlySignal<number | null>;
   /** The step that `step` counts to, while a tour is running. */
   readonly tourStep: ReadonlySignal<TourStep | undefined>;
+  readonly versions: Stepper;
 
   open(ids: readonly string[]): void;
   close(ids: readonly string[]): void;

@@ -53,6 +53,8 @@ export function traits(first: Snapshot, more: Partial<Traits> = {}): Traits {
     direction: "down",
     plumbing: false,
     step: null,
+    version: 0,
+    _versions: null,
     ...more,
   };
 }

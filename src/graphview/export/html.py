@@ -12,6 +12,7 @@ from pathlib import Path
 from ..scene.packing import pack
 from .contents import page_contents
 from .state import ViewState
+from .versions import add_versions
 
 _BUNDLE = Path(__file__).parents[1] / "static" / "widget.js"
 
@@ -44,6 +45,7 @@ main > .graphview { height: 100% !important; border: 0 !important; border-radius
 def render_html(state: ViewState, *, weights: bool = False) -> str:
     """The page is ASCII, so it reads the same however it is served or embedded."""
     traits, answers = page_contents(state, weights=weights)
+    add_versions(answers, state, weights=weights)
     # Without "<", no text can end its script element or open a comment in it.
     traits_json = json.dumps(traits, separators=(",", ":")).replace("<", "\\u003c")
     page = f"""<!doctype html>

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from ..scene.scene import Scene
@@ -19,3 +19,5 @@ class ViewState:
     decorations: Decorations
     traits: Traits
     """What is open, the direction, the colouring and the trace are read from here."""
+    versions: Callable[[], Iterable[ViewState]] | None = None
+    """Builds the state of every version in turn, if the view steps through some."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from .hlo.sniff import is_xla
@@ -28,6 +28,8 @@ class Format:
     """The live objects that it reads, as `module.Class`."""
     has_signatures: bool = False
     """Whether its reader heeds `Source.signature`."""
+    versions: Callable[[Source], Mapping[str, object] | None] | None = None
+    """For a folder that holds a sequence of versions: each one's label and source, in order."""
 
     def reads_object(self, live: object) -> bool:
         """Looks only in imported modules: nobody holds an instance of any other's classes."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -37,6 +38,16 @@ def load(
         raise ModelError(f"The {chosen.name} format has no signatures. Leave signature= out.")
     model: Model = import_module(chosen.reader).read(replace(opened, signature=signature))
     return model
+
+
+def versions_in(source: object) -> Mapping[str, object] | None:
+    """The labelled sources in a folder that some format takes for a sequence of versions."""
+    if isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source)):
+        folder = _open(source, None)
+        for entry in FORMATS:
+            if entry.versions and (found := entry.versions(folder)):
+                return found
+    return None
 
 
 def _named(name: str) -> Format:

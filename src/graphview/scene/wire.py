@@ -259,6 +259,14 @@ class Focus(TypedDict):
     boxes: list[str]
 
 
+class VersionList(TypedDict):
+    labels: list[str]
+    shown: int
+    """The one that the levels show. `version` is ahead of it until the kernel has answered."""
+    error: NotRequired[str]
+    """Why the last one that was asked for is not shown."""
+
+
 class Traits(TypedDict):
     """The widget's state. It alone is enough to draw the picture."""
 
@@ -274,6 +282,7 @@ class Traits(TypedDict):
     _focus: Focus | None
     _progress: str
     """What the kernel is still working on, or the empty string."""
+    _versions: VersionList | None
     _color: str
     """Two-way, like all below: `category`, `parameters`, or an overlay's name."""
     _trace: Trace | None
@@ -282,6 +291,7 @@ class Traits(TypedDict):
     height: int
     direction: Direction
     plumbing: bool
+    version: int
     step: int | None
     """The index of the tour's current step, or null while it is closed."""
 
@@ -351,6 +361,17 @@ class PageTensor(TypedDict):
     """Absent if it could not be read."""
 
 
+class PageVersion(TypedDict):
+    forward: str
+    """The packed `Delta` from the version before to this one. Empty for the first."""
+    back: str
+    """Its reverse."""
+    decorations: str
+    docs: list[tuple[int, list[str]]]
+    """Each index into the page's docs, with the boxes that it describes in this version."""
+    tensors: NotRequired[list[PageTensor]]
+
+
 class PageAnswers(TypedDict):
     """What an exported page knows in place of a kernel."""
 
@@ -358,6 +379,7 @@ class PageAnswers(TypedDict):
     tensors: NotRequired[list[PageTensor]]
     partial: bool
     """Some levels were left out."""
+    versions: NotRequired[list[PageVersion]]
 
 
 Request = SyncRequest | DocRequest | TensorRequest | SearchRequest | ExportRequest

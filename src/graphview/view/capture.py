@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from typing import Any, cast
 
 from ..export import ViewState
 from ..scene.packing import unpack
+from ..scene.scene import Scene
 from ..scene.wire import Traits
-from .feed import Feed
+from .feed import Feed, can_afford_final_shapes
+from .holdings import Holdings, levels_to_send
+from .painting import CUSTOM, custom_coloring
+from .versions import Versions
 
 
 def capture(widget: Any, feed: Feed, *, wait: bool = True) -> ViewState:
@@ -20,6 +26,27 @@ def capture(widget: Any, feed: Feed, *, wait: bool = True) -> ViewState:
             Traits, {name: copy(getattr(widget, name)) for name in Traits.__annotations__}
         )
         held = feed.held
-        return ViewState(
+        state = ViewState(
             held.scene, dict(held.levels), held.final, unpack(traits["_decorations"]), traits
         )
+        if versions := widget._sequence:
+            return replace(state, versions=lambda: _each_version(feed, versions, state))
+        return state
+
+
+def _each_version(feed: Feed, versions: Versions, shown: ViewState) -> Iterator[ViewState]:
+    data = feed.widget._color_data
+    for index in range(len(versions.labels)):
+        if index == shown.traits["version"]:
+            yield shown
+            continue
+        with feed.lock:
+            scene = Scene(versions.model(index), shown.scene.options)
+            final = scene.model.types.has_slow_pass and can_afford_final_shapes(scene)
+            held = Holdings(scene, final=final)
+            held.add(scene.open_levels(set(shown.traits["expanded"])))
+            held.add(feed.teaching.on(scene).frames)
+            held.add(levels_to_send(scene))
+            colorings = {} if data is None else {CUSTOM: custom_coloring(scene, data)}
+            decorations = feed.decorations_for(held, colorings)
+        yield ViewState(scene, held.levels, final, decorations, shown.traits)

@@ -23,7 +23,7 @@ FINAL_SHAPES_NODES = 30_000
 """A larger model keeps its first shapes, so that the kernel is not slowed for long unasked."""
 
 
-def _can_afford_final_shapes(scene: Scene) -> bool:
+def can_afford_final_shapes(scene: Scene) -> bool:
     return sum(len(graph.nodes) for graph in scene.model.graphs) <= FINAL_SHAPES_NODES
 
 
@@ -77,7 +77,7 @@ class Feed:
     def prepare(self, scene: Scene, expanded: Container[str]) -> Holdings:
         """What `switch` needs. It retracts no shape that a later stage would resend."""
         with self.lock:
-            held = Holdings(scene, final=self._held.final and _can_afford_final_shapes(scene))
+            held = Holdings(scene, final=self._held.final and can_afford_final_shapes(scene))
             held.add(scene.open_levels(expanded))
             held.add_those_of(self._held)
             held.add(self.teaching.on(scene).frames)
@@ -98,14 +98,17 @@ class Feed:
 
     def decorate(self) -> None:
         with self.lock:
-            is_painted = self.colorings or self.highlights != Highlights()
-            places = self._held.places() if is_painted else []
-            decorations: Decorations = {
-                "overlays": [coloring.over(places) for coloring in self.colorings.values()],
-                "highlights": self.highlights.over(self._held.scene, places),
-            }
-            self.teaching.decorate(decorations)
-            self._widget._decorations = pack(decorations)
+            self._widget._decorations = pack(self.decorations_for(self._held, self.colorings))
+
+    def decorations_for(self, held: Holdings, colorings: dict[str, Coloring]) -> Decorations:
+        is_painted = colorings or self.highlights != Highlights()
+        places = held.places() if is_painted else []
+        decorations: Decorations = {
+            "overlays": [coloring.over(places) for coloring in colorings.values()],
+            "highlights": self.highlights.over(held.scene, places),
+        }
+        self.teaching.on(held.scene).decorate(decorations)
+        return decorations
 
     def resend(self) -> None:
         with self.lock:
@@ -148,7 +151,7 @@ class Feed:
             return "Sending the rest of the model"
         scene = self._held.scene
         is_due = scene.model.types.has_slow_pass and not self._held.final
-        if is_due and _can_afford_final_shapes(scene):
+        if is_due and can_afford_final_shapes(scene):
             return "Inferring shapes"
         return ""
 

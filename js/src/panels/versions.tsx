@@ -1,0 +1,116 @@
+import { useEffect, useState } from "preact/hooks";
+import type { VersionList } from "../wire";
+import { useView } from "./view";
+
+const FRAME_MS = 1200;
+const PATIENCE_MS = 2000;
+const MOVES = new Map([
+  ["ArrowRight", 1],
+  ["ArrowLeft", -1],
+]);
+const KEYS = new Map([
+  [".", 1],
+  [",", -1],
+]);
+
+export function VersionBar() {
+  const list = useView().session.versions.list.value;
+  return list && <Bar list={list} />;
+}
+
+function Bar({ list }: { list: VersionList }) {
+  const { session, root } = useView();
+  const { versions } = session;
+  const { labels, shown, error } = list;
+  const index = versions.wanted.value;
+  const waiting = versions.waiting.value;
+  const last = labels.length - 1;
+  const [playing, setPlaying] = useState(false);
+  const [overdue, setOverdue] = useState(false);
+
+  const go = (to: number) => {
+    setPlaying(false);
+    versions.go(to);
+  };
+  const move = (by: number) => go(versions.wanted.peek() + by);
+  const toggle = () => {
+    if (!playing) versions.go(index === last ? 0 : index + 1);
+    setPlaying(!playing);
+  };
+
+  useEffect(() => {
+    if (!playing || waiting) return;
+    if (index >= last || error) return setPlaying(false);
+    const timer = setTimeout(() => versions.go(index + 1), FRAME_MS);
+    return () => clearTimeout(timer);
+  }, [versions, playing, waiting, index, last, error]);
+  useEffect(() => {
+    setOverdue(false);
+    if (!waiting) return;
+    const timer = setTimeout(() => setOverdue(true), PATIENCE_MS);
+    return () => clearTimeout(timer);
+  }, [waiting, shown]);
+  useEffect(() => {
+    const onKeyDown = (event: KeyboardEvent) => {
+      if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+      const target = event.target as Element;
+      if (target.matches("input:not([type=range]), textarea, select")) return;
+      const by = KEYS.get(event.key) ?? (target.closest(".gvp-versions") && MOVES.get(event.key));
+      if (!by) return;
+      event.preventDefault();
+      event.stopPropagation();
+      move(by);
+    };
+    root.addEventListener("keydown", onKeyDown);
+    return () => root.removeEventListener("keydown", onKeyDown);
+  });
+
+  const busy = overdue ? `The kernel is busy or gone. Still showing ${labels[shown]}` : "Loading…";
+  const status = waiting ? busy : error;
+  return (
+    <section class="gvp-ui gvp-versions" aria-label="Versions">
+      <div class="gvp-version" aria-live="polite">
+        <strong class="gvp-clip" title={labels[index]}>
+          {labels[index]}
+        </strong>
+        <small class="gvp-clip" title={status} data-alert={waiting ? overdue : Boolean(error)}>
+          {status ?? (index > 0 ? `after ${labels[index - 1]}` : "first version")}
+        </small>
+      </div>
+      <input
+        type="range"
+        aria-label="Version"
+        aria-valuetext={`${labels[index]}, ${index + 1} of ${labels.length}`}
+        max={last}
+        value={index}
+        onInput={(event) => go(event.currentTarget.valueAsNumber)}
+      />
+      <div class="gvp-steps">
+        <button
+          type="button"
+          class="gvp-button"
+          aria-label="Previous version"
+          title="Previous version (,)"
+          aria-disabled={index === 0}
+          onClick={() => move(-1)}
+        >
+          ←
+        </button>
+        <span>{`${index + 1} / ${labels.length}`}</span>
+        <button
+          type="button"
+          class="gvp-button"
+          aria-label="Next version"
+          title="Next version (.)"
+          aria-disabled={index === last}
+          onClick={() => move(1)}
+        >
+          →
+        </button>
+        <button type="button" class="gvp-button gvp-play" onClick={toggle}>
+          {playing ? "Pause" : "Play"}
+        </button>
+      </div>
+    </section>
+  );
+}
