@@ -11,6 +11,7 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 # What a lesson prints to support its own text.
 ANSWERS = {
     "transformer": "12 of 48 products mix tokens",
+    "optimiser": "BiasGelu replaced Add, Div, Erf",
     "linking": "standard deviations out",
     "keras_and_xla": "2 ReLUs are fused",
 }

@@ -13,6 +13,7 @@ SECTIONS = {
     "picture": lab.first_picture,
     "interaction": lab.interaction,
     "memory": kernel.memory,
+    "comparing": kernel.comparing,
     "scaling": kernel.scaling,
 }
 

@@ -20,6 +20,17 @@ def memory(options):
             yield at_most("Kokoro: memory added to the kernel", megabytes, 100, " MB")
 
 
+def comparing(options):
+    for sample in options.samples:
+        if sample.name == "Piper":
+            optimized = options.folder / "optimized.onnx"
+            _apart(_save_optimized, sample.path, optimized)
+            compared, opened = _apart(_comparison_cost, sample.path, optimized)
+            measure = "Piper: comparing with its optimised form, over opening both"
+            detail = f"{compared:.2f} s; opening {opened:.2f} s"
+            yield at_most(measure, compared / opened, 2, "×", digits=1, detail=detail)
+
+
 def scaling(options):
     largest = {}
     for kind in ("named", "nameless"):
@@ -45,6 +56,22 @@ def _apart(function, *arguments):
 def _save_transformer(path, size, named):
     per_layer = len(transformer(2).graph.node) - len(transformer(1).graph.node)
     onnx.save(transformer(round(size / per_layer), named), path)
+
+
+def _save_optimized(path, target):
+    from graphview import optimize
+
+    onnx.save(optimize(path).native.proto(), target)
+
+
+def _comparison_cost(*paths):
+    """Processor seconds to read and compare two files, and to open a view of each."""
+    from graphview import compare
+
+    opened = sum(_cost(path, False)[0] for path in paths)
+    start = time.process_time()
+    compare(*paths)
+    return time.process_time() - start, opened
 
 
 def _cost(path, to_the_end):

@@ -9,13 +9,15 @@ from typing import Literal
 
 from ...ir import CallTypes, Graph, Model, Node, Value
 from ...ir.calls import Captures
-from .matching import Matcher, Matches, is_same_op
+from .matches import Matches, is_same_op
+from .matching import Matcher
 from .sides import Fingerprints, Side, may_be_equal
 
 RewriteKind = Literal["fused", "changed", "added", "removed", "folded"]
 
 LITTLE_MATCHED = 0.3
 _NAMED_PARTS = 4
+_FEW = 20
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,17 @@ class Comparison:
     def rewrites(self) -> list[Rewrite]:
         kinds: defaultdict[tuple[RewriteKind, str], list[Node]]
         kinds = defaultdict(list)
+        formulas: dict[tuple[str, ...], str] = {}
         for node, replaced in self.fused:
-            kinds["fused", f"{_formula(replaced)} → {node.op}"].append(node)
+            parts = [old for old in replaced if old not in self.static] or list(replaced)
+            # The same operators in another order are the same kind.
+            formula = formulas.setdefault(tuple(sorted(old.op for old in parts)), _formula(parts))
+            if len(parts) == 1 < len(replaced):
+                formula += " + its arguments"
+            kinds["fused", f"{formula} → {_title(node, parts)}"].append(node)
         for node, old in self.changed:
-            change = f": {', '.join(self.aspects[node])}" if old.op == node.op else f" → {node.op}"
+            listed = f": {', '.join(self.aspects[node])}"
+            change = listed if is_same_op(node, old) else f" → {_title(node, [old])}"
             kinds["changed", old.op + change].append(node)
         for node in self.added:
             kinds["added", node.op].append(node)
@@ -73,8 +82,7 @@ class Comparison:
         if not self.rewrites:
             return f"No differences in {after:,} operators."
         matched = len(self.matches.pairs) + len(self.fused)
-        recast = sum(not is_same_op(new, old) for new, old in self.changed)
-        if matched - recast < LITTLE_MATCHED * min(before, after) and min(before, after) > 3:
+        if _matched_little(self.before, self.after, self.matches):
             return f"{counts}. Little matched ({matched:,} of them): these may be unrelated models."
         return f"{counts}."
 
@@ -88,8 +96,22 @@ class Comparison:
         return "\n".join(lines)
 
 
-def _formula(nodes: tuple[Node, ...]) -> str:
+def _matched_little(before: Model, after: Model, matches: Matches) -> bool:
+    fewest = min(len(before.nodes()), len(after.nodes()))
+    matched = len(matches.fused) + sum(is_same_op(*pair) for pair in matches.pairs.items())
+    return fewest > 3 and matched < LITTLE_MATCHED * fewest
+
+
+def _title(node: Node, originals: list[Node]) -> str:
+    """With its domain where only that tells it from an original."""
+    is_moved = any(old.op == node.op and old.domain != node.domain for old in originals)
+    return f"{node.op} ({node.domain or 'default domain'})" if is_moved else node.op
+
+
+def _formula(nodes: list[Node]) -> str:
     counts = Counter(node.op for node in nodes)
+    if len(counts) > _NAMED_PARTS + 1:  # Only some are named, and moving data says least.
+        counts = Counter(n.op for n in sorted(nodes, key=lambda n: n.spec.category == "layout"))
     terms = [op if count == 1 else f"{count} {op}" for op, count in counts.items()]
     if len(terms) > _NAMED_PARTS + 1:
         return f"{' + '.join(terms[:_NAMED_PARTS])} + … ({len(nodes)} operators)"
@@ -126,6 +148,13 @@ def compare_models(before: Model, after: Model) -> Comparison:
                     for role, body in original.bodies.items()
                     if (twin := node.bodies.get(role))
                 ]
+    if min(len(before.nodes()), len(after.nodes())) > _FEW and _matched_little(
+        before, after, matches
+    ):
+        # Between unrelated models, a likeness short of equality is chance.
+        for node in (*matches.fused, *aspects):
+            matches.forget(node)
+        aspects.clear()
     kept = {*matches.pairs.values(), *(node for own in matches.fused.values() for node in own)}
     nodes = after.nodes()
     removed = [node for node in before.nodes() if node not in kept]

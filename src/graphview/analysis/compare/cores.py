@@ -8,6 +8,8 @@ from collections.abc import Callable, Hashable
 from ...ir import Node, Value
 from .sides import Fingerprints, Side, may_be_equal
 
+_RESHAPED_SHARE = 0.05
+
 
 def find_cores(old: Side, new: Side, prints: Fingerprints) -> dict[Node, list[Node]]:
     """By name where that holds, else by content. A weight that several nodes read says nothing."""
@@ -32,6 +34,16 @@ def is_serial(name: str) -> bool:
     """Whether a name is a mere number, such as `val_12`, which shifts when a model changes."""
     word = name.rstrip("0123456789")
     return word != name and not any(mark in word for mark in "/.")
+
+
+def is_renumbered(old: Side, new: Side) -> bool:
+    """Whether serial names have shifted: some now belong to tensors of another shape."""
+    shared = [
+        may_be_equal(old.types.of(namesake)._replace(dtype=None), new.types.of(value))
+        for name, value in new.graph.values.items()
+        if is_serial(name) and (namesake := old.graph.values.get(name))
+    ]
+    return shared.count(False) > _RESHAPED_SHARE * len(shared)
 
 
 def _keeps_its_name(old: Value, new: Value, prints: Fingerprints) -> bool:

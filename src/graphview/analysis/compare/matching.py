@@ -1,48 +1,24 @@
 """Works out which old nodes each node of a new graph stands for.
 
 One sweep, from the inputs on, guesses the old value behind each new one: from its name, else its
-node's weights, else its node's type and arguments. A guess counts only if walking back from that old
-value ends exactly at the old values behind the node's arguments. The nodes passed are what it replaced.
+node's weights, else its node's type and arguments. A guess counts only if walking back from that
+old value ends exactly at the old values behind the node's arguments. The nodes passed are what it
+replaced.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
-from ...ir import Graph, Node, Value
-from .cores import find_cores, is_serial
+from ...ir import Node, Value
+from .cores import find_cores, is_renumbered, is_serial
+from .matches import Matches, is_same_op
 from .sides import Fingerprints, Side, may_be_equal
 
 LARGEST_FUSION = 500
 _MOST_SIBLINGS = 64
 _HEAVY = ("linear", "conv", "attention", "recurrent")
 _LIGHT = ("math", "activation", "layout", "quantize")
-
-
-@dataclass
-class Matches:
-    """Over all graphs, because bodies read the values of the graphs around them."""
-
-    values: dict[Value, Value] = field(default_factory=dict)
-    """The old value behind each new one."""
-    survivors: set[Value] = field(default_factory=set)
-    """Those old values."""
-    pairs: dict[Node, Node] = field(default_factory=dict)
-    """The old node that each new one is a version of."""
-    fused: dict[Node, list[Node]] = field(default_factory=dict)
-    """The old nodes that each new one replaced."""
-    relayed: dict[Value, Value] = field(default_factory=dict)
-    """For the result of an added node, the old value that went into it."""
-    graphs: dict[Graph, Graph] = field(default_factory=dict)
-    """The old graph that each new one is a version of."""
-
-    def behind(self, value: Value) -> Value | None:
-        return self.values.get(value) or self.relayed.get(value)
-
-
-def is_same_op(one: Node, other: Node) -> bool:
-    return (one.op, one.domain) == (other.op, other.domain)
 
 
 class Matcher:
@@ -57,6 +33,8 @@ class Matcher:
         self._behind = matches.behind
         matches.graphs[new.graph] = old.graph
         self._taken: set[Node] = set()
+        self._old_ops = {node.op for node in old.order}
+        self._is_renumbered = is_renumbered(old, new)
 
     def run(self) -> None:
         self._match_inputs()
@@ -92,7 +70,8 @@ class Matcher:
 
     def _namesakes(self, node: Node) -> dict[Value, Value]:
         found = ((value, self._old.graph.values.get(value.name)) for value in node.outputs)
-        return {a: b for a, b in found if b and b.producer and b not in self._survivors}
+        free = {a: b for a, b in found if b and b.producer and b not in self._survivors}
+        return {a: b for a, b in free.items() if not (self._is_renumbered and is_serial(a.name))}
 
     def _guesses(self, node: Node) -> Iterator[dict[Value, Value]]:
         """The old values that the node's results may be, likeliest first."""
@@ -101,7 +80,7 @@ class Matcher:
         named = self._namesakes(node)
         is_doubtful = any(is_serial(value.name) for value in named)
         makers = [value.producer for value in named.values() if value.producer]
-        if named and (not is_doubtful or all(self._is_twin(node, maker) for maker in makers)):
+        if named and (not is_doubtful or all(self._is_in_place(node, maker) for maker in makers)):
             yield named
         if cores := self._cores.get(node):
             yield dict(zip(node.outputs, self._extend(node, cores[-1]).outputs, strict=False))
@@ -109,6 +88,14 @@ class Matcher:
             yield dict(zip(node.outputs, self._extend(node, lookalike).outputs, strict=False))
         if is_doubtful and all(self._has_same_readers(a, b) for a, b in named.items()):
             yield named
+
+    def _is_in_place(self, new: Node, old: Node) -> bool:
+        """Whether it is a twin, or the same operator feeding results of the same names."""
+        ours, theirs = (
+            {v.name for own in node.outputs for n in side.readers.get(own, ()) for v in n.outputs}
+            for side, node in ((self._new, new), (self._old, old))
+        )
+        return self._is_twin(new, old) or (is_same_op(new, old) and bool(ours) and ours == theirs)
 
     def _has_same_readers(self, new: Value, old: Value) -> bool:
         """Whether a serial name is borne out by the names of what is made from it."""
@@ -156,7 +143,7 @@ class Matcher:
         if is_same_op(node, last) and len(node.inputs) == len(last.inputs):
             return last
         sources = {self._behind(value) for value in self._new.data(node)}
-        following = {n.op for value in node.outputs for n in self._new.readers.get(value, ())}
+        following = self._following_ops(node)
         while len(last.outputs) == 1 and last.outputs[0].name not in self._new.graph.values:
             readers = self._old.readers.get(last.outputs[0], [])
             if len(readers) != 1 or last.outputs[0] in self._old.graph.outputs:
@@ -171,15 +158,29 @@ class Matcher:
                 break
         return last
 
+    def _following_ops(self, node: Node) -> set[str]:
+        """What reads its results, looking through conversions that the old graph lacks."""
+
+        def readers(node: Node) -> list[Node]:
+            return [n for value in node.outputs for n in self._new.readers.get(value, ())]
+
+        direct = readers(node)
+        added = [n for n in direct if n.op not in self._old_ops and len(n.inputs) == 1]
+        return {n.op for n in direct} | {n.op for between in added for n in readers(between)}
+
     def _try(self, node: Node, ends: dict[Value, Value]) -> bool:
         region = self._walk_back(node, ends)
         if not region:
             return False
         old = self._old
+        if node in self._new.static:  # What it merely measures is no part of it.
+            region = region[-1:]
+        elif node.spec.category in ("conv", "linear") and not node.bodies:
+            region = _without_leading_activations(region)
         data = [member for member in region if member not in old.static] or region[-1:]
         twin = next((member for member in data if self._is_twin(node, member)), None)
         # Where the operator is as it was, its neighbours were dropped and not taken in.
-        if len(region) == 1 or node in self._new.static or (twin and len(data) > 1):
+        if len(region) == 1 or (twin and len(data) > 1):
             original = twin or data[-1]
             if original in self._taken:
                 return False
@@ -245,7 +246,11 @@ class Matcher:
         candidates = [value.producer for value in self._namesakes(node).values()]
         if any(is_serial(value.name) for value in node.outputs):
             known = {self._behind(value) for value in self._new.reads[node]}
-            candidates = [c for c in candidates if c and not known.isdisjoint(self._old.reads[c])]
+            candidates = [
+                c
+                for c in candidates
+                if c and (not known.isdisjoint(self._old.reads[c]) or _is_named_alike(node, c))
+            ]
         if not is_serial(node.name):
             candidates.insert(0, self._by_name.get(node.name))
         for old in (*self._cores.get(node, ()), *candidates):
@@ -264,21 +269,35 @@ class Matcher:
         def pair_producers(ours: Value | None, theirs: Value | None) -> None:
             node, maker = ours and ours.producer, theirs and theirs.producer
             is_free = node in new.position and maker in old.position and maker not in self._taken
-            if node and maker and is_free and node not in pairs and node not in self._matches.fused:
-                if self._is_twin(node, maker) or (is_same_op(node, maker) and not node.inputs):
-                    self._pair(node, maker)
+            if not (node and maker and is_free) or node in pairs or node in self._matches.fused:
+                return
+            if self._is_twin(node, maker) or (is_same_op(node, maker) and not node.inputs):
+                self._pair(node, maker)
 
         if len(old.graph.outputs) == len(new.graph.outputs):
             for ours, theirs in zip(new.graph.outputs, old.graph.outputs, strict=True):
                 pair_producers(ours, theirs)
         for node in reversed(new.order):
-            if node not in pairs and (namesake := self._by_name.get(node.name)):
-                if namesake not in self._taken and node not in self._matches.fused:
-                    if self._is_twin(node, namesake) and not (node.inputs and node.outputs):
-                        self._pair(node, namesake)
+            is_free = node not in pairs and node not in self._matches.fused
+            is_end = not (node.inputs and node.outputs)
+            namesake = self._by_name.get(node.name) if is_free and is_end else None
+            if namesake and namesake not in self._taken and self._is_twin(node, namesake):
+                self._pair(node, namesake)
             if node in pairs:
                 for given, before in zip(node.inputs, pairs[node].inputs, strict=False):
                     pair_producers(given, before)
+
+
+def _without_leading_activations(region: list[Node]) -> list[Node]:
+    """A product's kernel applies an activation after it. One before it was dropped."""
+    first = next((i for i, node in enumerate(region) if node.spec.category in _HEAVY), 0)
+    return [n for i, n in enumerate(region) if i >= first or n.spec.category != "activation"]
+
+
+def _is_named_alike(new: Node, old: Node) -> bool:
+    """Serial names are unlikely to coincide for both a node and its first argument."""
+    ours, theirs = ([value and value.name for value in node.inputs[:1]] for node in (new, old))
+    return bool(new.name) and (new.name, ours) == (old.name, theirs)
 
 
 def _prepares(node: Node, names: set[str]) -> bool:
