@@ -1,6 +1,7 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
 import { canvasCss } from "./canvas/styles";
+import changesCss from "./panels/changes.css";
 import { Boundary } from "./panels/failure";
 import { createShellState, Shell, type ShellState } from "./panels/shell";
 import shellCss from "./panels/shell.css";
@@ -11,7 +12,9 @@ import type { Session } from "./store/types";
 import { watchTheme } from "./theme";
 import themeCss from "./theme.css";
 
-const CSS = [themeCss, canvasCss, shellCss, toolbarCss, sideCss, teachingCss].join("\n");
+const CSS = [themeCss, canvasCss, shellCss, toolbarCss, sideCss, changesCss, teachingCss].join(
+  "\n",
+);
 
 /** Shows one view of the session inside `el`. Returns a function that removes it. */
 export function mount(el: HTMLElement, session: Session): () => void {

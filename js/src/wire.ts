@@ -39,7 +39,7 @@ export interface Pin {
 
 /** How a box differs from the earlier version. A removed one is no part of the model. */
 export interface BoxChange {
-  kind: ChangeKind;
+  kind: "fused" | "changed" | "added" | "removed";
   /** What a fusion replaced, or the aspects that changed. */
   text?: string;
   /** A name, then its text before and after. */
@@ -120,7 +120,7 @@ export interface Level {
 }
 
 export interface WireRewrite {
-  kind: RewriteKind;
+  kind: "fused" | "changed" | "added" | "removed" | "folded";
   text: string;
   count: number;
   /** Where to see it, as indices of `places`. */

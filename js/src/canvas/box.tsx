@@ -1,6 +1,7 @@
 import { formatCount } from "../format";
 import type { PlacedText } from "../layout/types";
 import type { BoxKind, WireBox } from "../wire";
+import { changeInWords, drawChangeTag, isGhost } from "./changes";
 import { grow, type Spot } from "./geometry";
 import type { Marks } from "./marks";
 import { drawNoteMarks } from "./notes";
@@ -150,7 +151,13 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       data-id={id}
       role="treeitem"
       aria-level={spot.depth + 1}
-      aria-label={[placed.label.text, placed.detail?.text, placed.shapes?.text, tag]
+      aria-label={[
+        placed.label.text,
+        placed.detail?.text,
+        placed.shapes?.text,
+        tag,
+        changeInWords(box),
+      ]
         .filter(Boolean)
         .join(", ")
         .concat(", ", kindOf(box))}
@@ -163,6 +170,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
         open ? "gv-open" : placed.inside && "gv-shrunk",
         open && spot.depth % 2 === 1 && "gv-nested",
         paint ? paint.solid && "gv-solid" : isData(box) ? "gv-data" : "gv-blank",
+        isGhost(box) && "gv-removed",
         highlight !== undefined && "gv-highlighted",
         marks.traced && !marks.traced.boxes.has(id) && "gv-dimmed",
       )}
@@ -215,6 +223,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
           <path d={glyph} />
         </g>
       )}
+      {drawChangeTag(box, spot, open, readable ? undefined : scale)}
       {(note || notesHeld > 0) && drawNoteMarks(Boolean(note), notesHeld, scale)}
       {readable && tag !== "" && pill("gv-amount", tag, width + 5, -3)}
       {readable && held && badges(held, tag ? width - pillWidth(tag) - 2 : width)}

@@ -26,6 +26,7 @@ function drawSegment(placed: PlacedSegment, level: string, scale: number, marks:
     `gv-link gv-link-${linkTone(placed.value)}`,
     segment.control && "gv-control",
     segment.back && "gv-back",
+    segment.ghost && "gv-removed",
     segment.stub && "gv-stub",
     bundled && "gv-bundle",
     isAmong(placed, marks.selectedSegments.get(level)) && "gv-chosen",

@@ -1,3 +1,4 @@
+import { stepThroughChanges } from "./changes";
 import { HELP_PAGE } from "./help";
 import { showPage, type View } from "./view";
 
@@ -10,6 +11,8 @@ function focusSearch({ root }: View): void {
 const ACTIONS = new Map<string, (view: View) => void>([
   ["/", focusSearch],
   ["?", (view) => showPage(view, HELP_PAGE)],
+  ["n", (view) => stepThroughChanges(view, 1)],
+  ["p", (view) => stepThroughChanges(view, -1)],
   ["i", (view) => showPage(view, null)],
 ]);
 

@@ -23,6 +23,8 @@ export interface View {
   /** The side panel should take the keyboard as soon as it is shown. */
   readonly sideWantsFocus: Signal<boolean>;
   readonly kindLegendShown: Signal<boolean>;
+  /** The key of the one kind of change that is stepped through, or the empty string. */
+  readonly rewrite: Signal<string>;
   /** Why an action did nothing, or the empty string. */
   readonly message: Signal<string>;
 }
@@ -36,6 +38,7 @@ export function createView(session: Session, canvas: Canvas, root: HTMLElement):
     inspectorClosed: signal(false),
     sideWantsFocus: signal(false),
     kindLegendShown: signal(false),
+    rewrite: signal(""),
     message: signal(""),
   };
 }

@@ -20,7 +20,7 @@ export function traceFrom(scene: Scene, trace: Trace): Subset {
   const steps = new Set<Step>();
 
   const follow = (next: readonly Step[]) => {
-    for (const step of next) steps.add(step);
+    for (const step of next) if (!step[1].ghost) steps.add(step);
   };
   const exits = (id: string, port?: string) => stepsFrom(scene.homes.get(id), id, way, port);
 
@@ -34,7 +34,7 @@ export function traceFrom(scene: Scene, trace: Trace): Subset {
   const takeWhole = (start: string) => {
     const pending = [start];
     for (let id = pending.pop(); id !== undefined; id = pending.pop()) {
-      if (wholes.has(id)) continue;
+      if (wholes.has(id) || boxOf(scene, id)?.change?.kind === "removed") continue;
       wholes.add(id);
       touch(id);
       follow(exits(id));

@@ -16,6 +16,7 @@ from .weights import parameter_count
 
 _CATEGORIES: tuple[Category, ...] = get_args(Category)
 _PREVIEW_CHARACTERS = 40
+_FORMULA_CHARACTERS = 30
 _WITH_SCALAR = {  # The constant second, then first.
     "add": ("+ {}", "+ {}"),
     "mul": ("by {}", "by {}"),
@@ -82,6 +83,8 @@ class Captions:
             return self._contents(place, weights)
         caption = "" if _says_nothing(part.caption, node.op) else part.caption
         if replaced := self._scene.replacements.get(node):
+            if len(replaced) > _FORMULA_CHARACTERS and node.parts:
+                replaced = f"from {plural(len(node.parts.nodes), 'op')}"
             return _joined(caption, replaced)
         if node.title and not node.bodies:
             count = parameter_count(weights)

@@ -16,11 +16,12 @@ from .wire import BoxChange, ChangeList, WireBox
 MOST_STOPS = 500
 """For each kind of rewrite."""
 _ABSENT = "none"
+_UNKNOWN = "not known"
 
 
 class ChangeWriter:
-    def __init__(self, scene: Scene, changes: Changes) -> None:
-        self._scene, self._changes = scene, changes
+    def __init__(self, scene: Scene, changes: Changes, *, final: bool) -> None:
+        self._scene, self._changes, self._final = scene, changes, final
         self._counts: Tally[int] = Tally(lambda node: int(node.id in changes.by_id), sum)
 
     def describe(self, box: WireBox, place: Place, types: CallTypes) -> None:
@@ -70,12 +71,15 @@ class ChangeWriter:
     def _types(
         self, before: tuple[Node, ...], node: Node, types: CallTypes
     ) -> Iterator[tuple[str, str, str]]:
-        old_types, text = self._changes.types_before.fast(), self._scene.symbols.type
+        table, text = self._changes.types_before, self._scene.symbols.type
+        old_types = table.final() if self._final else table.fast()
         old, new = _boundary(before), _boundary((node,))
         for name in old:
             if old[name] or new[name]:
-                was = ", ".join(text(old_types.definition(value)) or "?" for value in old[name])
-                now = ", ".join(text(types.of(value)) or "?" for value in new[name])
+                was = ", ".join(
+                    text(old_types.definition(value)) or _UNKNOWN for value in old[name]
+                )
+                now = ", ".join(text(types.of(value)) or _UNKNOWN for value in new[name])
                 yield name, was or _ABSENT, now or _ABSENT
 
 

@@ -34,7 +34,7 @@ class LevelWriter:
         self._captions = Captions(scene)
         self._differences = Differences(scene.symbols)
         changes = scene.model.changes
-        self._changes = ChangeWriter(scene, changes) if changes else None
+        self._changes = ChangeWriter(scene, changes, final=final) if changes else None
 
     def summary(self) -> Summary:
         scene, model = self.scene, self.scene.model

@@ -7,7 +7,6 @@ text. Ids are arbitrary strings, so collections are lists and never objects keye
 from typing import Literal, NotRequired, TypedDict
 
 from ..ir import Category
-from ..ir.changes import ChangeKind, RewriteKind
 
 BoxKind = Literal[
     "op", "input", "output", "tensor", "group", "repeat", "function", "fusion", "branch", "loop"
@@ -49,7 +48,7 @@ class Pin(TypedDict):
 class BoxChange(TypedDict):
     """How a box differs from the earlier version. A removed one is no part of the model."""
 
-    kind: ChangeKind
+    kind: Literal["fused", "changed", "added", "removed"]
     text: NotRequired[str]
     """What a fusion replaced, or the aspects that changed."""
     attrs: NotRequired[list[tuple[str, str, str]]]
@@ -137,7 +136,7 @@ class Level(TypedDict):
 
 
 class WireRewrite(TypedDict):
-    kind: RewriteKind
+    kind: Literal["fused", "changed", "added", "removed", "folded"]
     text: str
     count: int
     stops: list[int]

@@ -1,4 +1,5 @@
 import { useCallback } from "preact/hooks";
+import { isGhost } from "../../canvas/changes";
 import { countOf } from "../../format";
 import { ancestors, boxOf } from "../../store/links";
 import type { Scene, Session } from "../../store/types";
@@ -7,6 +8,7 @@ import { NoteOn } from "../notes";
 import { Capped, Folded, Rows, Section, Waiting } from "../parts";
 import { useAnswer } from "../request";
 import { isTracing, toggleTrace, useView } from "../view";
+import { ChangeOf } from "./change";
 import { Markdown } from "./markdown";
 import { BoxLink, Pins } from "./pins";
 
@@ -68,12 +70,14 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       {box.shapes && <p class="gvp-muted">{box.shapes}</p>}
       <NoteOn box={box.id} />
       <OpenButton boxes={[box]} />
+      <ChangeOf box={box} />
+      <Table title="Folded into constants" rows={box.precomputed} limit={4} />
       <Table title="Members differ" rows={box.differences} />
       <Table title="Attributes" rows={box.attrs} />
       <Table title="Details" rows={box.facts} />
       <Pins scene={scene} box={box} side="inputs" />
       <Pins scene={scene} box={box} side="outputs" />
-      <TraceButtons />
+      {!isGhost(box) && <TraceButtons />}
       <Table title="Folded into this box" rows={box.folded} limit={4} />
       {box.op && <Documentation box={box} />}
     </>
@@ -85,7 +89,7 @@ export function totalsOf(scene: Scene, boxes: readonly WireBox[]) {
   const ids = new Set(boxes.map((box) => box.id));
   const totals = { ops: 0, parameters: 0 };
   for (const box of boxes) {
-    if (ancestors(scene, box.id).some((id) => ids.has(id))) continue;
+    if (isGhost(box) || ancestors(scene, box.id).some((id) => ids.has(id))) continue;
     totals.ops += box.ops ?? (box.op || box.canOpen ? 1 : 0);
     totals.parameters += box.parameters ?? 0;
   }

@@ -43,6 +43,8 @@ def _fill(
         metadata = describe(each.origin)
         if each.called:
             metadata["calls"] = ", ".join(callee.name for callee in each.called.values())
+        if each.opcode == "fusion" and (sources := _fused_sources(each)):
+            metadata["fused from"] = "\n".join(sources)
         node = nodes[each] = builder.node(
             each.opcode,
             [nodes[operand].outputs[0] for operand in each.operands],
@@ -59,6 +61,12 @@ def _fill(
         builder.run_after(node, (nodes[earlier] for earlier in each.after))
     builder.inputs += [nodes[each].outputs[0] for each in _parameters(computation)]
     builder.outputs.append(nodes[computation.root].outputs[0])
+
+
+def _fused_sources(fusion: Instruction) -> list[str]:
+    inner = (each for callee in fusion.called.values() for each in callee.instructions)
+    origins = (each.origin for each in inner if each.opcode != "parameter")
+    return list(dict.fromkeys(filter(None, (o.op_name or o.op_type for o in origins))))
 
 
 def _parameters(computation: Computation) -> list[Instruction]:
