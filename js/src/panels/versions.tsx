@@ -14,8 +14,24 @@ const KEYS = new Map([
 ]);
 
 export function VersionBar() {
-  const list = useView().session.versions.list.value;
-  return list && <Bar list={list} />;
+  const { session } = useView();
+  const list = session.versions.list.value;
+  if (!list) return null;
+  return (
+    <>
+      {/* It keeps the room of the comparison's bar, so that the picture does not jump. */}
+      {!session.scene.value?.summary.changes && (
+        <div class="gvp-ui gvp-changes">
+          <span class="gvp-clip gvp-muted">
+            {list.shown === 0
+              ? "Step forward to see what changed."
+              : "Little matched the version before, so no changes are marked."}
+          </span>
+        </div>
+      )}
+      <Bar list={list} />
+    </>
+  );
 }
 
 function Bar({ list }: { list: VersionList }) {
