@@ -16,7 +16,7 @@ demo: .venv/.demo bundle
 
 test: lint bundle browser test-colab
 	cd js && npm test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Colab runs Python 3.13. Without one, the project's own Python stands in.
 COLAB_PYTHON ?= $(shell PYENV_VERSION=3.13 python3.13 -c 'import sys; print(sys.executable)' \
@@ -61,7 +61,7 @@ browser: .venv/.dev
 
 # Pins new dependencies and keeps the other pins. LOCK_FLAGS=--upgrade renews them all.
 lock: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --group dev --group bench --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra all --group dev --group bench --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file $(LOCK) $(LOCK_FLAGS)
 
 $(BIN)/uv:
@@ -69,7 +69,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(LOCK) uv
 
 .venv/.demo .venv/.dev .venv/.bench: .venv/.%: pyproject.toml $(LOCK) | $(BIN)/uv js/node_modules/.installed
-	$(INSTALL) --editable . --group $*
+	$(INSTALL) --editable '.[all]' --group $*
 	touch $@
 
 # The other viewers live apart, because they pin their own versions of our dependencies.
