@@ -24,11 +24,11 @@ export function drawChangeTag(
   open: boolean,
   distantScale?: number,
 ) {
-  const held = open || change?.kind === "removed" ? 0 : (changesHeld ?? 0);
+  const held = open ? 0 : (changesHeld ?? 0);
   if (!change && !held) return null;
   const sign = change && CHANGE_SIGNS[change.kind];
   const count = `${formatCount(held)} ${held === 1 ? "change" : "changes"}`;
-  const near = change ? `${sign} ${change.kind}${held ? `, ${count}` : ""}` : count;
+  const near = change ? `${sign} ${change.kind}` : count;
   const text = distantScale ? (sign ?? formatCount(held)) : near;
   const size = Math.max(14, text.length * 5.6 + 9);
   const zoom = distantScale ? Math.min(0.8 / distantScale, 3) : 1;

@@ -9,7 +9,7 @@ function sentence({ kind, text }: BoxChange): string {
   return kind === "added" ? "Added in this version" : "Removed: only the earlier version has it";
 }
 
-export function ChangeOf({ box: { change, changesHeld } }: { box: WireBox }) {
+export function ChangeOf({ box: { change, changesHeld, canOpen } }: { box: WireBox }) {
   const rows = [...(change?.types ?? []), ...(change?.attrs ?? [])];
   return (
     <>
@@ -18,7 +18,12 @@ export function ChangeOf({ box: { change, changesHeld } }: { box: WireBox }) {
           {CHANGE_SIGNS[change.kind]} {sentence(change)}
         </p>
       )}
-      {changesHeld && <p class="gvp-verdict">Holds {countOf(changesHeld, "change")}</p>}
+      {changesHeld && (
+        <p class="gvp-verdict">
+          Holds {countOf(changesHeld, "change")}
+          {!canOpen && ", among the operators folded into it"}
+        </p>
+      )}
       {rows.length > 0 && (
         <Section title="Before and after">
           <Capped items={rows}>
