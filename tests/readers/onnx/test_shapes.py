@@ -85,6 +85,13 @@ def test_a_huge_vector_costs_no_memory():
     assert load(parse(graph)).value("y").shape == (4_000_000_000,)
 
 
+def test_a_fused_convolution_has_the_shape_of_a_convolution():
+    graph = """net (float[n,3,8,8] x, float[5,3,3,3] w) => (float[?,?,?,?] y) {
+        fused = com.microsoft.FusedConv<activation="Relu", strides=[2,2]>(x, w)
+        y = Neg(fused) }"""
+    assert load(parse(graph)).value("fused").shape == ("n", 5, 3, 3)
+
+
 def test_quantised_operators_of_onnx_runtime():
     graph = """net (uint8[n,3,4,4] x, uint8[3,5] w, float s, uint8 z) => (float[?,?] y) {
         pooled = com.microsoft.QLinearGlobalAveragePool(x, s, z, s, z)

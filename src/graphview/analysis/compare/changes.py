@@ -33,7 +33,7 @@ def changes_of(
             folded[readers[node].id].append(node)
     return Changes(
         comparison.headline,
-        "Little matched" in comparison.headline,
+        comparison.matched_little,
         by_id={copies[node].id: change for node, change in found.items()},
         folded=dict(folded),
         rewrites=[(rewrite.kind, rewrite.text, rewrite.nodes) for rewrite in comparison.rewrites],

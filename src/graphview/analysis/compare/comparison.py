@@ -76,13 +76,17 @@ class Comparison:
         return [Rewrite(kind, text, tuple(kinds[kind, text])) for kind, text in ranked]
 
     @property
+    def matched_little(self) -> bool:
+        return _matched_little(self.before, self.after, self.matches)
+
+    @property
     def headline(self) -> str:
         before, after = len(self.before.nodes()), len(self.after.nodes())
         counts = f"{before:,} → {after:,} operators"
         if not self.rewrites:
             return f"No differences in {after:,} operators."
         matched = len(self.matches.pairs) + len(self.fused)
-        if _matched_little(self.before, self.after, self.matches):
+        if self.matched_little:
             return f"{counts}. Little matched ({matched:,} of them): these may be unrelated models."
         return f"{counts}."
 
@@ -98,7 +102,10 @@ class Comparison:
 
 def _matched_little(before: Model, after: Model, matches: Matches) -> bool:
     fewest = min(len(before.nodes()), len(after.nodes()))
-    matched = len(matches.fused) + sum(is_same_op(*pair) for pair in matches.pairs.items())
+    matched = len(matches.fused) + sum(
+        is_same_op(new, old) or new.spec.meaning == (old.spec.meaning or "")
+        for new, old in matches.pairs.items()
+    )
     return fewest > 3 and matched < LITTLE_MATCHED * fewest
 
 

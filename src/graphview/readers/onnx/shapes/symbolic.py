@@ -25,11 +25,13 @@ from .facts import MAX_ELEMENTS, Elements, Fact, Facts, Step, refine
 # Nobody reads a longer formula in a shape, and each step on one takes SymPy longer.
 _MAX_FORMULA_LENGTH = 48
 
-# The library gives these their input's shape, so each borrows a standard operator's rule.
+# The library has no right rule for these. Each borrows a standard operator's, on its first inputs.
 _STAND_INS = {
-    "QLinearAveragePool": "AveragePool",
-    "QLinearGlobalAveragePool": "GlobalAveragePool",
-    "QLinearReduceMean": "ReduceMean",
+    "FusedConv": ("Conv", 2),
+    "FusedGemm": ("Gemm", 2),
+    "QLinearAveragePool": ("AveragePool", 1),
+    "QLinearGlobalAveragePool": ("GlobalAveragePool", 1),
+    "QLinearReduceMean": ("ReduceMean", 1),
 }
 _STAND_IN_OPSET = 13
 _QGEMM_ZERO_POINT = 8
@@ -78,8 +80,9 @@ class _Stretch:
         if node.op in _STAND_INS:
             if node.attrs.get("channels_last"):
                 return {}
-            rule = registry.get("", _STAND_INS[node.op], version=_STAND_IN_OPSET)
-            inputs = inputs[:1]
+            standard, count = _STAND_INS[node.op]
+            rule = registry.get("", standard, version=_STAND_IN_OPSET)
+            inputs = inputs[:count]
         ports = filter(None, (*node.inputs, *node.outputs))
         if rule is None or any(self._facts.type(value).container for value in ports):
             return {}
