@@ -25,6 +25,8 @@ class Model:
     """The reader's handle on the source, for running or editing it. Drawing never looks."""
     changes: Changes | None = None
     """Set on the copy that is drawn for a comparison."""
+    format: str = ""
+    """The name of the format that it was read as, which chooses its runtime."""
 
     @property
     def main(self) -> Graph:

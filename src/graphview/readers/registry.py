@@ -37,7 +37,7 @@ def load(
     if signature is not None and not chosen.has_signatures:
         raise ModelError(f"The {chosen.name} format has no signatures. Leave signature= out.")
     model: Model = import_module(chosen.reader).read(replace(opened, signature=signature))
-    return model
+    return replace(model, format=chosen.name)
 
 
 def versions_in(source: object) -> Mapping[str, object] | None:

@@ -1,1 +1,1 @@
-"""Hands ONNX models to ONNX Runtime, which is imported on first use."""
+"""Runs models on their own runtimes, which are imported on first use."""

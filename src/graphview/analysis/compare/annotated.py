@@ -71,7 +71,7 @@ class _Copier:
         )
         model = self._builder.finish(types, native=after.native)
         changes = changes_of(comparison, self._nodes, self._part_copies)
-        self.result = Annotated(replace(model, changes=changes), self._nodes)
+        self.result = Annotated(replace(model, changes=changes, format=after.format), self._nodes)
 
     def _value(self, value: Value) -> Value:
         if value not in self._values:
