@@ -3,6 +3,8 @@ import { render } from "preact";
 import { canvasCss } from "./canvas/styles";
 import changesCss from "./panels/changes.css";
 import { Boundary } from "./panels/failure";
+import memoryCss from "./panels/memory/memory.css";
+import runCss from "./panels/run.css";
 import { createShellState, Shell, type ShellState } from "./panels/shell";
 import shellCss from "./panels/shell.css";
 import sideCss from "./panels/side.css";
@@ -12,9 +14,17 @@ import type { Session } from "./store/types";
 import { watchTheme } from "./theme";
 import themeCss from "./theme.css";
 
-const CSS = [themeCss, canvasCss, shellCss, toolbarCss, sideCss, changesCss, teachingCss].join(
-  "\n",
-);
+const CSS = [
+  themeCss,
+  canvasCss,
+  shellCss,
+  toolbarCss,
+  sideCss,
+  changesCss,
+  runCss,
+  memoryCss,
+  teachingCss,
+].join("\n");
 
 /** Shows one view of the session inside `el`. Returns a function that removes it. */
 export function mount(el: HTMLElement, session: Session): () => void {

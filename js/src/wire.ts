@@ -8,6 +8,8 @@ export type Direction = "down" | "right" | "up" | "left";
 
 export type ExportFormat = "html" | "svg" | "png" | "pdf" | "dot";
 
+export type ReportKind = "fine" | "non-finite" | "failure" | "drift";
+
 export type TraceDirection = "upstream" | "downstream";
 
 /** A value as one level sees it. */
@@ -217,6 +219,18 @@ export interface Tour {
   closes: Array<string>;
 }
 
+/** What came of a run, or of comparing two. */
+export interface RunReport {
+  kind: ReportKind;
+  headline: string;
+  notes: Array<string>;
+  /** The box that it is about, after the groups around it. Empty if there is none. */
+  way: Array<string>;
+  error?: string;
+  /** The name and shape of each input of a failing operator. */
+  inputs?: Array<[string, string]>;
+}
+
 /** What is painted over the levels that have been sent. */
 export interface Decorations {
   overlays: Array<Overlay>;
@@ -224,6 +238,9 @@ export interface Decorations {
   /** Each box that has a note, and its text in Markdown. The levels that hold them are sent. */
   notes?: Array<[string, string]>;
   tour?: Tour;
+  reports?: Array<RunReport>;
+  /** The id of the run whose tensors the kernel holds. */
+  run?: string;
 }
 
 export interface Trace {
@@ -245,6 +262,41 @@ export interface VersionList {
   error?: string;
 }
 
+export interface MemorySpace {
+  name: string;
+  peak: number;
+  live: number;
+  step: number;
+  capacity: number | null;
+}
+
+export interface MemoryTensor {
+  name: string;
+  type: string;
+  space: string;
+  offset: number;
+  size: number;
+  first: number;
+  last: number;
+  /** The index of the tensor that it lies within, or -1. */
+  shares: number;
+  box: number;
+  category: Category;
+}
+
+/** A memory plan. Boxes are indices into `boxes`, and -1 is none. */
+export interface MemoryChart {
+  version: number;
+  spaces: Array<MemorySpace>;
+  /** Each id with its frame, which comes earlier in the list. */
+  boxes: Array<[string, number]>;
+  /** Each operator type with its box. */
+  steps: Array<[string, number]>;
+  tensors: Array<MemoryTensor>;
+  unknown: Array<string>;
+  notes: Array<string>;
+}
+
 /** The widget's state. It alone is enough to draw the picture. */
 export interface Traits {
   _snapshot: Revision;
@@ -260,6 +312,8 @@ export interface Traits {
   /** What the kernel is still working on, or the empty string. */
   _progress: string;
   _versions: VersionList | null;
+  /** `MemoryChart`, packed, or the empty string. */
+  _memory: string;
   /** Two-way, like all below: `category`, `parameters`, or an overlay's name. */
   _color: string;
   _trace: Trace | null;
@@ -291,6 +345,28 @@ export interface TensorRequest {
   value: string;
 }
 
+/** Answered by `Captured`, or by null if the run did not observe the value. */
+export interface CapturedRequest {
+  method: "captured";
+  box: string;
+  value: string;
+}
+
+export interface Plane {
+  /** Those of the rows and of the columns. */
+  axes: [number, number];
+  /** A position on every axis. It is ignored on those two. */
+  index: Array<number>;
+}
+
+/** Answered by `HeatMap`. Without a plane, the kernel chooses one. */
+export interface HeatMapRequest {
+  method: "heatMap";
+  box: string;
+  value: string;
+  plane: Plane | null;
+}
+
 /** Answered by a list of `RemoteHit`, from the levels that have not been sent. */
 export interface SearchRequest {
   method: "search";
@@ -311,6 +387,27 @@ export interface TensorStats {
   bounds: [string, string];
   /** The first elements. */
   sample: string;
+}
+
+export interface Captured {
+  stats: TensorStats;
+  range: string;
+  /** The counts of NaNs and infinities, in words. */
+  flaws: string;
+  /** Its elements were within the memory budget. */
+  kept: boolean;
+  canMap: boolean;
+}
+
+export interface HeatMap {
+  plane: Plane;
+  /** A vector is given as one row. */
+  shape: Array<number>;
+  rank: number;
+  /** How many rows and columns a cell stands for. It holds their NaN, else their peak. */
+  block: [number, number];
+  /** Row by row as little-endian float64, in base64. */
+  cells: string;
 }
 
 export interface RemoteHit {
@@ -353,7 +450,7 @@ export interface PageAnswers {
   versions?: Array<PageVersion>;
 }
 
-export type Request = SyncRequest | DocRequest | TensorRequest | SearchRequest | ExportRequest;
+export type Request = SyncRequest | DocRequest | TensorRequest | CapturedRequest | HeatMapRequest | SearchRequest | ExportRequest;
 
 export interface RequestMessage {
   kind: "request";
@@ -365,6 +462,6 @@ export interface RequestMessage {
 export interface ReplyMessage {
   kind: "reply";
   id: string;
-  result?: string | TensorStats | Array<RemoteHit> | null;
+  result?: string | TensorStats | Captured | HeatMap | Array<RemoteHit> | null;
   error?: string;
 }

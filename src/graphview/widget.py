@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +13,12 @@ import anywidget
 import traitlets
 
 from . import export
+from .analysis.memory import MemoryPlan
 from .collector import collector_paused
 from .ir import Model, Node
+from .runtime.run import Run
 from .scene.boxes import Box, Link, make_box, visible_links
+from .scene.findings import Drift
 from .scene.opening import first_view, fitting_height, open_to_depth, still_open
 from .scene.overlays import Highlights, is_color
 from .scene.places import Place
@@ -26,8 +29,10 @@ from .scene.wire import Direction, TraceDirection
 from .view.capture import capture
 from .view.feed import Feed
 from .view.hosting import in_headless_cell, in_notebook
+from .view.memory import redraw_memory, show_memory
 from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
 from .view.requests import reply_to
+from .view.running import RUN_COLORS, color_by_findings, forget_findings, run_and_show
 from .view.stepping import adopt_versions, checked_version, show_version
 from .view.still import with_picture
 from .view.teaching import StepLike
@@ -77,6 +82,7 @@ class GraphView(anywidget.AnyWidget):
     _focus: Any = traitlets.Any().tag(sync=True)
     _progress = traitlets.Unicode().tag(sync=True)
     _versions: Any = traitlets.Any().tag(sync=True)
+    _memory = traitlets.Unicode().tag(sync=True)
     _color = traitlets.Unicode("category").tag(sync=True)
     _trace: Any = traitlets.Any().tag(sync=True)
 
@@ -86,6 +92,7 @@ class GraphView(anywidget.AnyWidget):
     _live_feed: Feed | None = None
     _live_targets: Targets | None = None
     _sequence: Versions | None = None
+    _memory_plan: MemoryPlan | None = None
     _color_data: NodeData | None = None
 
     def __init__(
@@ -219,8 +226,11 @@ class GraphView(anywidget.AnyWidget):
             self._trace = {"boxes": boxes, "direction": direction} if boxes else None
         return nodes
 
-    def color_by(self, data: str | NodeData) -> None:
+    def color_by(self, data: str | NodeData | Drift) -> None:
         """Colours by a built-in name, a mapping from node name, or a function of a node."""
+        if isinstance(data, Drift) or (isinstance(data, str) and data in RUN_COLORS):
+            color_by_findings(self, data)
+            return
         if isinstance(data, str):
             _require_choice("color_by", data, DRAWN_BY_THE_BROWSER)
             self._color = data
@@ -232,6 +242,16 @@ class GraphView(anywidget.AnyWidget):
             self._feed.colorings[CUSTOM] = coloring
             self._feed.decorate()
             self._color = CUSTOM
+
+    def show_memory(
+        self, *, dims: dict[str, int] | None = None, target: str = "generic"
+    ) -> MemoryPlan:
+        """Charts where each activation lies at each step, and returns the plan."""
+        return show_memory(self, dims, target)
+
+    def run(self, inputs: object = None, *, dims: Mapping[str, int] | None = None) -> Run:
+        """Executes the model, and shows real shapes, values, and the first NaN or a failure."""
+        return run_and_show(self, inputs, dims)
 
     def note(self, target: Target, text: str | None) -> None:
         """Pins a note to the target's boxes. None removes it."""
@@ -295,7 +315,7 @@ class GraphView(anywidget.AnyWidget):
             feed.close()
             super().close()
             self.layout.close()
-            self._snapshot = self._batch = None
+            self._snapshot = self._batch = self._memory_plan = None
             self._log, self._decorations = [], ""
 
     def __repr__(self) -> str:
@@ -335,9 +355,12 @@ class GraphView(anywidget.AnyWidget):
             held = feed.prepare(scene, set(expanded))
             with uninterrupted(), self.hold_sync():
                 feed.colorings |= colorings
+                before = self._scene
                 feed.switch(held)
+                forget_findings(self, before)
                 self._live_targets = None
                 self.expanded = expanded
+                redraw_memory(self)
                 yield
 
     def _open_way_to(self, places: list[Place], also: Iterable[Place] = ()) -> None:
@@ -383,7 +406,8 @@ class GraphView(anywidget.AnyWidget):
             return
         try:
             with collector_paused():
-                scene = Scene(self.model, replace(self._scene.options, plumbing=change["new"]))
+                options = replace(self._scene.options, plumbing=change["new"])
+                scene = Scene(self.model, options, self._scene.findings)
             with self._switching(scene, list(self.expanded)):
                 pass
         finally:

@@ -6,7 +6,9 @@ import { ChangesBar } from "./changes";
 import { Failure } from "./failure";
 import { holdInspector } from "./hold";
 import { Legend } from "./legend";
+import { MemoryPanel } from "./memory/panel";
 import { ResizeHandle } from "./resize";
+import { RunBar } from "./run";
 import { listenForShortcuts } from "./shortcuts";
 import { SidePanel } from "./side";
 import { Message, StatusLine } from "./status";
@@ -59,6 +61,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
     <ViewContext.Provider value={view}>
       {view && <Toolbar />}
       {view && <ChangesBar />}
+      {view && <RunBar />}
       <div class="gvp-body">
         <div class="gvp-picture">
           <div ref={stage} class="gvp-stage" />
@@ -67,6 +70,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
         {view && <SidePanel held={state.inspectorHeld} failures={state.failures} />}
         <div ref={ghost} class="gvp-ghost" />
       </div>
+      {view && <MemoryPanel />}
       {view && <VersionBar />}
       {view && <TourBar />}
       {view && <StatusLine />}

@@ -1,5 +1,5 @@
 import { batch, computed, signal } from "@preact/signals";
-import type { Decorations, RemoteHit, TensorStats } from "../wire";
+import type { Decorations, MemoryChart, RemoteHit, TensorStats } from "../wire";
 import type { Host } from "./host";
 import { segmentsAround } from "./links";
 import { awaitedBoxes, heldGroups } from "./opening";
@@ -40,6 +40,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
   const stale = signal(false);
   const progress = signal("");
   const packedDecorations = signal("");
+  const packedMemory = signal("");
   const focus = signal(host.get("_focus"));
   const versionList = signal(host.get("_versions"));
   const versions = createStepper(versionList, shared.version);
@@ -51,6 +52,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
       if (revisions.receive(host.get("_snapshot"), deltas)) arrivals.value = arrivals.peek() + 1;
       stale.value = revisions.hasGap || revisions.isBehind(host.get("_latest"));
       versionList.value = host.get("_versions");
+      packedMemory.value = host.get("_memory");
       progress.value = host.get("_progress");
       packedDecorations.value = host.get("_decorations");
       if (host.get("_focus")?.serial !== focus.peek()?.serial) focus.value = host.get("_focus");
@@ -116,6 +118,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
     direction: shared.direction.value,
     plumbing: shared.plumbing.value,
     versions,
+    memory: computed(() => (packedMemory.value ? unpack<MemoryChart>(packedMemory.value) : null)),
     step: shared.step.value,
     tourStep: computed(() => decorations.value.tour?.steps[shared.step.value.value ?? -1]),
 
@@ -155,6 +158,8 @@ export function createSession(host: Host): Session & { dispose(): void } {
     },
     doc: (box) => requests.ask<string | null>({ method: "doc", box }),
     tensor: (box, value) => requests.ask<TensorStats>({ method: "tensor", box, value }),
+    captured: (box, value) => requests.ask({ method: "captured", box, value }),
+    heatMap: (box, value, plane) => requests.ask({ method: "heatMap", box, value, plane }),
     export: (format) => requests.ask<string>({ method: "export", format }).then(fromBase64),
 
     dispose() {

@@ -1,9 +1,13 @@
 import type { ReadonlySignal } from "@preact/signals";
 import type {
+  Captured,
   Decorations,
   Direction,
   ExportFormat,
   Focus,
+  HeatMap,
+  MemoryChart,
+  Plane,
   Segment,
   Summary,
   TensorStats,
@@ -90,6 +94,7 @@ export interface Session {
   /** The step that `step` counts to, while a tour is running. */
   readonly tourStep: ReadonlySignal<TourStep | undefined>;
   readonly versions: Stepper;
+  readonly memory: ReadonlySignal<MemoryChart | null>;
 
   open(ids: readonly string[]): void;
   close(ids: readonly string[]): void;
@@ -111,5 +116,7 @@ export interface Session {
   searchRest(query: string): Promise<readonly SearchHit[]>;
   doc(box: string): Promise<string | null>;
   tensor(box: string, value: string): Promise<TensorStats>;
+  captured(box: string, value: string): Promise<Captured | null>;
+  heatMap(box: string, value: string, plane: Plane | null): Promise<HeatMap>;
   export(format: ExportFormat): Promise<Uint8Array<ArrayBuffer>>;
 }

@@ -9,6 +9,7 @@ from ..analysis.tracing import CallPath
 from ..ir import CallTypes, Graph, Node, Value
 from ..ir.calls import PARTS, arguments, insides
 from ..outline import Group, Leaf, Outline, Outliner, Part, part_key
+from .findings import Findings, ObservedTypes
 from .wire import BoxKind
 
 
@@ -25,6 +26,8 @@ class Call:
         self.role = role
         self.frame = Place("", self, outline.root, None)
         """The box that it is drawn in."""
+        self.findings: Findings | None = None
+        """Set on the main graph's call, whose types lead to all others."""
         self._places: dict[Part, Place] = {}
         self._types: dict[bool, CallTypes] = {}
 
@@ -42,7 +45,10 @@ class Call:
         if final not in self._types:
             table = self.outline.graph.types
             if self.caller is None:
-                self._types[final] = table.final() if final else table.fast()
+                types = table.final() if final else table.fast()
+                if self.findings and self.findings.run is not None:
+                    types = ObservedTypes(types, self.findings)
+                self._types[final] = types
             elif self.role == PARTS:
                 self._types[final] = CallTypes()
             else:

@@ -11,6 +11,7 @@ from ..analysis.tracing import Influence
 from ..ir import Graph, Model, Node
 from ..ir.calls import insides, reachable_graphs
 from ..outline import Outliner
+from .findings import Findings
 from .places import Call, Place
 from .tally import Tally
 from .text import Symbols
@@ -34,13 +35,14 @@ class Options:
 
 
 class Scene:
-    """It never changes: another model or other options make another scene."""
+    """It never changes: another model, other options or a run make another scene."""
 
-    def __init__(self, model: Model, options: Options) -> None:
+    def __init__(self, model: Model, options: Options, findings: Findings | None = None) -> None:
         self.model = model
         self.options = options
         outliner = Outliner(plumbing=options.plumbing, tensors=options.tensors)
         self.main = Call(outliner, outliner.of_main(model.main))
+        self.findings = self.main.findings = findings or Findings()
         self.root = self.main.frame
         self.influence = Influence(outliner.captures)
         self.symbols = Symbols(model.main)

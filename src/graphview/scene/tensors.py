@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..analysis.statistics import statistics_of
+from ..analysis.statistics import Statistics, statistics_of
 from ..ir import Value
 from .places import Place
 from .text import attribute_text
@@ -26,7 +26,10 @@ def value_at(place: Place, value_id: str) -> Value | None:
 
 
 def describe_tensor(array: NDArray[Any]) -> TensorStats:
-    found = statistics_of(array)
+    return describe_statistics(statistics_of(array), array)
+
+
+def describe_statistics(found: Statistics, array: NDArray[Any] | None) -> TensorStats:
     measures = {
         "minimum": found.minimum,
         "maximum": found.maximum,
@@ -37,12 +40,14 @@ def describe_tensor(array: NDArray[Any]) -> TensorStats:
     rows = [("elements", f"{found.size:,}")]
     rows += [(name, _number(value)) for name, value in measures.items() if value is not None]
     rows += [(name, f"{n:,} ({100 * n / found.size:.3g}%)") for name, n in counts.items() if n]
-    sample = attribute_text(array.reshape(-1)[:SAMPLE_ELEMENTS])
+    sample = "" if array is None else attribute_text(array.reshape(-1)[:SAMPLE_ELEMENTS])
+    if sample and found.size > SAMPLE_ELEMENTS:
+        sample = f"{sample.removesuffix(']')}, …]"
     return {
         "rows": rows,
         "histogram": list(found.histogram),
         "bounds": (_number(found.minimum), _number(found.maximum)),
-        "sample": sample if found.size <= SAMPLE_ELEMENTS else f"{sample.removesuffix(']')}, …]",
+        "sample": sample,
     }
 
 

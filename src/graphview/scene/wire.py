@@ -13,6 +13,7 @@ BoxKind = Literal[
 ]
 Direction = Literal["down", "right", "up", "left"]
 ExportFormat = Literal["html", "svg", "png", "pdf", "dot"]
+ReportKind = Literal["fine", "non-finite", "failure", "drift"]
 TraceDirection = Literal["upstream", "downstream"]
 
 
@@ -236,6 +237,19 @@ class Tour(TypedDict):
     """The groups that are open only during the steps that list them."""
 
 
+class RunReport(TypedDict):
+    """What came of a run, or of comparing two."""
+
+    kind: ReportKind
+    headline: str
+    notes: list[str]
+    way: list[str]
+    """The box that it is about, after the groups around it. Empty if there is none."""
+    error: NotRequired[str]
+    inputs: NotRequired[list[tuple[str, str]]]
+    """The name and shape of each input of a failing operator."""
+
+
 class Decorations(TypedDict):
     """What is painted over the levels that have been sent."""
 
@@ -244,6 +258,9 @@ class Decorations(TypedDict):
     notes: NotRequired[list[tuple[str, str]]]
     """Each box that has a note, and its text in Markdown. The levels that hold them are sent."""
     tour: NotRequired[Tour]
+    reports: NotRequired[list[RunReport]]
+    run: NotRequired[str]
+    """The id of the run whose tensors the kernel holds."""
 
 
 class Trace(TypedDict):
@@ -266,6 +283,42 @@ class VersionList(TypedDict):
     """Why the last one that was asked for is not shown."""
 
 
+class MemorySpace(TypedDict):
+    name: str
+    peak: int
+    live: int
+    step: int
+    capacity: int | None
+
+
+class MemoryTensor(TypedDict):
+    name: str
+    type: str
+    space: str
+    offset: int
+    size: int
+    first: int
+    last: int
+    shares: int
+    """The index of the tensor that it lies within, or -1."""
+    box: int
+    category: Category
+
+
+class MemoryChart(TypedDict):
+    """A memory plan. Boxes are indices into `boxes`, and -1 is none."""
+
+    version: int
+    spaces: list[MemorySpace]
+    boxes: list[tuple[str, int]]
+    """Each id with its frame, which comes earlier in the list."""
+    steps: list[tuple[str, int]]
+    """Each operator type with its box."""
+    tensors: list[MemoryTensor]
+    unknown: list[str]
+    notes: list[str]
+
+
 class Traits(TypedDict):
     """The widget's state. It alone is enough to draw the picture."""
 
@@ -282,6 +335,8 @@ class Traits(TypedDict):
     _progress: str
     """What the kernel is still working on, or the empty string."""
     _versions: VersionList | None
+    _memory: str
+    """`MemoryChart`, packed, or the empty string."""
     _color: str
     """Two-way, like all below: `category`, `parameters`, or an overlay's name."""
     _trace: Trace | None
@@ -316,6 +371,30 @@ class TensorRequest(TypedDict):
     value: str
 
 
+class CapturedRequest(TypedDict):
+    """Answered by `Captured`, or by null if the run did not observe the value."""
+
+    method: Literal["captured"]
+    box: str
+    value: str
+
+
+class Plane(TypedDict):
+    axes: tuple[int, int]
+    """Those of the rows and of the columns."""
+    index: list[int]
+    """A position on every axis. It is ignored on those two."""
+
+
+class HeatMapRequest(TypedDict):
+    """Answered by `HeatMap`. Without a plane, the kernel chooses one."""
+
+    method: Literal["heatMap"]
+    box: str
+    value: str
+    plane: Plane | None
+
+
 class SearchRequest(TypedDict):
     """Answered by a list of `RemoteHit`, from the levels that have not been sent."""
 
@@ -338,6 +417,27 @@ class TensorStats(TypedDict):
     bounds: tuple[str, str]
     sample: str
     """The first elements."""
+
+
+class Captured(TypedDict):
+    stats: TensorStats
+    range: str
+    flaws: str
+    """The counts of NaNs and infinities, in words."""
+    kept: bool
+    """Its elements were within the memory budget."""
+    canMap: bool
+
+
+class HeatMap(TypedDict):
+    plane: Plane
+    shape: list[int]
+    """A vector is given as one row."""
+    rank: int
+    block: tuple[int, int]
+    """How many rows and columns a cell stands for. It holds their NaN, else their peak."""
+    cells: str
+    """Row by row as little-endian float64, in base64."""
 
 
 class RemoteHit(TypedDict):
@@ -381,7 +481,15 @@ class PageAnswers(TypedDict):
     versions: NotRequired[list[PageVersion]]
 
 
-Request = SyncRequest | DocRequest | TensorRequest | SearchRequest | ExportRequest
+Request = (
+    SyncRequest
+    | DocRequest
+    | TensorRequest
+    | CapturedRequest
+    | HeatMapRequest
+    | SearchRequest
+    | ExportRequest
+)
 
 
 class RequestMessage(TypedDict):
@@ -394,5 +502,5 @@ class RequestMessage(TypedDict):
 class ReplyMessage(TypedDict):
     kind: Literal["reply"]
     id: str
-    result: NotRequired[str | TensorStats | list[RemoteHit] | None]
+    result: NotRequired[str | TensorStats | Captured | HeatMap | list[RemoteHit] | None]
     error: NotRequired[str]

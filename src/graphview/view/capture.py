@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any, cast
 
 from ..export import ViewState
-from ..scene.packing import unpack
+from ..scene.packing import pack, unpack
 from ..scene.scene import Scene
-from ..scene.wire import Traits
+from ..scene.symptoms import MAGNITUDE, SPARSITY
+from ..scene.wire import Decorations, Traits
 from .feed import Feed, can_afford_final_shapes
 from .holdings import Holdings, levels_to_send
 from .painting import CUSTOM, custom_coloring
@@ -26,12 +27,22 @@ def capture(widget: Any, feed: Feed, *, wait: bool = True) -> ViewState:
             Traits, {name: copy(getattr(widget, name)) for name in Traits.__annotations__}
         )
         held = feed.held
+        if held.scene.findings.run is not None:
+            _drop_unshown_statistics(traits)
         state = ViewState(
             held.scene, dict(held.levels), held.final, unpack(traits["_decorations"]), traits
         )
         if versions := widget._sequence:
             return replace(state, versions=lambda: _each_version(feed, versions, state))
         return state
+
+
+def _drop_unshown_statistics(traits: Traits) -> None:
+    """They tell of the user's data, so they travel only as the colouring that is on show."""
+    decorations: Decorations = unpack(traits["_decorations"])
+    unshown = {MAGNITUDE, SPARSITY} - {traits["_color"]}
+    decorations["overlays"] = [o for o in decorations["overlays"] if o["name"] not in unshown]
+    traits["_decorations"] = pack(decorations)
 
 
 def _each_version(feed: Feed, versions: Versions, shown: ViewState) -> Iterator[ViewState]:

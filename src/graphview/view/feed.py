@@ -107,6 +107,7 @@ class Feed:
             "overlays": [coloring.over(places) for coloring in colorings.values()],
             "highlights": self.highlights.over(held.scene, places),
         }
+        held.symptoms.decorate(decorations, held.places)
         self.teaching.on(held.scene).decorate(decorations)
         return decorations
 
@@ -138,6 +139,7 @@ class Feed:
     def close(self) -> None:
         with self.lock:
             self._is_closed = True
+            self._held.scene.findings.release()
             self._hurry.set()
             unhook, self._unhook = self._unhook, None
         if unhook:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from ..scene.levels import LevelWriter
 from ..scene.places import Place
 from ..scene.scene import Scene
+from ..scene.symptoms import Symptoms
 from ..scene.wire import Level, Snapshot
 
 WHOLE_SCENE_OPS = 25_000
@@ -21,6 +22,7 @@ class Holdings:
         self.scene = scene
         self.final = final
         self.levels: dict[str, Level] = {}
+        self.symptoms = Symptoms(scene)
         self._frames: dict[str, Place] = {}
         self._writer = LevelWriter(scene, final=final)
         self._summary = self._writer.summary()

@@ -6,10 +6,19 @@ import base64
 
 from ..export import render
 from ..ir import ModelError
+from ..scene.captured import describe_captured, map_captured
 from ..scene.places import Place
 from ..scene.search import search_unsent
 from ..scene.tensors import describe_tensor, value_at
-from ..scene.wire import RemoteHit, ReplyMessage, Request, RequestMessage, TensorStats
+from ..scene.wire import (
+    Captured,
+    HeatMap,
+    RemoteHit,
+    ReplyMessage,
+    Request,
+    RequestMessage,
+    TensorStats,
+)
 from .capture import capture
 from .feed import Feed
 
@@ -25,12 +34,19 @@ def reply_to(message: RequestMessage, feed: Feed) -> ReplyMessage:
     return reply
 
 
-def _answer(request: Request, feed: Feed) -> str | TensorStats | list[RemoteHit] | None:
+def _answer(
+    request: Request, feed: Feed
+) -> str | TensorStats | Captured | HeatMap | list[RemoteHit] | None:
     if request["method"] == "doc":
         node = _place(feed, request["box"]).node
         return node.spec.doc() if node and node.spec.doc else None
     if request["method"] == "tensor":
         return _tensor(_place(feed, request["box"]), request["value"])
+    if request["method"] == "captured":
+        return describe_captured(feed.held.scene, _place(feed, request["box"]), request["value"])
+    if request["method"] == "heatMap":
+        place = _place(feed, request["box"])
+        return map_captured(feed.held.scene, place, request["value"], request["plane"])
     if request["method"] == "search":
         with feed.lock:
             return search_unsent(feed.held.scene, feed.held.levels, request["query"])

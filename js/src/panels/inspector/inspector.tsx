@@ -7,10 +7,12 @@ import type { BoxKind, WireBox } from "../../wire";
 import { NoteOn } from "../notes";
 import { Capped, Folded, Rows, Section, Waiting } from "../parts";
 import { useAnswer } from "../request";
+import { FoundAt } from "../run";
 import { isTracing, toggleTrace, useView } from "../view";
 import { ChangeOf } from "./change";
 import { Markdown } from "./markdown";
 import { BoxLink, Pins } from "./pins";
+import { Values } from "./values";
 
 const BROWSING_PAUSE_MS = 80;
 const KIND_NAMES: Record<BoxKind, string> = {
@@ -71,6 +73,8 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       <NoteOn box={box.id} />
       <OpenButton boxes={[box]} />
       <ChangeOf box={box} />
+      <FoundAt box={box.id} />
+      <Values scene={scene} box={box} />
       <Table title="Folded into constants" rows={box.precomputed} limit={4} />
       <Table title="Members differ" rows={box.differences} />
       <Table title="Attributes" rows={box.attrs} />

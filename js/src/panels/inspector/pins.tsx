@@ -5,6 +5,7 @@ import type { Pin, Summary, ValueInfo, WireBox } from "../../wire";
 import { Capped, Folded, Rows, Section } from "../parts";
 import { goTo, useView } from "../view";
 import { Statistics } from "./statistics";
+import { CapturedLine } from "./values";
 
 interface PinsProps {
   scene: Scene;
@@ -65,6 +66,7 @@ function PinRow({ scene, box, side, pin }: PinsProps & { pin: Pin }) {
           <Folded text={value.preview} limit={400} />
         </p>
       )}
+      {!value.constant && <CapturedLine box={box.id} value={value.id} />}
       {value.attrs && <Rows rows={value.attrs} />}
       {value.constant && value.preview === undefined && (
         <Statistics key={value.id} box={box} value={value} />

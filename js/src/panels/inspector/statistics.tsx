@@ -35,7 +35,7 @@ export function Statistics({ box, value }: { box: WireBox; value: ValueInfo }) {
   );
 }
 
-function Figures({ stats }: { stats: TensorStats }) {
+export function Figures({ stats }: { stats: TensorStats }) {
   const { histogram, bounds, rows, sample } = stats;
   const tallest = Math.max(1, ...histogram);
   return (

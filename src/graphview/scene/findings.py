@@ -1,0 +1,86 @@
+"""What running the model has shown, looked up at one call."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from uuid import uuid4
+
+from ..analysis.tracing import CallPath
+from ..ir import CallTypes, Node, Value
+from ..ir.calls import arguments, insides
+from ..ir.types import Type
+
+if TYPE_CHECKING:
+    from ..runtime.contract import Key
+    from ..runtime.run import Observed, Run
+
+PathIds = tuple[tuple[str, str], ...]
+
+
+def path_ids(path: CallPath) -> PathIds:
+    return tuple((node.id, role) for node, role in path)
+
+
+@runtime_checkable
+class Drift(Protocol):
+    """What the picture needs of a comparison of two runs."""
+
+    @property
+    def by_value(self) -> Mapping[Key, float]: ...
+
+    @property
+    def first(self) -> Node | None: ...
+
+
+@dataclass(eq=False)
+class Findings:
+    """Scenes that draw the same model with other options share one."""
+
+    run: Run | None = None
+    drift: Drift | None = None
+    id: str = field(default_factory=lambda: uuid4().hex)
+
+    def observed(self, path: CallPath, value: Value) -> Observed | None:
+        """A captured value, or a call's argument, is found where it was computed."""
+        while self.run is not None:
+            body = insides(path[-1][0])[path[-1][1]] if path else None
+            if body is None or body is value.graph:
+                found = self.run.observed.get((path_ids(path), value.id))
+                # A loop's argument is what came in only on the first round.
+                if found or body is None or body.kind == "loop":
+                    return found
+                if (outer := arguments(*path[-1]).get(value)) is None:
+                    return None
+                value = outer
+            path = path[:-1]
+        return None
+
+    def release(self) -> None:
+        """Scenes hold cycles, so the tensors would otherwise wait for the collector."""
+        self.run = self.drift = None
+
+
+class ObservedTypes(CallTypes):
+    """Real shapes where the run saw them, and inferred ones elsewhere."""
+
+    def __init__(self, inferred: CallTypes, findings: Findings, path: CallPath = ()) -> None:
+        self._inferred = inferred
+        self._findings = findings
+        self._path = path
+
+    def of(self, value: Value) -> Type:
+        type_ = self._inferred.of(value)
+        seen = None if type_.container else self._findings.observed(self._path, value)
+        return Type(type_.dtype or str(seen.dtype), tuple(seen.shape)) if seen else type_
+
+    def attrs(self, node: Node) -> Mapping[str, Any]:
+        return self._inferred.attrs(node)
+
+    def enter(self, node: Node, role: str) -> CallTypes:
+        inner = self._inferred.enter(node, role)
+        return ObservedTypes(inner, self._findings, (*self._path, (node, role)))
+
+    def definition(self, value: Value) -> Type:
+        return self._inferred.definition(value)

@@ -1,0 +1,216 @@
+"""Paints what a run found: the first NaN and its spread, a failure, a drift, magnitudes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ..analysis.statistics import Statistics
+from ..analysis.tracing import trace
+from ..ir import Node
+from ..ir.operators import port_names
+from .captions import outputs_of
+from .findings import Drift, PathIds, path_ids
+from .overlays import Coloring
+from .places import Place
+from .scene import Scene
+from .text import plural
+from .wire import Decorations, OverlayClass, ReportKind, RunReport
+
+if TYPE_CHECKING:
+    from ..runtime.contract import Key
+    from ..runtime.run import Fault, Run
+
+FAULT, DRIFT, MAGNITUDE, SPARSITY = NAMES = ("fault", "drift", "magnitude", "sparsity")
+_RED, _ORANGE, _AMBER = "#e5484d", "#e8792b", "#c99700"
+_INFINITE, _NAN = 1.0, 2.0
+
+
+class Symptoms:
+    """The overlays, marks and reports of one scene's findings."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._id = scene.findings.id if scene.findings.run else None
+        self.colorings: dict[str, Coloring] = {}
+        self.reports: list[RunReport] = []
+        self._marks: list[tuple[str, Place]] = []
+        if (run := scene.findings.run) is not None:
+            self._add_run(run)
+        if (drift := scene.findings.drift) is not None:
+            self._add_drift(drift)
+
+    def decorate(self, decorations: Decorations, places: Callable[[], Sequence[Place]]) -> None:
+        if not self.reports:
+            return
+        held = places()
+        decorations["overlays"] += [coloring.over(held) for coloring in self.colorings.values()]
+        decorations["highlights"] += [
+            {"color": color, "boxes": [at.id], "holders": [(p.id, 1) for p in at.ancestors()]}
+            for color, at in self._marks
+        ]
+        decorations["reports"] = self.reports
+        if self._id:
+            decorations["run"] = self._id
+
+    def _add_run(self, run: Run) -> None:
+        found = {key: seen.statistics for key, seen in run.observed.items()}
+        if run.fault:
+            self._add_fault(run, run.fault, found)
+        else:
+            count = plural(len(found), "tensor")
+            headline = f"Ran, and all is finite in the {count} observed."
+            if any(each.nans or each.infinities for each in found.values()):
+                headline = f"Ran, with {count} observed. No operator is to blame for an infinity."
+            self._report("fine", headline, run.notes, None)
+        peaks = {
+            key: float(max(abs(each.minimum), abs(each.maximum)))
+            for key, each in found.items()
+            if each.minimum is not None and each.maximum is not None
+            if "float" in run.observed[key].dtype
+        }
+        zeros = {key: 100 * each.zeros / each.size for key, each in found.items() if each.size}
+        self.colorings[MAGNITUDE] = Coloring(MAGNITUDE, "Magnitude", _Largest(peaks).of)
+        self.colorings[SPARSITY] = Coloring(SPARSITY, "Zeros", _Largest(zeros).of_results, "%")
+
+    def _add_fault(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> None:
+        at = self._place_of(path_ids(fault.path), fault.node)
+        if at is None and fault.value is not None:
+            main = self._scene.main
+            leaves = (leaf for leaf in main.outline.root.leaves if leaf.value is fault.value)
+            at = next(map(main.place, leaves), None)
+        if fault.kind == "failure":
+            where = f"{'inside' if fault.inside_body else 'at'} {_name(fault.node)}"
+            headline = f"The run failed {where}." if fault.node else "The run failed."
+            report = self._report("failure", headline, run.notes, at)
+            report["error"] = fault.message
+            if fault.node and fault.input_shapes:
+                report["inputs"] = list(_input_rows(fault.node, fault.input_shapes))
+            title, first, spread = "Failure", "failed", {}
+        else:
+            self._report("non-finite", fault.message, run.notes, at)
+            origin = self._scene.findings.observed(fault.path, fault.value) if fault.value else None
+            first = "first ∞" if origin and not origin.statistics.nans else "first NaN"
+            title, spread = "NaN and infinity", self._spread(run, fault, found)
+        if at is None:
+            return
+        labels = [(first, _RED), (f"{first} inside", _RED), ("NaN", _ORANGE), ("∞", _AMBER)]
+        classes: list[OverlayClass] = [{"label": text, "color": color} for text, color in labels]
+        around, worst = set(at.ancestors()), _Largest(spread)
+
+        def class_of(place: Place) -> float | None:
+            if place is at:
+                return int(fault.inside_body)
+            if place in around:
+                return 1
+            rank = worst.of(place)
+            return None if rank is None else 2 if rank == _NAN else 3
+
+        self.colorings[FAULT] = Coloring(
+            FAULT, title, class_of, classes=classes[: 2 + 2 * bool(spread)]
+        )
+
+    def _spread(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> dict[Key, float]:
+        """An infinity counts only downstream of the fault, because masks hold them on purpose."""
+        start = fault.value or fault.node
+        starts = [(fault.path, start)] if start else []
+        reached = trace(run.model.main, starts, "downstream", self._scene.influence)
+        return {
+            key: _NAN if each.nans else _INFINITE
+            for key, each in found.items()
+            if each.nans or (each.infinities and run.observed[key].value.producer in reached)
+        }
+
+    def _add_drift(self, drift: Drift) -> None:
+        errors = {key: error for key, error in drift.by_value.items() if math.isfinite(error)}
+        percents = _Largest({key: 100 * error for key, error in errors.items()})
+        self.colorings[DRIFT] = Coloring(DRIFT, "Drift", percents.of, "%")
+        notes = [f"{plural(len(drift.by_value), 'tensor')} compared, by relative error."]
+        if unbounded := len(drift.by_value) - len(errors):
+            notes.append(f"Left uncoloured, as the error has no bound: {unbounded:,}.")
+        if (first := drift.first) is None:
+            self._report("fine", "The two runs agree.", notes, None)
+            return
+        results = {value.id for value in first.outputs}
+        paths = (path for (path, id), error in drift.by_value.items() if id in results and error)
+        at = self._place_of(next(paths, ()), first)
+        self._report("drift", f"The two runs part at {_name(first)}.", notes, at)
+
+    def _report(
+        self, kind: ReportKind, headline: str, notes: list[str], at: Place | None
+    ) -> RunReport:
+        way = [*reversed(list(at.ancestors())), at] if at else []
+        report: RunReport = {
+            "kind": kind,
+            "headline": headline,
+            "notes": [f"{note.removesuffix('.')}." for note in notes],
+            "way": [place.id for place in way],
+        }
+        self.reports.append(report)
+        if at:
+            self._marks.append((_AMBER if kind == "drift" else _RED, at))
+        return report
+
+    def _place_of(self, path: PathIds, node: Node | None) -> Place | None:
+        """By ids, because a drift may come from another view's copy of the model."""
+        call = self._scene.main
+        place = None
+        for node_id, role in (*path, (node.id, "")) if node else ():
+            leaves = (leaf for own, leaf in call.outline.leaf_of.items() if own.id == node_id)
+            if (leaf := next(leaves, None)) is None:
+                break
+            place = call.place(leaf)
+            if (inner := next((c for c in place.inner_calls() if c.role == role), None)) is None:
+                break
+            call = inner
+        return place
+
+
+class _Largest:
+    """The largest amount among the values that a box computes, at its own call."""
+
+    def __init__(self, amounts: Mapping[Key, float]) -> None:
+        self._amounts = amounts
+        self._by_call: dict[PathIds, float] = {}
+        self._by_box: dict[str, float | None] = {}
+        for (path, _), amount in amounts.items():
+            for depth in range(1, len(path) + 1):
+                self._by_call[path[:depth]] = max(amount, self._by_call.get(path[:depth], amount))
+
+    def of(self, place: Place) -> float | None:
+        if place.id not in self._by_box:
+            known = (amount for amount in self._within(place) if amount is not None)
+            self._by_box[place.id] = max(known, default=None)
+        return self._by_box[place.id]
+
+    def of_results(self, place: Place) -> float | None:
+        """Only of what leaves the box."""
+        path = path_ids(place.call.path)
+        keys = ((path, value.id) for value in outputs_of(place) if place.role is None)
+        return max((self._amounts[key] for key in keys if key in self._amounts), default=None)
+
+    def _within(self, place: Place) -> Iterator[float | None]:
+        path = path_ids(place.call.path)
+        # Folded operators are left out: they compute sizes and masks, not the box's data.
+        for leaf in place.part.leaves:
+            if leaf.value is not None:
+                yield self._amounts.get((path, leaf.value.id))
+            if (node := leaf.node) is None:
+                continue
+            if place.role is None:
+                yield from (self._amounts.get((path, value.id)) for value in node.outputs)
+            for role in node.bodies if place.role is None else [place.role]:
+                yield self._by_call.get((*path, (node.id, role)))
+
+
+def _name(node: Node | None) -> str:
+    return "" if node is None else f"{node.op} ({node.name})" if node.name else node.op
+
+
+def _input_rows(node: Node, shapes: Sequence[tuple[int, ...] | None]) -> Iterator[tuple[str, str]]:
+    names = port_names(node.spec.input_names, len(node.inputs))
+    for name, value, shape in zip(names, node.inputs, shapes, strict=False):
+        if value is not None:
+            text = "not seen" if shape is None else "×".join(map(str, shape)) or "scalar"
+            yield name or value.name, text
