@@ -67,7 +67,7 @@ def _read(source: Source, content: Content) -> Model:
     writer = GraphWriter(builder, model.network or chain(model.name, Flow(), "input", [model]))
     if weights:
         weights.attach(model, reader.members)
-    return writer.finish(native=source)
+    return writer.finish(source)
 
 
 def _archive(source: Source, content: Content) -> tuple[Any, str | None, WeightFile | None]:

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import NamedTuple
 
 from ...ir import CallTypes, GraphBuilder, Model, ModelBuilder, Node, Type, TypeTable, Value
+from ..source import Source
 from .attributes import attributes
 from .inference import Inference, Types
 from .network import Call, Flow, Layer, Network, Weight, networks_in, weights_in
 from .scopes import scopes_of
 from .specs import spec_of
+
+
+class KerasSource(NamedTuple):
+    """`Model.native`: the source, and what its values and nodes stand for."""
+
+    source: Source
+    flows: dict[Value, Flow]
+    calls: dict[Node, Call]
 
 
 class GraphWriter:
@@ -25,7 +35,7 @@ class GraphWriter:
         self._users: defaultdict[Weight, set[Network]] = defaultdict(set)
         self._own: dict[Call, list[Weight]] = {}
 
-    def finish(self, native: object) -> Model:
+    def finish(self, source: Source) -> Model:
         networks = networks_in(self._main)
         for network in networks:
             kind = "main" if network is self._main else "function"
@@ -40,6 +50,7 @@ class GraphWriter:
         for network in networks:
             self._write(network, common)
         types = _Types(self, self._top)
+        native = KerasSource(source, self.flows, self.calls)
         return self._builder.finish(TypeTable(lambda: types), native=native)
 
     def _common_types(self) -> Types:

@@ -37,7 +37,7 @@ def read_live(source: Source) -> Model:
             f"connect. Pass an example input as inputs=, {_EXAMPLE}."
         )
     given = () if specs is None else tuple(Type(None, spec.shape) for spec in leaves(specs))
-    return GraphWriter(reader.builder, network, given).finish(native=source)
+    return GraphWriter(reader.builder, network, given).finish(source)
 
 
 class _Spec:

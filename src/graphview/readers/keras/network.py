@@ -40,6 +40,8 @@ class Layer:
     network: Network | None = None
     """The inside of a nested model."""
     doc: str | None = None
+    live: Any = None
+    """The layer or operation itself, in a live model."""
 
 
 @dataclass(eq=False)
@@ -49,6 +51,8 @@ class Call:
     kwargs: dict[str, Any]
     outputs: list[Flow]
     body: Network | None = None
+    live_arguments: Any = None
+    """`[args, kwargs]` with the constants themselves, where the others only describe them."""
 
     def operands(self) -> list[tuple[str, Flow | Weight]]:
         """The tensors among the arguments, each with its keyword if it has one."""

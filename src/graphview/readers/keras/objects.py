@@ -88,6 +88,7 @@ class Catalogue:
                 is_custom=not is_builtin(kind),
                 is_operation=not is_layer or kind.__name__ in _KERAS_2_OPERATIONS,
                 doc=kind.__doc__,
+                live=live,
             )
             if not hasattr(live, "layers"):
                 with suppress(Exception):  # A custom layer need not have a config.

@@ -74,7 +74,8 @@ def record(
             return make_step(*calls[id(tensor)])
         op = tensor.op
         name = automatic_name(op.type, repeats)
-        return Step(Layer(name, op.type, is_operation=True), list(op.inputs), {}, list(op.outputs))
+        raw = Layer(name, op.type, is_operation=True, live=op)
+        return Step(raw, list(op.inputs), {}, list(op.outputs))
 
     def constant(item: Any) -> Any:
         variable = variables.get(id(getattr(item, "handle", None)), held.get(id(item)))

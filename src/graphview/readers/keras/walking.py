@@ -48,6 +48,7 @@ def walk(
         args, kwargs = list(mapped(step.args, convert)), mapped(step.kwargs, convert)
         made = [Flow(type_of(output)) for output in step.outputs]
         flows.update(zip(map(id, step.outputs), made, strict=True))
-        network.calls.append(Call(step.layer, args, kwargs, made, step.body))
+        live = mapped([step.args, step.kwargs], lambda x: flows[id(x)] if is_tensor(x) else x)
+        network.calls.append(Call(step.layer, args, kwargs, made, step.body, live))
     network.outputs = [flows[id(tensor)] for tensor in results]
     return network

@@ -24,7 +24,7 @@ _MAX_PROTO_BYTES = 2**31 - 1
 def open_file(source: Source) -> Entry:
     if source.content is None:
         source = _file_in_folder(source)
-    kind, proto = _parse(source)
+    kind, proto = parse(source)
     name = source.path.stem if source.path else "graph"
     if kind != "SavedModel":
         return entry_of_proto(source, proto, name)
@@ -32,13 +32,17 @@ def open_file(source: Source) -> Entry:
         raise source.damaged("TensorFlow", "it holds no graph")
     if source.path and name.lower() == "saved_model":
         name = source.path.parent.name
-    meta = min(proto.meta_graphs, key=lambda graph: "serve" not in graph.meta_info_def.tags)
+    meta = serving_graph(proto)
     entry = entry_of_proto(source, meta, name)
     entry.description = entry.description.replace("MetaGraph", "SavedModel")
     if len(proto.meta_graphs) > 1:
         tags = ", ".join(meta.meta_info_def.tags)
         entry.warnings.append(f"Of {len(proto.meta_graphs)} graphs, this is the one tagged {tags}.")
     return entry
+
+
+def serving_graph(saved_model: Proto) -> Proto:
+    return min(saved_model.meta_graphs, key=lambda graph: "serve" not in graph.meta_info_def.tags)
 
 
 def entry_of_proto(source: Source, proto: Proto, name: str) -> Entry:
@@ -128,7 +132,8 @@ def _no_graph(source: Source, folder: Path) -> ModelError:
     return ModelError(f"{source.label} is a checkpoint: it holds weights but no graph. {step}")
 
 
-def _parse(source: Source) -> tuple[Message, Proto]:
+def parse(source: Source, *, whole: bool = False) -> tuple[Message, Proto]:
+    """Large tensors stay in the file unless the `whole` message is wanted."""
     assert source.content is not None
     as_text = text_message(source.head)
     kind = as_text or binary_message(source.head)
@@ -146,7 +151,9 @@ def _parse(source: Source) -> tuple[Message, Proto]:
             text = source.content.read().decode("utf-8-sig")
             text_format.Parse(text, proto, allow_unknown_field=True)
         else:
-            proto.ParseFromString(skeleton(source.content, kind))
+            proto.ParseFromString(
+                source.content.read() if whole else skeleton(source.content, kind)
+            )
     except text_format.ParseError as error:
         where = f" at line {error.GetLine()}" if error.GetLine() else ""
         detail = str(error).rpartition("': ")[2][:120].rstrip(".")
