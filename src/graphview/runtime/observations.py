@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ..analysis.statistics import Statistics
+from ..analysis.statistics import Statistics, statistics_of
 from ..analysis.tracing import CallPath
-from ..ir import Node, Value
+from ..ir import Graph, Node, Value
+from .contract import Key, key
 
 BUDGET = 512 << 20
+_SECONDS_BETWEEN_REPORTS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,3 +45,57 @@ class Fault:
     """For each of the node's inputs. None for one that is absent or was not seen."""
     value: Value | None = None
     """The non-finite result, or the input or weight that was so from the start."""
+
+
+class Recorder:
+    """Keeps the statistics of everything, and arrays until the budget is spent."""
+
+    def __init__(self, main: Graph, budget: float, report: Callable[[str], None] | None) -> None:
+        self.observed: dict[Key, Observed] = {}
+        self._ends = {*main.inputs, *main.outputs}
+        self._total = len(main.nodes)
+        self._done: set[Node] = set()
+        self._left = budget
+        # A call's arguments and results are the very arrays of its caller. Holding each one here
+        # keeps its id from being reused.
+        self._kept: dict[int, tuple[NDArray[Any], Statistics]] = {}
+        self._report = report
+        self._reported = time.monotonic()
+
+    def record(self, path: CallPath, value: Value, array: NDArray[Any]) -> None:
+        array = np.asarray(array)
+        known = self._kept.get(id(array))
+        statistics = known[1] if known else statistics_of(array)
+        if not known and (array.nbytes <= self._left or value in self._ends):
+            self._left -= array.nbytes
+            self._kept[id(array)] = array, statistics
+        kept = None
+        if id(array) in self._kept:
+            kept = array.view()
+            kept.flags.writeable = False
+        dtype = "string" if array.dtype.kind in "OSU" else array.dtype.name
+        self.observed[key(path, value)] = Observed(
+            path, value, dtype, array.shape, statistics, kept
+        )
+        if not path and value.producer:
+            self._done.add(value.producer)
+        if self._report and time.monotonic() - self._reported > _SECONDS_BETWEEN_REPORTS:
+            self._reported = time.monotonic()
+            self._report(f"Running: {len(self._done):,} of {self._total:,} operators")
+
+
+def input_shapes(
+    observed: Mapping[Key, Observed], path: CallPath, node: Node
+) -> tuple[tuple[int, ...] | None, ...]:
+    def shape(value: Value) -> tuple[int, ...] | None:
+        for depth in range(len(path), -1, -1):  # It may be captured from an enclosing graph.
+            if seen := observed.get(key(path[:depth], value)):
+                return seen.shape
+        sizes = tuple(dim for dim in value.shape or () if isinstance(dim, int))
+        return sizes if value.is_constant and sizes == value.shape else None
+
+    return tuple(shape(value) if value else None for value in node.inputs)
+
+
+def title(node: Node) -> str:
+    return f"{node.op} {node.name or node.id!r}"

@@ -2,45 +2,130 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
+from numbers import Real
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from ..analysis.statistics import statistics_of
-from ..analysis.tracing import CallPath
 from ..ir import Model, ModelError, Node, Value
-from .contract import Feeds, Key, RunFailure, key
+from .blame import first_non_finite
+from .contract import Key, RunFailure, key
+from .drift import Drift, measure_drift
 from .inputs import checked_inputs
-from .observations import BUDGET, Fault, Observed
+from .observations import BUDGET, Fault, Observed, Recorder, input_shapes, title
 from .samples import made_up_inputs
 
-__all__ = ["BUDGET", "Fault", "Key", "Observed", "Run", "key", "run_model"]
+__all__ = ["BUDGET", "Drift", "Fault", "Key", "Observed", "Run", "key", "run_model"]
 
 
 class Run:
+    """One execution of a model. `run[name]` is the array of a value."""
+
     key = staticmethod(key)
 
-    def __init__(self, model: Model, feeds: Feeds) -> None:
+    def __init__(
+        self,
+        model: Model,
+        observed: dict[Key, Observed],
+        failure: Fault | None,
+        notes: list[str],
+    ) -> None:
         self.model = model
-        self.inputs = {value.name: array for value, array in feeds.items()}
-        self.observed: dict[Key, Observed] = {}
-        self.fault: Fault | None = None
-        self.notes: list[str] = []
+        self.observed = observed
+        self.notes = notes
+        self._non_finite = first_non_finite(model.main, observed, is_complete=not failure)
+        self.fault = failure or self._non_finite
+
+    @property
+    def inputs(self) -> dict[str, NDArray[Any]]:
+        """What was fed, by name. Another run accepts it."""
+        return {value.name: self[value] for value in self.model.main.inputs}
+
+    @property
+    def outputs(self) -> dict[str, NDArray[Any]]:
+        """By name, the model's outputs that were computed."""
+        return {value.name: self[value] for value in self.model.main.outputs if value in self}
 
     @property
     def first_non_finite(self) -> Node | None:
-        return self.fault.node if self.fault and self.fault.kind == "non-finite" else None
+        """Where a NaN or an unintended infinity first arises."""
+        return self._non_finite.node if self._non_finite else None
 
     @property
     def error(self) -> str | None:
+        """Why the runtime stopped, if it did."""
         return self.fault.message if self.fault and self.fault.kind == "failure" else None
 
-    def __getitem__(self, name: str) -> Any:
-        return {seen.value.name: seen.array for seen in self.observed.values()}[name]
+    @property
+    def failed_node(self) -> Node | None:
+        """Where the runtime stopped, if that is known."""
+        return self.fault.node if self.fault and self.fault.kind == "failure" else None
+
+    def drift(self, other: Run) -> Drift:
+        """How far this run's tensors are from their counterparts in another."""
+        if not isinstance(other, Run):
+            raise TypeError(f"Pass another Run, not {type(other).__name__}.")
+        return measure_drift(self.model, self.observed, other.model, other.observed)
+
+    @cached_property
+    def _by_name(self) -> Mapping[str, list[Observed]]:
+        found = defaultdict(list)
+        for seen in self.observed.values():
+            found[seen.value.name].append(seen)
+        return dict(found)
+
+    def _calls(self, name: str | Value) -> list[Observed]:
+        if isinstance(name, Value):
+            return [seen for seen in self._by_name.get(name.name, ()) if seen.value.id == name.id]
+        calls = self._by_name.get(name, [])
+        return [seen for seen in calls if not seen.path] or calls
+
+    def __contains__(self, name: str | Value) -> bool:
+        return bool(self._calls(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __getitem__(self, target: str | Value | tuple[str | Value, int]) -> NDArray[Any]:
+        """`run[name, n]` is a value of a function at its nth call."""
+        name, call = target if isinstance(target, tuple) else (target, None)
+        calls = self._calls(name)
+        if not calls:
+            value = name if isinstance(name, Value) else self.model.value(name)
+            if value.is_constant:
+                return value.numpy()
+            why = "the run failed" if self.error else "it is no tensor that the runtime shows"
+            raise KeyError(f"{value.name!r} was not observed: {why}.")
+        label = calls[0].value.name
+        if len(calls) > 1 if call is None else not -len(calls) <= call < len(calls):
+            raise KeyError(
+                f"{label!r} was computed in {len(calls)} calls. "
+                f"Choose one, from run[{label!r}, 0] to run[{label!r}, {len(calls) - 1}]."
+            )
+        array = calls[call or 0].array
+        if array is None:
+            raise KeyError(
+                f"{label!r} is past the memory budget, so only its statistics were kept. "
+                "Run again with a larger budget=, or with smaller inputs."
+            )
+        return array
+
+    def __repr__(self) -> str:
+        lines = [f"Run of {self.model.name}: {len(self.observed):,} tensors.", *self.notes]
+        if self.error:
+            lines.append(self.error)
+        if self._non_finite:
+            lines.append(self._non_finite.message)
+        elif any(s.statistics.nans or s.statistics.infinities for s in self.observed.values()):
+            lines.append("Some tensors are not finite, but only as masks or to no effect.")
+        elif not self.error:
+            lines.append("All are finite.")
+        return "\n".join(lines)
 
 
 def run_model(
@@ -51,26 +136,49 @@ def run_model(
     budget: int = BUDGET,
     on_progress: Callable[[str], None] | None = None,
 ) -> Run:
+    """A failure of the runtime is in the result. Inputs that do not fit raise `ModelError`."""
     runner = f"{__package__}.runners.{model.format}"
     if not model.format or not find_spec(runner):
-        raise ModelError(f"{model.name} is {model.description}, which cannot be run here.")
-    feeds, note = (
-        made_up_inputs(model, dims) if inputs is None else (checked_inputs(model, inputs), "")
-    )
-    run = Run(model, feeds)
-    run.notes += [note] if note else []
-
-    def record(path: CallPath, value: Value, array: NDArray[Any]) -> None:
-        array = np.asarray(array)
-        seen = Observed(path, value, array.dtype.name, array.shape, statistics_of(array), array)
-        run.observed[key(path, value)] = seen
-        if seen.statistics.nans and not run.fault:
-            run.fault = Fault("non-finite", value.producer, path, "NaN first arises here.")
-
+        raise ModelError(
+            f"{model.name} is {model.description}, which cannot be run. "
+            "Pass an ONNX, TensorFlow, Keras or LiteRT model."
+        )
+    if not isinstance(budget, Real) or not budget >= 0:
+        raise ValueError(f"budget= is a number of bytes, such as 2 * 1024**3, not {budget!r}.")
+    if inputs is None:
+        feeds, note = made_up_inputs(model, dims)
+        notes = [note] if feeds else []
+    elif dims:
+        raise ValueError("dims= sizes inputs that are made up. Pass either inputs or dims=.")
+    else:
+        feeds, notes = checked_inputs(model, inputs), []
+    if on_progress:
+        on_progress("Starting the runtime")
+    recorder = Recorder(model.main, budget, on_progress)
     for value, array in feeds.items():
-        record((), value, array)
+        recorder.record((), value, array)
+    observed, failure = recorder.observed, None
     try:
-        import_module(runner).execute(model, feeds, record)
-    except RunFailure as failure:
-        run.fault = Fault("failure", failure.node, failure.path, failure.message)
-    return run
+        import_module(runner).execute(model, feeds, recorder.record)
+    except RunFailure as stopped:
+        failure = _fault(stopped, observed)
+        if notes:
+            notes.append("The model may need real inputs, or other dims=.")
+    if dropped := sum(seen.array is None for seen in observed.values()):
+        notes.append(
+            f"Past the budget of {budget / 2**20:,.4g} MiB, "
+            f"{dropped:,} of the tensors kept only their statistics."
+        )
+    return Run(model, observed, failure, notes)
+
+
+def _fault(failure: RunFailure, observed: Mapping[Key, Observed]) -> Fault:
+    node, path = failure.node, failure.path
+    if node is None:
+        return Fault("failure", None, path, f"The run failed: {failure.message}")
+    shapes = input_shapes(observed, path, node)
+    pairs = zip(node.inputs, shapes, strict=True)
+    listed = ", ".join("?" if shape is None else str(list(shape)) for v, shape in pairs if v)
+    where = f"{'inside' if node.bodies else 'at'} {title(node)}"
+    message = f"The run failed {where}{listed and f', given {listed}'}: {failure.message}"
+    return Fault("failure", node, path, message, bool(node.bodies), shapes)

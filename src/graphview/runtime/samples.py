@@ -57,15 +57,12 @@ def _shape(value: Value, sizes: dict[str, int], unnamed: list[str]) -> tuple[int
             shape.append(dim)
         elif dim is None:
             shape.append(_size("", axis, len(declared)))
-        elif (
-            all(term.strip() in sizes for term in dim.split("+")) or "+" not in dim or dim in sizes
-        ):
+        else:  # It may be a sum, such as `past_length + 1`.
             terms = [dim] if dim in sizes else [term.strip() for term in dim.split("+")]
-            shape.append(sum(sizes.setdefault(t, _size(t, axis, len(declared))) for t in terms))
-        else:  # Such as `past_length + 1`.
-            terms = [term.strip() for term in dim.split("+")]
+            symbols = [term for term in terms if not term.isdecimal()]
             shape.append(
-                sum(int(t) if t.isdecimal() else sizes.setdefault(t, _LENGTH) for t in terms)
+                sum(int(term) for term in terms if term.isdecimal())
+                + sum(sizes.setdefault(name, _size(name, axis, len(declared))) for name in symbols)
             )
     if None in declared:
         unnamed.append(f"{value.name} of shape {shape}")

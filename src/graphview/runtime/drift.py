@@ -1,0 +1,170 @@
+"""How far the tensors of two runs are apart."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..analysis.compare import compare_models
+from ..analysis.tracing import CallPath
+from ..ir import Model, Node, Value
+from .contract import Key, key
+from .dequantizing import real_values
+from .observations import Observed, title
+
+_Seen = Mapping[Key, Observed]
+_CONVERSIONS = ("quantize", "dequantize", "cast", "identity")
+_ROUNDING, _PLAIN = 1e-5, 1e-2
+_LISTED = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Drift:
+    """What `Run.drift` found. Print it for a summary."""
+
+    by_value: dict[Key, float]
+    errors: dict[str, float]
+    """By name, each value's relative error: the largest, if it is computed at several calls."""
+    first: Node | None
+    """Where the runs part: the first operator whose error stands out."""
+    first_path: CallPath
+    summary: str
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
+def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Seen) -> Drift:
+    # Matching expects the original first, and errors are relative to it.
+    is_original = _conversions(model) < _conversions(other_model)
+    sides = [(model, seen), (other_model, other_seen)]
+    (before, old), (after, new) = sides if is_original else sides[::-1]
+    found: dict[Key, float] = {}
+    dropped = 0
+    for original, version, is_same in _counterparts(before, old, after, new):
+        if original.array is None or version.array is None:
+            dropped += 1
+        elif (error := _error(original, old, version, new)) is not None:
+            own = original if is_original else version
+            if is_same or key(own.path, own.value) not in found:
+                found[key(own.path, own.value)] = error
+    by_value = {at: found[at] for at in seen if at in found}
+    errors: dict[str, float] = {}
+    for at, error in by_value.items():
+        errors[seen[at].value.name] = max(error, errors.get(seen[at].value.name, 0))
+    largest = max(by_value.values(), default=0)
+    bar = min(max(largest / 10, _ROUNDING), _PLAIN)
+    inputs = [key((), value) for value in model.main.inputs]
+    parted = (at for at, error in by_value.items() if error > bar and at not in inputs)
+    first = next((at for at in parted if seen[at].value.producer), None)
+    node = seen[first].value.producer if first else None
+
+    lines = [f"{len(by_value):,} of {len(seen):,} tensors were compared."]
+    if dropped:
+        lines.append(f"{dropped:,} pairs are past the memory budget. Run with a larger budget=.")
+    if any(by_value.get(at, 1) > _PLAIN for at in inputs):
+        lines.append("The inputs differ. To compare the models alone, pass both the same inputs.")
+    if first and node:
+        lines.append(f"The runs part at {title(node)}, by {_percent(by_value[first])}.")
+        names = [value.name for value in model.main.outputs if value.name in errors]
+        lines += ["At the outputs:"] * bool(names) + _rows(names, errors)
+        lines += ["Furthest apart:", *_rows(list(errors), errors)]
+    elif by_value.keys() - inputs:
+        lines.append("Those agree up to rounding." if largest else "Those are equal.")
+    return Drift(by_value, errors, node, seen[first].path if first else (), "\n".join(lines))
+
+
+def _percent(error: float) -> str:
+    return f"{error:,.0%}" if error >= 1 else f"{error * 100:.2g}%"
+
+
+def _rows(names: list[str], errors: Mapping[str, float]) -> list[str]:
+    worst = sorted(names, key=lambda name: -errors[name])[:_LISTED]
+    return [f"{_percent(errors[name]):>9}  {name}" for name in worst]
+
+
+def _conversions(model: Model) -> int:
+    return sum(
+        node.spec.category == "quantize" or any("scale" in value.attrs for value in node.outputs)
+        for node in model.nodes()
+    )
+
+
+def _counterparts(
+    before: Model, old: _Seen, after: Model, new: _Seen
+) -> Iterator[tuple[Observed, Observed, bool]]:
+    """An old tensor, a new one, and whether the new one is more than a conversion of its match."""
+    if before.native is after.native:
+        yield from ((old[at], seen, True) for at, seen in new.items() if at in old)
+        return
+    comparison = compare_models(before, after)
+    matches, removed = comparison.matches, set(comparison.removed)
+    # An output means the same in both, whatever was done on the way.
+    outputs = {value.name: value for value in before.main.outputs}
+    ends = {value: outputs[value.name] for value in after.main.outputs if value.name in outputs}
+    for seen in new.values():
+        value = seen.value
+        if value.is_constant or not all(node in matches.pairs for node, _ in seen.path):
+            continue
+        path = tuple((matches.pairs[node], role) for node, role in seen.path)
+        match = ends.get(value) or matches.values.get(value)
+        is_same = match is not None
+        if not match and value.producer and value.producer.spec.meaning in _CONVERSIONS:
+            match = matches.relayed.get(value)
+        if match is None:
+            continue
+        if value not in ends and (quantized := _quantized(value)):
+            # The range of a quantiser stands in for an activation, so only its result compares.
+            activated = _activated(match, removed)
+            if activated is not match or _is_activation(match) > _is_activation(value):
+                clamped = new.get(key(seen.path, quantized))
+                if clamped and (original := old.get(key(path, activated))):
+                    yield original, clamped, False
+                if activated is match:
+                    continue
+        elif not is_same:
+            match = _activated(match, removed)
+        if original := old.get(key(path, match)):
+            yield original, seen, is_same
+
+
+def _quantized(value: Value) -> Value | None:
+    readers = value.consumers
+    is_only_quantized = readers and all(node.spec.meaning == "quantize" for node in readers)
+    return readers[0].outputs[0] if is_only_quantized else None
+
+
+def _is_activation(value: Value) -> bool:
+    return value.producer is not None and value.producer.spec.category == "activation"
+
+
+def _activated(value: Value, removed: set[Node]) -> Value:
+    """The result of the dropped activation that alone read the value, or else the value."""
+    if len(value.consumers) == 1 and value.consumers[0] in removed:
+        return next(filter(_is_activation, value.consumers[0].outputs), value)
+    return value
+
+
+def _error(original: Observed, old: _Seen, version: Observed, new: _Seen) -> float | None:
+    """The norm of the difference over that of the original. Unlike NaNs count as 1 at least."""
+    if original.shape != version.shape or "string" in (original.dtype, version.dtype):
+        return None
+    ours, theirs = real_values(original, old), real_values(version, new)
+    if ours is None or theirs is None or (ours.dtype.kind in "iu") != (theirs.dtype.kind in "iu"):
+        return None
+    finite = np.isfinite(ours) & np.isfinite(theirs)
+    floor = float(not np.array_equal(ours[~finite], theirs[~finite], equal_nan=True))
+    ours, theirs = _wide(ours[finite]), _wide(theirs[finite])
+    scale = max(np.abs(ours).max(initial=0), np.abs(theirs).max(initial=0))
+    if not scale:
+        return floor
+    size = np.linalg.norm(ours / scale) or np.linalg.norm(theirs / scale)
+    return max(float(np.linalg.norm(ours / scale - theirs / scale) / size), floor)
+
+
+def _wide(array: NDArray[Any]) -> NDArray[Any]:
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
