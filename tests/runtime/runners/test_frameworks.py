@@ -88,6 +88,21 @@ def test_keras_keeps_masks_and_state():
     assert_allclose(seen, live(ids), atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("package", "exp"), [("keras", keras.ops.exp), ("keras", tf.exp), ("tf_keras", tf.exp)]
+)
+def test_keras_finds_an_overflow_of_mixed_precision(package, exp):
+    class Net(import_module(package).Model):
+        def call(self, x):
+            return exp(x)
+
+    large = X + 20
+    policy = import_module(package).mixed_precision.Policy("mixed_float16")
+    live = Net(dtype=policy)
+    assert np.isinf(live(large)).all()
+    assert run_model(load(live, inputs=X), large).first_non_finite.op == "Exp"
+
+
 def test_keras_names_the_failing_layer():
     x = keras.Input((None,))
     live = keras.Model(x, keras.layers.Reshape((5,), name="five")(keras.layers.ReLU()(x)))
@@ -153,7 +168,7 @@ def test_tensorflow_names_the_failing_operator():
     model = load(reshaper())
     run = run_model(model, X)
     assert (run.fault.kind, run.fault.node.op, len(run.fault.path)) == ("failure", "Reshape", 1)
-    assert run.fault.message.startswith("Input to reshape")
+    assert ": Input to reshape" in run.fault.message
     assert_allclose(run["Exp:0"], np.exp(X), rtol=1e-6)
 
 

@@ -16,7 +16,7 @@ from ..source import Source
 from .config import chain
 from .graphs import GraphWriter
 from .network import Flow, Network, automatic_name, leaves, mapped, weights_in
-from .objects import Catalogue, is_builtin, package_of, restored, sublayers, type_of
+from .objects import Catalogue, call_directly, is_builtin, package_of, restored, sublayers, type_of
 from .recording import record
 from .walking import Step, walk
 
@@ -166,7 +166,8 @@ class _LiveReader:
                     given, named = mapped([args, kwargs], self._placeholder)
                     inputs = filter(_is_symbolic, leaves([given, *named.values()]))
                     pairs = list(zip(names, inputs, strict=True))
-                    network = self._walk(layer.name, pairs, [*leaves(layer.call(*given, **named))])
+                    results = call_directly(layer, given, named, self._keras.ops.cast)
+                    network = self._walk(layer.name, pairs, [*leaves(results)])
                 if not on_tensorflow or not self._unused_weights(layer, network):
                     return _renumbered(network)
             except Exception:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...ir import Tensor, Type
-from .network import Layer, Weight, weight_name
+from .network import Layer, Weight, mapped, weight_name
 
 _KERAS_2_OPERATIONS = ("TFOpLambda", "SlicingOpLambda", "InstanceMethod", "InstanceProperty")
 
@@ -40,6 +40,19 @@ def type_of(tensor: Any) -> Type:
     if shape is None or getattr(shape, "rank", 0) is None:
         return Type(name)
     return Type(name, tuple(None if dim is None else int(dim) for dim in shape))
+
+
+def call_directly(layer: Any, args: Any, kwargs: dict[str, Any], cast: Any) -> Any:
+    """Runs `call` with the casts that `__call__` would make for mixed precision."""
+    if not hasattr(layer, "autocast"):  # Keras 2 casts the first argument only.
+        return layer.call(*map(layer._maybe_cast_inputs, args[:1]), *args[1:], **kwargs)
+
+    def converted(item: Any) -> Any:
+        dtype = type_of(item).dtype or ""
+        differs = layer.autocast and "float" in dtype and dtype != layer.input_dtype
+        return cast(item, layer.input_dtype) if differs else item
+
+    return layer.call(*mapped(args, converted), **mapped(kwargs, converted))
 
 
 @contextmanager

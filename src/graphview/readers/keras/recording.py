@@ -10,7 +10,7 @@ from typing import Any
 from unittest.mock import patch
 
 from .network import Layer, Network, automatic_name, leaves, mapped
-from .objects import Catalogue, package_of
+from .objects import Catalogue, call_directly, package_of
 from .walking import Step, walk
 
 StepMaker = Callable[[Any, Any, dict[str, Any], list[Any]], Step]
@@ -56,7 +56,7 @@ def record(
     with graph.as_default(), patch.object(base, "__call__", recording_call):
         args, kwargs = mapped(arguments, placeholder)
         inputs = [x for x in leaves([args, *kwargs.values()]) if tf.is_symbolic_tensor(x)]
-        outputs = list(leaves(layer.call(*args, **kwargs)))
+        outputs = list(leaves(call_directly(layer, args, kwargs, tf.cast)))
 
     variables = {id(v.handle): v for v in layer.weights if hasattr(v, "handle")}
     held = {id(inner): variables.get(id(outer)) for outer, inner in graph.captures}
