@@ -3,6 +3,7 @@ import { render } from "preact";
 import { canvasCss } from "./canvas/styles";
 import changesCss from "./panels/changes.css";
 import { Boundary } from "./panels/failure";
+import heaviestCss from "./panels/heaviest.css";
 import memoryCss from "./panels/memory/memory.css";
 import runCss from "./panels/run.css";
 import { createShellState, Shell, type ShellState } from "./panels/shell";
@@ -21,6 +22,7 @@ const CSS = [
   toolbarCss,
   sideCss,
   changesCss,
+  heaviestCss,
   runCss,
   memoryCss,
   teachingCss,

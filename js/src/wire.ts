@@ -193,6 +193,11 @@ export interface Overlay {
   /** If present, values index this list. Otherwise they lie on a scale. */
   classes?: Array<OverlayClass>;
   values: Array<[string, number]>;
+  /** The whole model's amount, where the values add up. */
+  total?: number;
+  note?: string;
+  /** Why a box has no value. On a box that has one, it means that the value is a lower bound. */
+  flags?: Array<[string, string]>;
 }
 
 export interface Highlight {

@@ -5,7 +5,7 @@ from .readers import load
 from .readers import onnx as _onnx  # noqa: F401  (now, so that the first view need not wait for it)
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
-from .tools import compare, optimize
+from .tools import compare, cost, optimize, plan_memory
 from .view.teaching import Step
 from .widget import GraphView
 
@@ -20,7 +20,9 @@ __all__ = [
     "Step",
     "Value",
     "compare",
+    "cost",
     "load",
     "optimize",
+    "plan_memory",
     "xla",
 ]

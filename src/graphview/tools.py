@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from .analysis.compare import Comparison, compare_models
+from .analysis.cost import Cost
+from .analysis.dims import Dims, check_dims
+from .analysis.memory import MemoryPlan, plan_model
 from .collector import collector_paused
 from .ir import Model
 from .readers import load
@@ -16,6 +19,22 @@ def compare(before: object, after: object) -> Comparison:
         return compare_models(old, new)
 
 
+def cost(source: object, *, dims: Dims | None = None) -> Cost:
+    """Counts parameters, FLOPs and activation bytes. `dims` gives symbolic sizes their values."""
+    model = load(source)
+    with collector_paused():
+        return Cost(model, check_dims(model, dims))
+
+
 def optimize(source: object, level: str = "extended") -> Model:
     """The model that ONNX Runtime would execute, at level `basic`, `extended` or `all`."""
     return optimize_model(load(source), level)
+
+
+def plan_memory(
+    source: object, *, dims: dict[str, int] | None = None, target: str = "generic"
+) -> MemoryPlan:
+    """Finds when each activation lives, and packs them into the memories of a target."""
+    model = load(source)
+    with collector_paused():
+        return plan_model(model, dims, target)

@@ -30,7 +30,16 @@ from .view.capture import capture
 from .view.feed import Feed
 from .view.hosting import in_headless_cell, in_notebook
 from .view.memory import redraw_memory, show_memory
-from .view.painting import CUSTOM, DRAWN_BY_THE_BROWSER, NodeData, check_names, custom_coloring
+from .view.painting import (
+    BUILT_IN,
+    CUSTOM,
+    NodeData,
+    check_names,
+    check_options,
+    custom_coloring,
+    paint_built_in,
+    paint_on_demand,
+)
 from .view.requests import reply_to
 from .view.running import RUN_COLORS, color_by_findings, forget_findings, run_and_show
 from .view.stepping import adopt_versions, checked_version, show_version
@@ -226,14 +235,21 @@ class GraphView(anywidget.AnyWidget):
             self._trace = {"boxes": boxes, "direction": direction} if boxes else None
         return nodes
 
-    def color_by(self, data: str | NodeData | Drift) -> None:
+    def color_by(
+        self,
+        data: str | NodeData | Drift,
+        *,
+        dims: Mapping[str, int] | None = None,
+        profile: str | os.PathLike[str] | None = None,
+    ) -> None:
         """Colours by a built-in name, a mapping from node name, or a function of a node."""
+        check_options(data, dims, profile)
         if isinstance(data, Drift) or (isinstance(data, str) and data in RUN_COLORS):
             color_by_findings(self, data)
             return
         if isinstance(data, str):
-            _require_choice("color_by", data, DRAWN_BY_THE_BROWSER)
-            self._color = data
+            _require_choice("color_by", data, BUILT_IN)
+            paint_built_in(self, data, dims, profile)
             return
         check_names(self._scene, data)
         coloring = custom_coloring(self._scene, data)
@@ -352,6 +368,7 @@ class GraphView(anywidget.AnyWidget):
         feed, data = self._feed, self._color_data
         with feed.lock:
             colorings = {} if data is None else {CUSTOM: custom_coloring(scene, data)}
+            colorings |= {name: paint(scene) for name, paint in feed.painters.items()}
             held = feed.prepare(scene, set(expanded))
             with uninterrupted(), self.hold_sync():
                 feed.colorings |= colorings
@@ -399,6 +416,11 @@ class GraphView(anywidget.AnyWidget):
     def _send_opened_levels(self, change: Any) -> None:
         if self._live_feed:
             self._feed.provide(set(change["new"]))
+
+    @traitlets.observe("_color")
+    def _paint_chosen(self, change: Any) -> None:
+        if self._live_feed:
+            paint_on_demand(self, change["new"])
 
     @traitlets.observe("plumbing")
     def _redraw_plumbing(self, change: Any) -> None:

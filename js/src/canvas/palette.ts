@@ -119,7 +119,21 @@ function byClass({ title, classes = [], values }: Overlay): Coloring {
   };
 }
 
-function amountText(amount: number, unit: string | undefined): string {
+/** Units that take a prefix: the size of the first, the step, and their names. */
+const PREFIXED: Record<string, [number, number, string[]]> = {
+  FLOP: [1, 1000, ["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"]],
+  B: [1, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]],
+  s: [1e-6, 1000, ["µs", "ms", "s"]],
+};
+
+export function amountText(amount: number, unit: string | undefined): string {
+  const prefixed = PREFIXED[unit ?? ""];
+  if (prefixed) {
+    const [first, step, names] = prefixed;
+    let [scaled, index] = [amount / first, 0];
+    for (; scaled >= 999.5 && index < names.length - 1; index++) scaled /= step;
+    return `${Number(scaled.toPrecision(3))} ${names[index]}`;
+  }
   const size = Math.abs(amount);
   const extreme = size >= 1e15 || (size > 0 && size < 1e-3);
   if (!unit) return extreme ? amount.toExponential(2) : formatCount(amount);
@@ -128,7 +142,9 @@ function amountText(amount: number, unit: string | undefined): string {
   return `${extreme || size >= 1e9 ? amount.toExponential(2) : plain} ${unit}`;
 }
 
-function byScale(title: string, amounts: ReadonlyMap<string, number>, unit?: string): Coloring {
+function byScale({ title, values, unit, flags }: Overlay): Coloring {
+  const amounts = new Map(values);
+  const flagged = new Map(flags);
   let [low, high, leastPositive] = [Infinity, -Infinity, Infinity];
   for (const amount of amounts.values()) {
     low = Math.min(low, amount);
@@ -143,8 +159,10 @@ function byScale(title: string, amounts: ReadonlyMap<string, number>, unit?: str
     title,
     paint(box) {
       const amount = amounts.get(box.id);
-      if (amount === undefined) return undefined;
-      return { color: rampAt(share(amount)), solid: true, text: amountText(amount, unit) };
+      const flag = flagged.get(box.id);
+      if (amount === undefined) return flag ? { color: toneOf("other"), text: flag } : undefined;
+      const text = `${flag ? "≥ " : ""}${amountText(amount, unit)}`;
+      return { color: rampAt(share(amount)), solid: true, text };
     },
     legend: () =>
       amounts.size
@@ -162,11 +180,19 @@ function byScale(title: string, amounts: ReadonlyMap<string, number>, unit?: str
 export function coloringOf(scene: Scene | null, decorations: Decorations, name: string): Coloring {
   const overlay = decorations.overlays.find((candidate) => candidate.name === name);
   if (overlay?.classes) return byClass(overlay);
-  if (overlay) return byScale(overlay.title, new Map(overlay.values), overlay.unit);
-  if (name !== "parameters") return byCategory(scene);
-  const counts = new Map<string, number>();
-  for (const box of boxesOf(scene)) if (box.parameters) counts.set(box.id, box.parameters);
-  return byScale("Parameters", counts);
+  const amounts = amountsOf(scene, decorations, name);
+  return amounts ? byScale(amounts) : byCategory(scene);
+}
+
+/** The numbers behind a colouring, if it has any. */
+export function amountsOf(scene: Scene | null, decorations: Decorations, name: string) {
+  const overlay = decorations.overlays.find((candidate) => candidate.name === name);
+  if (overlay || name !== "parameters") return overlay?.classes ? undefined : overlay;
+  const total = scene?.summary.parameters ?? 0;
+  const counts: Overlay = { name, title: "Parameters", values: [], total };
+  for (const box of boxesOf(scene))
+    if (box.parameters) counts.values.push([box.id, box.parameters]);
+  return counts;
 }
 
 /** Its colours are CSS values that resolve anywhere inside the widget. */

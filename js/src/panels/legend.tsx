@@ -1,7 +1,8 @@
 import { useComputed } from "@preact/signals";
-import { legendOf } from "../canvas/palette";
+import { amountsOf, legendOf } from "../canvas/palette";
+import { HEAVIEST_PAGE } from "./heaviest";
 import { Capped } from "./parts";
-import { useView } from "./view";
+import { showPage, useView } from "./view";
 
 /** What the current colours mean. */
 export function LegendKey() {
@@ -43,11 +44,21 @@ export function LegendKey() {
 
 /** The key over the picture. Kinds are written on the boxes, so theirs shows only on request. */
 export function Legend() {
-  const { session, kindLegendShown } = useView();
+  const view = useView();
+  const { session, kindLegendShown } = view;
+  const amounts = useComputed(() =>
+    amountsOf(session.scene.value, session.decorations.value, session.color.value),
+  ).value;
   if (session.color.value === "category" && !kindLegendShown.value) return null;
   return (
     <figure class="gvp-ui gvp-legend" aria-label="Legend">
       <LegendKey />
+      {amounts?.note && <p class="gvp-muted">{amounts.note}</p>}
+      {!!amounts?.values.length && (
+        <button type="button" class="gvp-link" onClick={() => showPage(view, HEAVIEST_PAGE)}>
+          {HEAVIEST_PAGE.title}
+        </button>
+      )}
     </figure>
   );
 }

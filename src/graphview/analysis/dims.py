@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Integral
+from typing import Any
 
-from ..ir import Model
+from ..ir import Model, Value
 from ..ir.types import Dim, Shape
 
 Dims = Mapping[str, int]
@@ -85,6 +86,16 @@ def names_in(shapes: Iterable[Shape]) -> list[str]:
 def input_names(model: Model) -> list[str]:
     """The symbolic sizes of the model's inputs."""
     return names_in(value.shape for value in model.main.inputs if not value.is_constant)
+
+
+def sizes_given(inputs: Mapping[Value, Any]) -> dict[str, int]:
+    """The dims that these arrays give to the inputs that they feed."""
+    return {
+        dim or BATCH: size
+        for value, array in inputs.items()
+        for axis, (dim, size) in enumerate(zip(value.shape or (), array.shape, strict=False))
+        if isinstance(dim, str) or (dim is None and axis == 0)
+    }
 
 
 def check_dims(model: Model, dims: Dims | None) -> dict[str, int]:

@@ -211,6 +211,11 @@ class Overlay(TypedDict):
     classes: NotRequired[list[OverlayClass]]
     """If present, values index this list. Otherwise they lie on a scale."""
     values: list[tuple[str, float]]
+    total: NotRequired[float]
+    """The whole model's amount, where the values add up."""
+    note: NotRequired[str]
+    flags: NotRequired[list[tuple[str, str]]]
+    """Why a box has no value. On a box that has one, it means that the value is a lower bound."""
 
 
 class Highlight(TypedDict):

@@ -59,5 +59,6 @@ def _each_version(feed: Feed, versions: Versions, shown: ViewState) -> Iterator[
             held.add(feed.teaching.on(scene).frames)
             held.add(levels_to_send(scene))
             colorings = {} if data is None else {CUSTOM: custom_coloring(scene, data)}
+            colorings |= {name: paint(scene) for name, paint in feed.painters.items()}
             decorations = feed.decorations_for(held, colorings)
         yield ViewState(scene, held.levels, final, decorations, shown.traits)

@@ -33,6 +33,8 @@ class Feed:
     def __init__(self, widget: Any, scene: Scene, expanded: Container[str]) -> None:
         self.highlights = Highlights()
         self.colorings: dict[str, Coloring] = {}
+        self.painters: dict[str, Callable[[Scene], Coloring]] = {}
+        """By name, how to make a colouring again for another scene."""
         self.teaching = Teaching(scene)
         self.lock = threading.RLock()
         self._widget = widget

@@ -5,6 +5,12 @@ import { Breadcrumbs } from "./breadcrumbs";
 import { Menu } from "./menu";
 import { Search } from "./search";
 
+const MEASURES = new Map([
+  ["flops", "FLOPs"],
+  ["memory", "memory"],
+  ["time", "time"],
+]);
+
 export function Toolbar() {
   const view = useView();
   return (
@@ -48,7 +54,11 @@ function ColorMenu() {
   const titles = new Map([
     ["category", "kind"],
     ["parameters", "parameters"],
-    ...session.decorations.value.overlays.map(({ name, title }) => [name, title] as const),
+    // A kernel counts these when they are chosen.
+    ...(session.page ? [] : [...MEASURES].filter(([name]) => name !== "time")),
+    ...session.decorations.value.overlays.map(
+      ({ name, title }) => [name, MEASURES.get(name) ?? title] as const,
+    ),
   ]);
   const current = session.color.value;
   const title = titles.get(current) ?? current;

@@ -1,0 +1,170 @@
+"""FLOPs, memory and time as colourings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from ..analysis.cost import Amounts, Meter
+from ..analysis.dims import Dims, check_dims, input_names, sizes_given
+from ..ir import Model, Value
+from ..scene.overlays import Coloring
+from ..scene.places import Call, Place
+from ..scene.scene import Scene
+from ..scene.tally import Tally
+from ..scene.wire import Overlay
+
+if TYPE_CHECKING:
+    from ..runtime.profiling import Timing
+
+COUNTED = ("flops", "memory")
+TIME = "time"
+UNCOUNTED = "uncounted"
+
+Painter = Callable[[Scene], Coloring]
+"""Colours any scene, so that the colouring outlives an update."""
+Inputs = Mapping[Value, Any]
+
+
+@dataclass(frozen=True)
+class Measured(Coloring):
+    """A colouring whose values add up to a total."""
+
+    total: float = 0
+    note: str = ""
+    flag_of: Callable[[Place], str] | None = None
+
+    def over(self, places: Iterable[Place]) -> Overlay:
+        held = list(places)
+        overlay = super().over(held)
+        overlay["total"], overlay["note"] = self.total, self.note
+        if self.flag_of:
+            overlay["flags"] = [(place.id, flag) for place in held if (flag := self.flag_of(place))]
+        return overlay
+
+
+def painter_for(
+    model: Model,
+    name: str,
+    dims: Dims | None,
+    profile: str | os.PathLike[str] | None,
+    last_inputs: Inputs,
+) -> Painter:
+    given, ran = check_dims(model, dims), sizes_given(last_inputs)
+    if name != TIME:
+        return lambda scene: _counted(scene, name, *_chosen(scene.model, given, ran))
+    from ..runtime import profiling
+    from ..runtime.samples import made_up_inputs
+    from ..runtime.sessions import onnx_source
+
+    if profile is not None:
+        timing, at = profiling.read_time(model, profile), " in the saved profile"
+    else:
+        onnx_source(model)
+        sizes, at = _chosen(model, given, ran)
+        feeds = last_inputs
+        if not feeds or given:
+            named = {dim for value in model.main.inputs for dim in value.shape or ()}
+            feeds, _ = made_up_inputs(model, {k: v for k, v in sizes.items() if k in named})
+            rows = sizes.get("batch", 1)
+            feeds = {
+                value: array[:1].repeat(rows, 0) if (value.shape or (0,))[0] is None else array
+                for value, array in feeds.items()
+            }
+        timing = profiling.measure_time(model, {value.name: x for value, x in feeds.items()})
+    return lambda scene: _timed(scene, timing, at) if scene.model is model else _OUTDATED
+
+
+def _chosen(model: Model, given: Dims, ran: Dims) -> tuple[dict[str, int], str]:
+    """A size for every name, and words for the title that say where each comes from."""
+    names = input_names(model)
+    sizes = {name: ran.get(name, 1) for name in names} | dict(given)
+    sources = {
+        "": [name for name in names if name in given],
+        " (last run)": [name for name in names if name not in given and name in ran],
+        " (assumed)": [name for name in names if name not in given and name not in ran],
+    }
+    parts = [
+        ", ".join(f"{name}={sizes[name]}" for name in chosen) + source
+        for source, chosen in sources.items()
+        if chosen
+    ]
+    return sizes, f" at {'; '.join(parts)}" if parts else ""
+
+
+def _counted(scene: Scene, name: str, dims: Dims, at: str) -> Coloring:
+    main = Meter.of_model(scene.model, dims)
+
+    @cache
+    def meter_of(call: Call) -> Meter | None:
+        if call.caller is None:
+            return main
+        outer = meter_of(call.caller.call)
+        return outer.inside(*call.path[-1]) if outer else None
+
+    def pick(amounts: Amounts) -> tuple[int, int]:
+        if name == "flops":
+            return amounts.flops, amounts.uncounted
+        return amounts.bytes, amounts.unsized
+
+    @cache
+    def measure(place: Place) -> tuple[int, int] | None:
+        """The amount, and how many operators it leaves out."""
+        if place.kind in ("input", "output", "tensor"):
+            return None
+        meter = meter_of(place.call)
+        if meter is None or place.role is not None:
+            return 0, 1
+        if name == "memory" and _is_fused(place.call):
+            return None  # Only the fusion's results are ever written.
+        return pick(Amounts.sum(meter.amounts.get(node, Amounts()) for node in place.nodes))
+
+    def value_of(place: Place) -> float | None:
+        found = measure(place)
+        return float(found[0]) if found and (found[0] or not found[1]) else None
+
+    def flag_of(place: Place) -> str:
+        return UNCOUNTED if (found := measure(place)) and found[1] else ""
+
+    total, missing = pick(main.total)
+    title, unit = ("FLOPs", "FLOP") if name == "flops" else ("Activations written", "B")
+    note = f"The total leaves out {missing:,} uncounted operator{'s' * (missing > 1)}."
+    note = note if missing else ""
+    return Measured(name, title + at, value_of, unit, total=total, note=note, flag_of=flag_of)
+
+
+def _is_fused(call: Call) -> bool:
+    return any(
+        node.bodies.get(role, call.outline.graph).kind == "fusion" for node, role in call.path
+    )
+
+
+def _timed(scene: Scene, timing: Timing, at: str) -> Coloring:
+    def add(values: Iterable[float | None]) -> float | None:
+        known = [value for value in values if value is not None]
+        return sum(known) if known else None
+
+    tally: Tally[float | None] = Tally(timing.by_node.get, add, whole=set(scene.nodes))
+
+    def value_of(place: Place) -> float | None:
+        microseconds = tally.of(place) if place.role is None else None
+        return None if microseconds is None else microseconds / 1e6
+
+    def flag_of(place: Place) -> str:
+        is_absorbed = value_of(place) is None and not timing.absorbed.isdisjoint(place.nodes)
+        return "fused" if is_absorbed else ""
+
+    note = f"Median of {timing.runs} run{'s' * (timing.runs > 1)} in ONNX Runtime."
+    if timing.unplaced:
+        share = timing.unplaced / timing.total
+        note += f" {timing.unplaced / 1e3:.3g} ms ({share:.1%}) could not be placed on a box."
+    total = timing.total / 1e6
+    return Measured(TIME, "Time" + at, value_of, "s", total=total, note=note, flag_of=flag_of)
+
+
+_OUTDATED = Measured(
+    TIME, "Time", lambda place: None, note="The model changed. Call color_by('time') again."
+)
