@@ -12,6 +12,7 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 ANSWERS = {
     "transformer": "12 of 48 products mix tokens",
     "optimiser": "BiasGelu replaced Add, Div, Erf",
+    "first_nan": "times -inf is [ nan  nan  nan  nan -inf -inf]",
     "linking": "standard deviations out",
     "keras_and_xla": "2 ReLUs are fused",
 }

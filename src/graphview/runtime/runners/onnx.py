@@ -23,7 +23,8 @@ _Attributes = Mapping[str, AttributeProto]
 # Status codes, and places in the runtime's own source with the C++ signature that follows them.
 _NOISE = re.compile(
     r"\[ONNXRuntimeError\] : \d+ : \w+ : |Non-zero status code .*? Status Message: "
-    r"|\S+\.(?:cc|h|cpp):\d+ (?:[^()]*\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^\]]*\])? )?"
+    r"|\S+\.(?:cc|h|cpp):\d+ "
+    r"(?:[^().]*::[^().]*\((?:[^()]|\([^()]*\))*\)(?: const)?(?: \[with [^\]]*\])? |\w+ )?"
 )
 
 
