@@ -227,3 +227,15 @@ def test_drift_compares_what_quantised_values_stand_for():
     assert drift.first.op == "QuantizeLinear"
     assert [drift.errors[name] for name in "qdy"] == pytest.approx([expected] * 3, rel=1e-4)
     assert plain.drift(coarse).errors["y"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_drift_follows_operators_that_compute_on_integers():
+    head = "net (float[2,4] x) => (float[2,4] y) <float s = {0.4}, uint8 z = {100}> "
+    plain = run(head + "{ a = Add(x, x) y = Mul(a, x) }", X)
+    body = """{ x_q = QuantizeLinear(x, s, z)
+        a_q = com.microsoft.QLinearAdd(x_q, s, z, x_q, s, z, s, z)
+        y_q = com.microsoft.QLinearMul(a_q, s, z, x_q, s, z, s, z)
+        y = DequantizeLinear(y_q, s, z) }"""
+    coarse = run(head + body, X)
+    expected = np.linalg.norm((coarse["a_q"] - 100.0) * 0.4 - 2 * X) / np.linalg.norm(2 * X)
+    assert coarse.drift(plain).errors["a_q"] == pytest.approx(expected, rel=1e-4)

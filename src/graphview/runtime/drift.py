@@ -115,6 +115,8 @@ def _counterparts(
         is_same = match is not None
         if not match and value.producer and value.producer.spec.meaning in _CONVERSIONS:
             match = matches.relayed.get(value)
+        if not match and not path and seen.dtype in ("int8", "uint8"):
+            match = _namesake(value, before)
         if match is None:
             continue
         if value not in ends and (quantized := _quantized(value)):
@@ -130,6 +132,12 @@ def _counterparts(
             match = _activated(match, removed)
         if original := old.get(key(path, match)):
             yield original, seen, is_same
+
+
+def _namesake(value: Value, original: Model) -> Value | None:
+    """Quantisers name a tensor after the one that it stands for, with a suffix."""
+    stems = (value.name.rsplit("_", words)[0] for words in (1, 2))
+    return next(filter(None, map(original.main.values.get, stems)), None)
 
 
 def _quantized(value: Value) -> Value | None:

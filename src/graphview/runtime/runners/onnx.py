@@ -29,12 +29,15 @@ _NOISE = re.compile(
 
 
 def execute(model: Model, feeds: Feeds, record: Record) -> None:
+    _run_operators(model, feeds, record)
+    _check_whole(model)
+
+
+def _run_operators(model: Model, feeds: Feeds, record: Record) -> None:
     proto = onnx_source(model).proto()
     with closing(Kernels(model, proto)) as kernels:
         given = {value: typed(array) for value, array in feeds.items()}
         _Walk(proto, kernels, record).run((), model.main, proto.graph, given, {})
-    del proto
-    _check_whole(model)
 
 
 class _Walk:
@@ -143,7 +146,9 @@ def _bind(operator: NodeProto, attributes: _Attributes, absent: set[str]) -> Non
 
 
 def _reason(error: BaseException) -> str:
-    return " ".join(_NOISE.sub("", str(error.__cause__ or error)).split())
+    text = " ".join(_NOISE.sub("", str(error.__cause__ or error)).split())
+    # A failed assertion is quoted in C++ before it is explained.
+    return text.partition(" was false. ")[2] or text
 
 
 def _check_whole(model: Model) -> None:
