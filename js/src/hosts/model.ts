@@ -23,6 +23,7 @@ const CHANGE_EVENTS = Object.keys({
   step: true,
   version: true,
   _versions: true,
+  _memory: true,
 } satisfies Record<keyof Traits, true>).map((name) => `change:${name}`);
 
 /** A host over a notebook's widget model. */

@@ -55,6 +55,7 @@ export function traits(first: Snapshot, more: Partial<Traits> = {}): Traits {
     step: null,
     version: 0,
     _versions: null,
+    _memory: "",
     ...more,
   };
 }

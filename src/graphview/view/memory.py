@@ -1,0 +1,111 @@
+"""Turns a memory plan into the chart that the browser draws."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..analysis.dims import Dims
+from ..analysis.memory import MemoryPlan, plan_model
+from ..analysis.tracing import CallPath
+from ..collector import collector_paused
+from ..ir import Node
+from ..scene.packing import pack
+from ..scene.places import Call, Place
+from ..scene.scene import Scene
+from ..scene.wire import MemoryChart, MemoryTensor
+
+if TYPE_CHECKING:
+    from ..widget import GraphView
+
+_CHART_HEIGHT = 260
+_ROOMY_HEIGHT = 800
+
+
+def show_memory(view: GraphView, dims: Dims | None, target: str) -> MemoryPlan:
+    with collector_paused():
+        plan = plan_model(view.model, dims, target)
+    with view._feed.lock, view.hold_sync():
+        if not view._memory and view.height < _ROOMY_HEIGHT:
+            view.height = min(view.height + _CHART_HEIGHT, _ROOMY_HEIGHT)
+        view._memory_plan = plan
+        redraw_memory(view)
+    return plan
+
+
+def redraw_memory(view: GraphView) -> None:
+    """Points the chart at the boxes now shown, or drops it if they are another model's."""
+    plan = view._memory_plan
+    if plan is None or plan._model is not view.model:
+        view._memory_plan, view._memory = None, ""
+    else:
+        view._memory = pack(_chart(plan, view._scene, view.version))
+
+
+def _chart(plan: MemoryPlan, scene: Scene, version: int) -> MemoryChart:
+    boxes = _Boxes(scene)
+    steps = [(step.node.op, boxes.of_node(step.node, step.path)) for step in plan._steps]
+    leaves = scene.main.outline.root.leaves
+    inputs = {leaf.value: leaf for leaf in leaves if leaf.kind == "input"}
+    position = {allocation: index for index, allocation in enumerate(plan.allocations)}
+    tensors: list[MemoryTensor] = []
+    for allocation in plan.allocations:
+        own, leaf = allocation._activation, inputs.get(allocation.value)
+        maker = plan._steps[own.first].node if steps and not leaf else None
+        box = steps[own.first][1] if maker else boxes.index(leaf and scene.main.place(leaf))
+        shape = "" if own.shape is None else str(list(own.shape)).replace(" ", "")
+        tensors.append(
+            {
+                "name": allocation.value.name,
+                "type": f"{own.type.dtype or ''}{shape}",
+                "space": allocation.space,
+                "offset": allocation.offset,
+                "size": allocation.size,
+                "first": allocation.first,
+                "last": allocation.last,
+                "shares": position[allocation.shares] if allocation.shares else -1,
+                "box": box,
+                "category": maker.spec.category if maker else "other",
+            }
+        )
+    return {
+        "version": version,
+        "spaces": [
+            {"name": name, "peak": s.peak, "live": s.live, "step": s.step, "capacity": s.capacity}
+            for name, s in plan.spaces.items()
+        ],
+        "boxes": boxes.rows,
+        "steps": steps,
+        "tensors": tensors,
+        "unknown": [value.name for value in plan.unknown],
+        "notes": list(plan.notes),
+    }
+
+
+class _Boxes:
+    """Numbers the boxes that the chart leads to, and the frames around them."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.rows: list[tuple[str, int]] = []
+        self._indices: dict[Place, int] = {}
+        self._calls: dict[CallPath, Call | None] = {(): scene.main}
+
+    def of_node(self, node: Node, path: CallPath) -> int:
+        return self.index(self._place(node, path))
+
+    def index(self, place: Place | None) -> int:
+        if place is None or place.parent is None:
+            return -1
+        if place not in self._indices:
+            self.rows.append((place.id, self.index(place.parent)))
+            self._indices[place] = len(self.rows) - 1
+        return self._indices[place]
+
+    def _place(self, node: Node, path: CallPath) -> Place | None:
+        if path not in self._calls:
+            caller, role = path[-1]
+            frame = self._place(caller, path[:-1])
+            inner = frame.inner_calls() if frame else []
+            self._calls[path] = next((call for call in inner if call.role == role), None)
+        call = self._calls[path]
+        leaf = call.outline.leaf_of.get(node) if call else None
+        return call.place(leaf) if call and leaf else None
