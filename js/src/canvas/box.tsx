@@ -144,6 +144,8 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   // The second line may say it already.
   const said = placed.detail?.text.startsWith(`${amount} `);
   const tag = said ? "" : amount.length > 16 ? `${amount.slice(0, 15)}…` : amount;
+  // Links are drawn over frames, and tend to enter in the middle.
+  const isCrossed = open && !paint?.solid && pillWidth(tag) > width / 2;
   return (
     <g
       key={id}
@@ -225,7 +227,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       )}
       {drawChangeTag(box, spot, open, readable ? undefined : scale)}
       {(note || notesHeld > 0) && drawNoteMarks(Boolean(note), notesHeld, scale)}
-      {readable && tag !== "" && pill("gv-amount", tag, width + 5, -3)}
+      {readable && tag !== "" && !isCrossed && pill("gv-amount", tag, width + 5, -3)}
       {readable && held && badges(held, tag ? width - pillWidth(tag) - 2 : width)}
     </g>
   );

@@ -33,6 +33,12 @@ class Drift(Protocol):
     @property
     def first(self) -> Node | None: ...
 
+    @property
+    def first_path(self) -> CallPath: ...
+
+    @property
+    def summary(self) -> str: ...
+
 
 @dataclass(eq=False)
 class Findings:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from ..analysis.statistics import Statistics
@@ -62,7 +63,9 @@ class Symptoms:
             count = plural(len(found), "tensor")
             headline = f"Ran, and all is finite in the {count} observed."
             if any(each.nans or each.infinities for each in found.values()):
-                headline = f"Ran, with {count} observed. No operator is to blame for an infinity."
+                headline = (
+                    f"Ran, with {count} observed. The non-finite ones look intended, as masks."
+                )
             self._report("fine", headline, run.notes, None)
         peaks = {
             key: float(max(abs(each.minimum), abs(each.maximum)))
@@ -90,8 +93,7 @@ class Symptoms:
             title, first, spread = "Failure", "failed", {}
         else:
             self._report("non-finite", fault.message, run.notes, at)
-            origin = self._scene.findings.observed(fault.path, fault.value) if fault.value else None
-            first = "first ∞" if origin and not origin.statistics.nans else "first NaN"
+            first = "first NaN" if self._starts_as_nan(fault) else "first ∞"
             title, spread = "NaN and infinity", self._spread(run, fault, found)
         if at is None:
             return
@@ -111,6 +113,12 @@ class Symptoms:
             FAULT, title, class_of, classes=classes[: 2 + 2 * bool(spread)]
         )
 
+    def _starts_as_nan(self, fault: Fault) -> bool:
+        """A weight is not observed, so the results of its reader speak for it."""
+        values = filter(None, (fault.value, *(fault.node.outputs if fault.node else ())))
+        seen = filter(None, (self._scene.findings.observed(fault.path, v) for v in values))
+        return next((each.statistics.nans > 0 for each in seen), True)
+
     def _spread(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> dict[Key, float]:
         """An infinity counts only downstream of the fault, because masks hold them on purpose."""
         start = fault.value or fault.node
@@ -123,19 +131,12 @@ class Symptoms:
         }
 
     def _add_drift(self, drift: Drift) -> None:
-        errors = {key: error for key, error in drift.by_value.items() if math.isfinite(error)}
-        percents = _Largest({key: 100 * error for key, error in errors.items()})
-        self.colorings[DRIFT] = Coloring(DRIFT, "Drift", percents.of, "%")
-        notes = [f"{plural(len(drift.by_value), 'tensor')} compared, by relative error."]
-        if unbounded := len(drift.by_value) - len(errors):
-            notes.append(f"Left uncoloured, as the error has no bound: {unbounded:,}.")
-        if (first := drift.first) is None:
-            self._report("fine", "The two runs agree.", notes, None)
-            return
-        results = {value.id for value in first.outputs}
-        paths = (path for (path, id), error in drift.by_value.items() if id in results and error)
-        at = self._place_of(next(paths, ()), first)
-        self._report("drift", f"The two runs part at {_name(first)}.", notes, at)
+        percents = {key: 100 * e for key, e in drift.by_value.items() if math.isfinite(e)}
+        self.colorings[DRIFT] = Coloring(DRIFT, "Drift", _Largest(percents).of, "%")
+        # The summary's sentences end with its verdict, and its tables are the colours here.
+        *notes, headline = takewhile(lambda line: line.endswith("."), drift.summary.splitlines())
+        at = self._place_of(path_ids(drift.first_path), drift.first)
+        self._report("drift", headline, notes, at)
 
     def _report(
         self, kind: ReportKind, headline: str, notes: list[str], at: Place | None
@@ -205,7 +206,7 @@ class _Largest:
 
 
 def _name(node: Node | None) -> str:
-    return "" if node is None else f"{node.op} ({node.name})" if node.name else node.op
+    return "" if node is None else f"{node.op} {node.name!r}" if node.name else node.op
 
 
 def _input_rows(node: Node, shapes: Sequence[tuple[int, ...] | None]) -> Iterator[tuple[str, str]]:

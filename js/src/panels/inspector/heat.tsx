@@ -7,6 +7,7 @@ import { INFINITY_COLOR, NAN_COLOR, numberText, type Shades, shadesOf } from "./
 
 const STEPPING_PAUSE_MS = 30;
 const CANVAS_PIXELS = 512;
+const TALLEST_PIXELS = 220;
 const ARROWS: Record<string, [number, number]> = {
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],
@@ -112,6 +113,8 @@ function Picture({ map }: { map: HeatMap }) {
   }, [shades]);
   const [row, column] = [within(pointed?.[0] ?? 0, rows), within(pointed?.[1] ?? 0, columns)];
   const isPooled = map.block.some((size) => size > 1);
+  const natural = (columns * map.block[1]) / (rows * map.block[0]);
+  const aspect = rows === 1 ? 8 : Math.max(0.5, Math.min(4, natural));
   const step = (event: KeyboardEvent) => {
     const arrow = ARROWS[event.key];
     if (!arrow) return;
@@ -125,7 +128,10 @@ function Picture({ map }: { map: HeatMap }) {
   ];
   return (
     <>
-      <div class="gvp-cells" style={{ aspectRatio: Math.max(1, Math.min(8, columns / rows)) }}>
+      <div
+        class="gvp-cells"
+        style={{ aspectRatio: aspect, maxWidth: `${aspect * TALLEST_PIXELS}px` }}
+      >
         <canvas
           ref={canvas}
           tabIndex={0}

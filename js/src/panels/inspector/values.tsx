@@ -43,7 +43,8 @@ export function Values({ scene, box }: { scene: Scene; box: WireBox }) {
   for (const side of hasFailed ? (["input"] as const) : (["output", "input"] as const)) {
     for (const { name, value } of box[`${side}s`]) {
       if (value === undefined || choices.has(value) || known?.get(value)?.constant) continue;
-      choices.set(value, `${side}: ${name || (known?.get(value)?.name ?? value)}`);
+      const label = name && name !== side ? name : (known?.get(value)?.name ?? value);
+      choices.set(value, `${side}: ${label}`);
     }
   }
   const value = choices.has(wanted) ? wanted : [...choices.keys()][0];
