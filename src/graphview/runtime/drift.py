@@ -70,6 +70,9 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
         lines.append("The inputs differ. To compare the models alone, pass both the same inputs.")
     if first and node:
         lines.append(f"The runs part at {title(node)}, by {_percent(by_value[first])}.")
+        reads = (key(seen[first].path, v) for v in node.inputs if v and not v.is_constant)
+        if any(at not in by_value for at in reads):
+            lines.append("Not all of its inputs were compared, so they may part earlier.")
         names = [value.name for value in model.main.outputs if value.name in errors]
         lines += ["At the outputs:"] * bool(names) + _rows(names, errors)
         lines += ["Furthest apart:", *_rows(list(errors), errors)]
