@@ -82,6 +82,18 @@ def test_what_repeats_an_unknown_number_of_times_is_uncounted(model):
     assert any(node.bodies for node in graphview.cost(model).unknown)
 
 
+def test_keras_agrees_with_its_own_count():
+    keras = pytest.importorskip("keras")
+    image = keras.Input((8, 8, 4))
+    x = keras.layers.SeparableConv2D(6, 3, depth_multiplier=2)(image)
+    x = keras.layers.Conv2DTranspose(2, 2, strides=2)(x)
+    shared = keras.layers.Dense(2)
+    model = keras.Model(image, shared(shared(x)))
+    counted = graphview.cost(model, dims={"batch": 3})
+    assert counted.parameters == model.count_params()
+    assert counted.flops == 2 * 3 * (36 * (9 * 8 + 8 * 6) + 36 * 4 * 6 * 2 + 2 * 144 * 4)
+
+
 def test_formulas_agree_with_python():
     rng = random.Random(0)
     for _ in range(100):

@@ -31,6 +31,15 @@ def test_boxes_add_up_and_the_title_says_what_was_assumed():
     assert [flag for _, flag in overlay(view)["flags"]] == ["uncounted"]
 
 
+def test_sizes_come_from_the_last_run():
+    view = GraphView(network())
+    view.run(dims={"n": 4})
+    for name in ("memory", "time"):
+        view.color_by(name)
+        assert overlay(view)["title"].endswith("n=4 (last run)")
+    assert view._feed.colorings["memory"].total == 4 * (4 * 16 * 14 * 14 * 4)
+
+
 @pytest.mark.parametrize("named", [True, False])
 def test_live_time_is_placed_once(named):
     view = GraphView(network(named=named))

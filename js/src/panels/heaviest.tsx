@@ -1,4 +1,3 @@
-import { batch } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { amountsOf, amountText } from "../canvas/palette";
 import { ancestors } from "../store/links";
@@ -78,21 +77,19 @@ function Heaviest() {
       {text}
     </button>
   );
-  const visit = (id: string) =>
-    batch(() => {
-      goTo(view, id);
-      view.page.value = HEAVIEST_PAGE;
-    });
+  const visit = (id: string) => {
+    goTo(view, id);
+    // A new selection closes any page, but a ranking is read row after row.
+    view.page.value = HEAVIEST_PAGE;
+  };
   return (
     <>
-      <p>
-        {data.title}
-        {total !== undefined && <strong>: {amountText(total, unit)}</strong>}
-      </p>
+      <p>{data.title}</p>
+      {!!total && <strong>{amountText(total, unit)} in all</strong>}
       {data.note && <p class="gvp-muted">{data.note}</p>}
-      <p class="gvp-scopes">
+      <div class="gvp-scopes">
         {scope("As drawn", false)} {scope("Operators", true)}
-      </p>
+      </div>
       <table class="gvp-heaviest" onKeyDown={stepThroughRows}>
         <thead>
           <tr>

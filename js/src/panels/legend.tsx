@@ -50,6 +50,8 @@ export function Legend() {
     amountsOf(session.scene.value, session.decorations.value, session.color.value),
   ).value;
   if (session.color.value === "category" && !kindLegendShown.value) return null;
+  // The table says all that the legend does, and leaves the picture little room.
+  if (amounts && view.page.value === HEAVIEST_PAGE) return null;
   return (
     <figure class="gvp-ui gvp-legend" aria-label="Legend">
       <LegendKey />
