@@ -13,6 +13,7 @@ ANSWERS = {
     "transformer": "12 of 48 products mix tokens",
     "optimiser": "BiasGelu replaced Add, Div, Erf",
     "first_nan": "times -inf is [ nan  nan  nan  nan -inf -inf]",
+    "time_and_memory": "128 tokens:   2.9 GFLOP",
     "linking": "standard deviations out",
     "keras_and_xla": "2 ReLUs are fused",
 }
