@@ -22,6 +22,7 @@ def test_the_chart_marks_the_peak_and_follows_the_selection(lab, tmp_path):
 
         plot = chart.locator(".gvp-plot")
         area = plot.bounding_box()
+        assert plot.locator(".gvp-owned").first.bounding_box()["height"] > 10
         on_wide = {"x": area["width"] * 0.6, "y": area["height"] * 0.2}
         plot.hover(position=on_wide)
         expect(chart.get_by_role("tooltip")).to_contain_text("float32[1024] · 4 KiB")

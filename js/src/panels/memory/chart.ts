@@ -9,6 +9,11 @@ export function bytesText(bytes: number): string {
   return `${scaled >= 100 ? Math.round(scaled) : Number(scaled.toPrecision(3))} ${UNITS[unit]}`;
 }
 
+/** A long name keeps its end, which is what tells it from its neighbours. */
+export function tail(name: string, length: number): string {
+  return name.length > length ? `…${name.slice(1 - length)}` : name;
+}
+
 /** The multiples of `stride` from 0 to `end`. */
 export function ticks(end: number, stride: number): number[] {
   return Array.from({ length: Math.floor(end / stride) + 1 }, (_, index) => index * stride);
@@ -42,5 +47,5 @@ export function detailsOf(chart: MemoryChart, tensor: MemoryTensor): string {
   const { type, size, offset, first, last } = tensor;
   const host = chart.tensors[tensor.shares];
   const place = `${bytesText(size)} at 0x${offset.toString(16)}`;
-  return `${type} · ${place} · steps ${first}–${last}${host ? ` · within ${host.name}` : ""}`;
+  return `${type} · ${place} · steps ${first}–${last}${host ? ` · within ${tail(host.name, 40)}` : ""}`;
 }

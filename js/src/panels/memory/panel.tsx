@@ -4,7 +4,7 @@ import type { MemoryChart } from "../../wire";
 import { Choices } from "../choices";
 import { Capped } from "../parts";
 import { goTo, showPage, useView } from "../view";
-import { bytesText, isAlive, pathTo, selectedBoxes, stepStride, ticks } from "./chart";
+import { bytesText, isAlive, pathTo, selectedBoxes, stepStride, tail, ticks } from "./chart";
 import { Plot } from "./plot";
 
 export function MemoryPanel() {
@@ -125,7 +125,7 @@ function Panel({ chart }: { chart: MemoryChart }) {
             rows={alive.map((tensor, index) => ({
               key: String(index),
               lead: bytesText(tensor.size),
-              text: spaces.length > 1 ? `${tensor.space}: ${tensor.name}` : tensor.name,
+              text: (spaces.length > 1 ? `${tensor.space}: ` : "") + tail(tensor.name, 36),
               current: selected[tensor.box] === true,
               run: () => select(tensor.box),
             }))}

@@ -1,6 +1,6 @@
 import { useMemo, useState } from "preact/hooks";
 import type { MemoryChart, MemorySpace, MemoryTensor } from "../../wire";
-import { bytesText, detailsOf, isAlive, ticks } from "./chart";
+import { bytesText, detailsOf, isAlive, tail, ticks } from "./chart";
 
 const SIDE = 1000;
 /** How far from a thin tensor the pointer still finds it, in pixels. */
@@ -60,14 +60,14 @@ export function Plot({ chart, space, step, selected, onPick }: Props) {
   };
   const column = (at: number) => ({ left: `${((at + 0.5) / steps) * 100}%` });
   const divisions = chart.spaces.length > 1 ? 2 : 4;
-  const room = space.capacity ? `of ${bytesText(top)}` : `packed into ${bytesText(space.peak)}`;
+  const room = space.capacity ? `holds ${bytesText(top)}` : `${bytesText(space.peak)} packed`;
 
   return (
     <>
       <div class="gvp-clip gvp-space">
         <strong>{space.name}</strong>{" "}
         {tensors.length > 0
-          ? `peak ${bytesText(space.live)} alive at step ${space.step}, ${room}`
+          ? `peak ${bytesText(space.live)} alive at step ${space.step} (${room})`
           : "holds nothing"}
       </div>
       <div
@@ -97,7 +97,7 @@ export function Plot({ chart, space, step, selected, onPick }: Props) {
         {step !== space.step && <i style={column(step)} />}
         {hover && (
           <div class="gvp-tensor" role="tooltip" style={hover.left ? { left: 4 } : { right: 4 }}>
-            <strong>{hover.tensor.name}</strong>
+            <strong>{tail(hover.tensor.name, 100)}</strong>
             <div>{detailsOf(chart, hover.tensor)}</div>
           </div>
         )}
