@@ -51,7 +51,8 @@ def _chart(plan: MemoryPlan, scene: Scene, version: int) -> MemoryChart:
     for allocation in plan.allocations:
         own, leaf = allocation._activation, inputs.get(allocation.value)
         maker = plan._steps[own.first].node if steps and not leaf else None
-        box = steps[own.first][1] if maker else boxes.index(leaf and scene.main.place(leaf))
+        place = scene.main.place(leaf) if leaf else None
+        box = steps[own.first][1] if maker else boxes.index(place)
         shape = "" if own.shape is None else str(list(own.shape)).replace(" ", "")
         tensors.append(
             {

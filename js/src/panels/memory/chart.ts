@@ -46,6 +46,6 @@ export function isAlive(tensor: MemoryTensor, step: number): boolean {
 export function detailsOf(chart: MemoryChart, tensor: MemoryTensor): string {
   const { type, size, offset, first, last } = tensor;
   const host = chart.tensors[tensor.shares];
-  const place = `${bytesText(size)} at 0x${offset.toString(16)}`;
+  const place = `${bytesText(size)} at byte ${offset.toLocaleString("en-US")}`;
   return `${type} · ${place} · steps ${first}–${last}${host ? ` · within ${tail(host.name, 40)}` : ""}`;
 }

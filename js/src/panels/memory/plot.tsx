@@ -96,7 +96,7 @@ export function Plot({ chart, space, step, selected, onPick }: Props) {
         {tensors.length > 0 && <i class="gvp-peak" style={column(space.step)} />}
         {step !== space.step && <i style={column(step)} />}
         {hover && (
-          <div class="gvp-tensor" role="tooltip" style={hover.left ? { left: 4 } : { right: 4 }}>
+          <div class="gvp-tensor" role="tooltip" style={hover.left ? "left: 4px" : "right: 4px"}>
             <strong>{tail(hover.tensor.name, 100)}</strong>
             <div>{detailsOf(chart, hover.tensor)}</div>
           </div>
