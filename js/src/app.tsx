@@ -34,6 +34,10 @@ export function mount(el: HTMLElement, session: Session): () => void {
   root.className = "graphview";
   // JupyterLab would otherwise take keys such as D, D for its own commands.
   root.dataset.lmSuppressShortcuts = "true";
+  // Its `:focus` selectors match the focused element before its search gets to the root.
+  root.addEventListener("focusin", ({ target }) =>
+    (target as Element).setAttribute("data-lm-suppress-shortcuts", "true"),
+  );
   const state = createShellState();
   const stops = [
     watchTheme(document, (theme) => root.setAttribute("data-theme", theme)),
