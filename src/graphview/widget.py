@@ -16,6 +16,7 @@ from . import export
 from .analysis.memory import MemoryPlan
 from .collector import collector_paused
 from .ir import Model, Node
+from .runtime.observations import BUDGET
 from .runtime.run import Run
 from .scene.boxes import Box, Link, make_box, visible_links
 from .scene.findings import Drift
@@ -248,7 +249,7 @@ class GraphView(anywidget.AnyWidget):
             color_by_findings(self, data)
             return
         if isinstance(data, str):
-            _require_choice("color_by", data, BUILT_IN)
+            _require_choice("color_by", data, (*BUILT_IN, *RUN_COLORS))
             paint_built_in(self, data, dims, profile)
             return
         check_names(self._scene, data)
@@ -265,9 +266,11 @@ class GraphView(anywidget.AnyWidget):
         """Charts where each activation lies at each step, and returns the plan."""
         return show_memory(self, dims, target)
 
-    def run(self, inputs: object = None, *, dims: Mapping[str, int] | None = None) -> Run:
+    def run(
+        self, inputs: object = None, *, dims: Mapping[str, int] | None = None, budget: int = BUDGET
+    ) -> Run:
         """Executes the model, and shows real shapes, values, and the first NaN or a failure."""
-        return run_and_show(self, inputs, dims)
+        return run_and_show(self, inputs, dims, budget)
 
     def note(self, target: Target, text: str | None) -> None:
         """Pins a note to the target's boxes. None removes it."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field, replace
 
 from ..scene.wire import Overlay
 from .palette import RAMP_HIGH, RAMP_LOW, TONES, from_css, mix
@@ -45,12 +45,22 @@ def coloring_of(state: ViewState) -> Coloring | None:
         if overlay["name"] == name and "classes" in overlay:
             return _by_class(overlay)
         if overlay["name"] == name:
-            return _by_scale(overlay["title"], dict(overlay["values"]), overlay.get("unit", ""))
+            scale = _by_scale(overlay["title"], dict(overlay["values"]), overlay.get("unit", ""))
+            return _with_lower_bounds(scale, dict(overlay.get("flags", ())))
     if name != "parameters":
         return None
     boxes = (box for level in state.levels.values() for box in level["boxes"])
     counts = {box["id"]: box["parameters"] for box in boxes if box.get("parameters")}
     return _by_scale("Parameters", counts, "")
+
+
+def _with_lower_bounds(scale: Coloring, flagged: Container[str]) -> Coloring:
+    """A sum that leaves operators uncounted must not pass for the whole."""
+    paints = {
+        box: replace(paint, text=f"≥ {paint.text}") if box in flagged else paint
+        for box, paint in scale.paints.items()
+    }
+    return replace(scale, paints=paints)
 
 
 def _by_class(overlay: Overlay) -> Coloring:

@@ -19,11 +19,17 @@ if TYPE_CHECKING:
 RUN_COLORS = (MAGNITUDE, SPARSITY)
 
 
-def run_and_show(view: GraphView, inputs: object, dims: Mapping[str, int] | None) -> Run:
+def run_and_show(
+    view: GraphView, inputs: object, dims: Mapping[str, int] | None, budget: int
+) -> Run:
     """The earlier run stays until this one has ended, so a refused input loses nothing."""
     with Progress("Running the model") as progress:
         run = run_model(
-            view.model, inputs, dims=dims, on_progress=lambda text: setattr(progress, "stage", text)
+            view.model,
+            inputs,
+            dims=dims,
+            budget=budget,
+            on_progress=lambda text: setattr(progress, "stage", text),
         )
         progress.stage = "Drawing the run"
         _show(view, Findings(run), FAULT)
