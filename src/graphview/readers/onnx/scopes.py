@@ -9,6 +9,7 @@ from collections.abc import Sequence, Set
 from onnx import NodeProto
 
 from ..limits import MAX_NESTING
+from ..torch_origins import module_scope, source_line
 from .types import text
 
 Scope = tuple[str, ...]
@@ -16,12 +17,9 @@ Scope = tuple[str, ...]
 _NAME_SCOPES = "pkg.torch.onnx.name_scopes"
 _CLASSES = "pkg.torch.onnx.class_hierarchy"
 _STACK = "pkg.torch.onnx.stack_trace"
-_NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
 _FX_NODE = "pkg.torch.onnx.fx_node"
 
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
-_FRAME = re.compile(r'^ *File "(.*)", line (\d+), in \S+(?:\n {4}(.*))?', re.MULTILINE)
-_TORCH_INTERNALS = re.compile(r"(^|[/\\])torch[/\\]")
 # ONNX Runtime names a fused node after one that it replaced, then the pass.
 _FUSION_SUFFIX = re.compile(r"/[A-Z]\w*Fusion/?(_token_\d+)?$")
 _CALL_NUMBER = re.compile(r"(.+)_([1-9]\d*)")
@@ -74,20 +72,8 @@ def _strings(python_list: str) -> list[str]:
 
 def _recorded_scope(modules: str, node: NodeProto, classes: dict[Scope, str]) -> Scope:
     """The dynamo exporter lists whole paths: `'', 'lm', 'lm.h.0'`."""
-    paths = _strings(modules)[:MAX_NESTING]
     names = _strings(_metadata(node, _CLASSES) or "")[:-1]
-    scope: Scope = ()
-    parent: list[str] = []
-    for index, path in enumerate(paths):
-        steps = path.split(".")
-        if path and steps != parent and path != _NO_MODULE:
-            # A module that is shared with another parent need not extend this one's path.
-            inside = steps[: len(parent)] == parent
-            scope += (".".join(steps[len(parent) :]) if inside else path,)
-            parent = steps
-        if len(names) == len(paths):
-            classes.setdefault(scope, names[index].rpartition(".")[2])
-    return scope
+    return module_scope(_strings(modules), names, classes)
 
 
 def _regroup_repeated_calls(scopes: Set[Scope]) -> dict[Scope, Scope]:
@@ -127,11 +113,7 @@ def _trim_call_scopes(scopes: list[Scope], calls: Sequence[int]) -> None:
 
 def read_metadata(node: NodeProto) -> dict[str, str]:
     entries = {text(entry.key): text(entry.value) for entry in node.metadata_props}
-    facts: dict[str, str] = {}
-    if frames := _FRAME.findall(entries.pop(_STACK, "")):
-        authored = [frame for frame in frames if not _TORCH_INTERNALS.search(frame[0])]
-        file, line, code = (authored or frames)[-1]
-        facts |= {"source": f"{file}:{line}", "code": code.strip()}
+    facts = source_line(entries.pop(_STACK, ""))
     if _NAME_SCOPES in entries:
         modules = _strings(entries.pop(_NAME_SCOPES))[:-1]
         classes = _strings(entries.pop(_CLASSES, ""))
