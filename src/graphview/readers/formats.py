@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from .dot import is_dot
 from .hlo.sniff import is_xla
 from .source import Source
 from .tensorflow_signs import is_tensorflow_file, is_tensorflow_folder
@@ -99,5 +100,11 @@ FORMATS = [
         suffixes=(".tflite", ".lite"),
         sniff=lambda source: source.head[4:8] == b"TFL3",
         has_signatures=True,
+    ),
+    Format(
+        "webdnn",
+        "graphview.readers.webdnn",
+        sniff=lambda source: is_dot(source.head) and b"webdnn_ir" in source.head,
+        classes=("webdnn.graph.graph.Graph",),
     ),
 ]

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..ir import Model, ModelError
+from .dot import is_dot
+from .dot_files import foreign_dot, read_dot
 from .formats import FORMATS, Format
 from .source import Content, MemoryFile, Source, StampedFile
 
@@ -121,6 +123,9 @@ def _recognise_content(source: Source) -> Format:
         )
     if source.head.startswith(b"\x1f\x8b"):
         raise ModelError(f"{source.label} is compressed with gzip. Unpack it first.")
+    if is_dot(source.head) or name.endswith((".dot", ".gv")):
+        read_dot(source)  # A syntax error may be what hides its dialect.
+        raise foreign_dot(source)
     if by_suffix:
         return by_suffix[0]
     raise ModelError(
