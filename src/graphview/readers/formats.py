@@ -8,7 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from .dot import is_dot
+from ..ir import Model
 from .hlo.sniff import is_xla
+from .pt2.sniff import is_pytorch_file
+from .nncase.passes import find_passes, is_dump
+from .nncase.sniff import is_nncase
 from .source import Source
 from .tensorflow_signs import is_tensorflow_file, is_tensorflow_folder
 
@@ -17,8 +21,8 @@ from .tensorflow_signs import is_tensorflow_file, is_tensorflow_folder
 class Format:
     name: str
     """What `format=` calls it."""
-    reader: str
-    """A module with `read(source: Source) -> Model`, imported on first use."""
+    reader: str | Callable[[Source], Model]
+    """A module with `read(source: Source) -> Model`, imported on first use, or that function."""
     suffixes: tuple[str, ...] = ()
     """In lower case. They break ties, and choose the reader that explains a damaged file."""
     sniff: Callable[[Source], bool] | None = None
@@ -31,6 +35,8 @@ class Format:
     """Whether its reader heeds `Source.signature`."""
     versions: Callable[[Source], Mapping[str, object] | None] | None = None
     """For a folder that holds a sequence of versions: each one's label and source, in order."""
+    is_plugin: bool = False
+    """Another package's reader is given any source that names its format."""
 
     def reads_object(self, live: object) -> bool:
         """Looks only in imported modules: nobody holds an instance of any other's classes."""
@@ -94,6 +100,12 @@ FORMATS = [
         ),
         has_signatures=True,
     ),
+    # After Keras, whose layers are modules on its PyTorch backend.
+    Format(
+        "torch",
+        "graphview.readers.torch",
+        classes=("torch.nn.Module", "torch.export.ExportedProgram"),
+    ),
     Format(
         "tflite",
         "graphview.readers.tflite",
@@ -102,9 +114,25 @@ FORMATS = [
         has_signatures=True,
     ),
     Format(
+        "pt2",
+        "graphview.readers.pt2.reader",
+        suffixes=(".pt2", ".pt", ".pth", ".safetensors"),
+        sniff=lambda source: is_pytorch_file(source.head),
+        has_signatures=True,
+    ),
+    Format("builder", "graphview.readers.builder", classes=("graphview.Builder",)),
+    Format(
         "webdnn",
         "graphview.readers.webdnn",
         sniff=lambda source: is_dot(source.head) and b"webdnn_ir" in source.head,
         classes=("webdnn.graph.graph.Graph",),
+    ),
+    Format(
+        "nncase",
+        "graphview.readers.nncase.reader",
+        suffixes=(".il",),
+        sniff=lambda source: is_nncase(source.head),
+        folder=is_dump,
+        versions=find_passes,
     ),
 ]

@@ -1,0 +1,1 @@
+"""The IR dumps of the nncase compiler. `reader` is imported on first use."""
