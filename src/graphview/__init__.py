@@ -3,6 +3,7 @@
 from .ir import Graph, Model, ModelError, Node, Value
 from .readers import load
 from .readers import onnx as _onnx  # noqa: F401  (now, so that the first view need not wait for it)
+from .readers.builder import Builder
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
 from .tools import compare, cost, optimize, plan_memory
@@ -11,6 +12,7 @@ from .widget import GraphView
 
 __all__ = [
     "Box",
+    "Builder",
     "Graph",
     "GraphView",
     "Link",

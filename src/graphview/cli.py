@@ -21,7 +21,6 @@ from .export.files import check_destination
 from .export.focusing import focused
 from .export.summary import printable, summary_table
 from .readers import load
-from .readers.formats import FORMATS
 from .scene.places import Place
 from .scene.scene import MAX_OPEN_BOXES, too_many_boxes
 from .scene.wire import Direction
@@ -72,8 +71,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--focus", metavar="NAME", help="open this block or node, and concentrate on it")
     add("--plumbing", action="store_true", help="give every node a box, constants included")
     add("--tensors", action="store_true", help="draw tensors as boxes")
-    formats = [entry.name for entry in FORMATS]
-    add("--format", choices=formats, type=str.lower, help="the model's format, if not recognised")
+    add("--format", metavar="NAME", help="the model's format, if not recognised")
     add("--signature", metavar="NAME", help="the entry point, for a model that has several")
     add("--version", action="version", version=f"graphview {version('graphview')}")
     return parser.parse_args(arguments)

@@ -76,7 +76,7 @@ _CATEGORY_GROUPS: dict[Category, str] = {
 }
 _MEANING_GROUPS: dict[Meaning, str] = {
     "add": "add",
-    "sub": "sub rsub",
+    "sub": "sub",
     "mul": "mul",
     "neg": "neg",
     "div": "div truediv true_divide",

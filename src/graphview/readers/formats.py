@@ -7,12 +7,13 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from .dot import is_dot
 from ..ir import Model
+from .coreml.sniff import is_coreml_file, is_coreml_package
+from .dot import is_dot
 from .hlo.sniff import is_xla
-from .pt2.sniff import is_pytorch_file
 from .nncase.passes import find_passes, is_dump
 from .nncase.sniff import is_nncase
+from .pt2.sniff import is_pytorch_file
 from .source import Source
 from .tensorflow_signs import is_tensorflow_file, is_tensorflow_folder
 
@@ -65,6 +66,20 @@ FORMATS = [
         suffixes=(".keras", ".h5", ".hdf5", ".json"),
         sniff=lambda source: bool(_KERAS_START.match(source.head)),
         classes=("keras.Model", "keras.Layer", "tf_keras.Model", "tf_keras.layers.Layer"),
+    ),
+    # Before ONNX, whose files start alike.
+    Format(
+        "coreml",
+        "graphview.readers.coreml.reader",
+        suffixes=(".mlmodel",),
+        sniff=is_coreml_file,
+        folder=is_coreml_package,
+        classes=(
+            "coremltools.models.MLModel",
+            "coremltools.converters.mil.Program",
+            "coremltools.proto.Model_pb2.Model",
+        ),
+        has_signatures=True,
     ),
     Format(
         "onnx",

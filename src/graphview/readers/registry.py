@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -13,6 +13,7 @@ from ..ir import Model, ModelError
 from .dot import is_dot
 from .dot_files import foreign_dot, read_dot
 from .formats import FORMATS, Format
+from .plugins import installed_formats
 from .source import Content, MemoryFile, Source, StampedFile
 
 _HEAD_BYTES = 4096
@@ -38,8 +39,9 @@ def load(
     chosen = _recognise(opened, named)
     if signature is not None and not chosen.has_signatures:
         raise ModelError(f"The {chosen.name} format has no signatures. Leave signature= out.")
-    model: Model = import_module(chosen.reader).read(replace(opened, signature=signature))
-    return replace(model, format=chosen.name)
+    read = import_module(chosen.reader).read if isinstance(chosen.reader, str) else chosen.reader
+    model: Model = read(replace(opened, signature=signature))
+    return model if chosen.is_plugin else replace(model, format=chosen.name)
 
 
 def versions_in(source: object) -> Mapping[str, object] | None:
@@ -52,15 +54,21 @@ def versions_in(source: object) -> Mapping[str, object] | None:
     return None
 
 
+def _all_formats() -> Iterator[Format]:
+    """Looks for other packages' formats only once ours are exhausted."""
+    yield from FORMATS
+    yield from installed_formats()
+
+
 def _named(name: str) -> Format:
-    for entry in FORMATS:
+    for entry in _all_formats():
         if entry.name == str(name).lower():
             return entry
     raise ModelError(f"There is no format {name!r}. Leave it out, or pass one of: {_names()}.")
 
 
 def _names() -> str:
-    return ", ".join(entry.name for entry in FORMATS)
+    return ", ".join(entry.name for entry in _all_formats() if entry.name != "builder")
 
 
 def _open(source: object, inputs: Any) -> Source:
@@ -93,6 +101,8 @@ def _open(source: object, inputs: Any) -> Source:
 
 
 def _recognise(source: Source, named: Format | None) -> Format:
+    if named and named.is_plugin:
+        return named
     candidates = [named] if named else FORMATS
     if source.content:
         return named or _recognise_content(source)
@@ -100,6 +110,8 @@ def _recognise(source: Source, named: Format | None) -> Format:
         for entry in candidates:
             if entry.folder and entry.folder(source):
                 return entry
+        if not named and (added := _added_for(source.path.name.lower())):
+            return added
         raise ModelError(f"{source.path} is a folder, not a model. Pass the model file inside it.")
     for entry in candidates:
         if entry.reads_object(source.live):
@@ -111,12 +123,19 @@ def _recognise(source: Source, named: Format | None) -> Format:
     )
 
 
+def _added_for(file_name: str) -> Format | None:
+    matches = [entry for entry in installed_formats() if file_name.endswith(entry.suffixes)]
+    return max(matches, key=lambda entry: len(entry.name), default=None)
+
+
 def _recognise_content(source: Source) -> Format:
     name = source.path.name.lower() if source.path else ""
     by_suffix = [entry for entry in FORMATS if name.endswith(entry.suffixes)]
     for entry in by_suffix + FORMATS:
         if entry.sniff and entry.sniff(source):
             return entry
+    if not by_suffix and (added := _added_for(name)):
+        return added
     if source.head.lower().lstrip().startswith((b"<!doctype html", b"<html")):
         raise ModelError(
             f"{source.label} is a web page, not a model. Download it again from its raw file link."

@@ -11,7 +11,7 @@ Scope = tuple[str, ...]
 
 _NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
 _FRAME = re.compile(r'^ *File "(.*)", line (\d+), in \S+(?:\n {4}(.*))?', re.MULTILINE)
-_TORCH_INTERNALS = re.compile(r"(^|[/\\])torch[/\\]")
+_TORCH_INTERNALS = re.compile(r"(^|[/\\])torch[/\\]|^<eval_with_key>")
 
 
 def module_scope(paths: Sequence[str], names: Sequence[str], classes: dict[Scope, str]) -> Scope:

@@ -1,0 +1,1 @@
+"""Archives from `torch.export.save`, read from their JSON without PyTorch or pickle."""
