@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.demo bundle
 	$(BIN)/jupyter lab notebooks/quickstart.ipynb --allow-root $(LAB_FLAGS)
 
-test: lint bundle browser test-colab
+test: lint .venv/.torch bundle browser test-colab
 	cd js && npm test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
@@ -70,6 +70,11 @@ $(BIN)/uv:
 
 .venv/.demo .venv/.dev .venv/.bench: .venv/.%: pyproject.toml $(LOCK) | $(BIN)/uv js/node_modules/.installed
 	$(INSTALL) --editable '.[all]' --group $*
+	touch $@
+
+# Plain pip and no lock, because uv would fetch the GPU build's gigabytes.
+.venv/.torch: | .venv/.dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile torch==2.13.0
 	touch $@
 
 # The other viewers live apart, because they pin their own versions of our dependencies.

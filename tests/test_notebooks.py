@@ -14,6 +14,7 @@ ANSWERS = {
     "optimiser": "BiasGelu replaced Add, Div, Erf",
     "first_nan": "times -inf is [ nan  nan  nan  nan -inf -inf]",
     "time_and_memory": "128 tokens:   2.9 GFLOP",
+    "pytorch": "The first NaN is in blocks.1.norm",
     "linking": "standard deviations out",
     "keras_and_xla": "2 ReLUs are fused",
 }

@@ -77,7 +77,7 @@ def _converted(value: Value, given: Any) -> NDArray[Any]:
     wanted = numpy_type(value)
     must = f"The input {value.name!r} must be {_expected(value)}"
     try:
-        array = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
+        array = np.asarray(_off_device(given) if hasattr(given, "detach") else given)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ModelError(f"{must}, but is no array: {error}") from error
     is_text = array.dtype.kind in "OSU"
@@ -97,6 +97,12 @@ def _converted(value: Value, given: Any) -> NDArray[Any]:
     raise ModelError(
         f"{must}, not {'text' if is_text else array.dtype}: converting it would change its values."
     )
+
+
+def _off_device(tensor: Any) -> Any:
+    """PyTorch gives NumPy no bfloat16, all of whose values float32 holds."""
+    plain = tensor.detach().cpu()
+    return plain.float() if str(getattr(plain, "dtype", "")) == "torch.bfloat16" else plain
 
 
 def _check_shape(value: Value, shape: tuple[int, ...], sizes: dict[str, tuple[int, Value]]) -> None:

@@ -141,7 +141,7 @@ def run_model(
     if not model.format or not find_spec(runner):
         raise ModelError(
             f"{model.name} is {model.description}, which cannot be run. "
-            "Pass an ONNX, TensorFlow, Keras or LiteRT model."
+            "Pass an ONNX, TensorFlow, Keras, LiteRT or live PyTorch model."
         )
     if not isinstance(budget, Real) or not budget >= 0:
         raise ValueError(f"budget= is a number of bytes, such as 2 * 1024**3, not {budget!r}.")
