@@ -11,7 +11,7 @@ from .places import Place
 from .scene import Scene
 from .stacks import members_of
 from .tally import Tally
-from .text import plural, preview
+from .text import attribute_text, plural, preview
 from .weights import parameter_count
 
 _CATEGORIES: tuple[Category, ...] = get_args(Category)
@@ -76,7 +76,8 @@ class Captions:
         if isinstance(part, Group):
             return _projection(part.leaves, types) or self._contents(place, weights)
         if part.value is not None:
-            return self._scene.symbols.type(types.of(part.value))
+            role = part.value.role if part.kind == "tensor" and part.value.is_constant else ""
+            return _joined(role, self._scene.symbols.type(types.of(part.value)))
         node = part.node
         assert node is not None
         if place.role is not None:
@@ -99,14 +100,18 @@ class Captions:
     def shapes(self, place: Place, types: CallTypes) -> str:
         """The shapes of the main tensor into a box that opens, and of the main one out.
 
-        A named layer gives the shapes of its results, as its framework's summary does.
+        A named layer gives the shapes of its results, as its framework's summary does, and a
+        tensor its own attributes, such as its layout.
         """
         node = place.node
+        if isinstance(place.part, Leaf) and place.kind == "tensor" and (value := place.part.value):
+            text = _joined(*map(attribute_text, value.attrs.values()))
+            return text if len(text) <= _PREVIEW_CHARACTERS else ""
         if not place.can_open:
             named = node.outputs if node and node.title and place.kind == "op" else ()
             texts = (self._scene.symbols.shape(types.of(value).shape) for value in named)
             return ", ".join(filter(None, texts))
-        entering = [wire for wire in place.part.reads if wire.value]
+        entering = [wire for wire in place.part.reads if wire.value and not wire.value.is_constant]
         leaving = outputs_of(place)
         if place.role is not None or not entering or not leaving:
             return ""
