@@ -1,0 +1,1 @@
+"""Core ML's programs, neural networks and pipelines. `reader` is imported on first use."""
