@@ -10,7 +10,8 @@ from textwrap import dedent
 from ...ir import Binding, Graph, GraphBuilder, GraphKind, ModelBuilder, OpSpec, Value
 from ...ir.operators import port_names
 from .literals import tensor_of
-from .program import Branch, Constant, Function, Operand, Statement, Variable
+from .naming import name_results
+from .program import Branch, Constant, Function, Operand, Statement
 from .specs import argument_names, spec_of, variant_of
 
 _CALL_OPS = {"fn": "Function", "fusion": "Fusion", "prim_wrapper": "PrimFunctionWrapper"}
@@ -47,8 +48,10 @@ class Graphs:
         self._model = model
         self._bodies: dict[Function, Graph] = {}
         self._values: dict[Operand, Value] = {}
+        self._names: dict[Statement, str] = {}
 
     def main(self, function: Function) -> None:
+        self._names = name_results(function)
         self._fill(self._model.graph(function.name, "main"), function)
 
     def _body(self, function: Function) -> Graph | None:
@@ -79,10 +82,10 @@ class Graphs:
         self, graph: GraphBuilder, blocks: dict[_Place, list[Statement]], place: _Place
     ) -> None:
         for statement in blocks[place]:
-            self._values[statement] = graph.value(statement.name, statement.type)
+            self._values[statement] = graph.value(self._names[statement], statement.type)
             bodies = {}
             for role, result in statement.branches.items():
-                key = f"{self._values[statement].id.rpartition('::')[2]}/{role}"
+                key = f"{self._names[statement]}/{role}"
                 branch = self._model.graph(role, "branch", key=key)
                 self._block(branch, blocks, (*place, (statement, role)))
                 if result:
@@ -112,8 +115,8 @@ class Graphs:
             spec=spec_of(op, variant, ports),
             bodies=branches,
             bindings={role: Binding((), (0,)) for role in branches},
-            metadata={"Line": str(statement.line)},
-            title=(f"Reduce{variant}" if op == "Reduce" else variant) or None,
+            metadata=_source_of(statement),
+            title=_title(statement, variant),
         )
 
     def _call(self, graph: GraphBuilder, statement: Statement, callee: Function) -> None:
@@ -128,7 +131,7 @@ class Graphs:
             spec=OpSpec(input_names=ports),
             bodies={"body": body} if body and not callee.script else None,
             parts=body if callee.script else None,
-            metadata={"Line": str(statement.line)},
+            metadata=_source_of(statement),
             title=callee.name,
         )
 
@@ -137,11 +140,25 @@ class Graphs:
     ) -> list[Value | None]:
         names = port_names(ports, len(statement.operands))
         return [
-            self._values[operand]
-            if isinstance(operand, Variable | Statement)
-            else operand and _constant(graph, operand, statement.name, port)
+            _constant(graph, operand, self._names[statement], port)
+            if isinstance(operand, Constant)
+            else self._values.get(operand)
             for operand, port in zip(statement.operands, names, strict=True)
         ]
+
+
+def _source_of(statement: Statement) -> dict[str, str]:
+    return {"In the dump": f"{statement.name}, line {statement.line}"}
+
+
+def _title(statement: Statement, variant: str) -> str | None:
+    match statement.op, statement.operands:
+        case "marker", [_, Constant() as bounds] if bounds.type.shape == (2,):
+            data = tensor_of(bounds)
+            return "range [{:.3g}, {:.3g}]".format(*data.numpy().tolist()) if data else None
+        case "Reduce", _:
+            return f"Reduce{variant}"
+    return variant or None
 
 
 def _constant(graph: GraphBuilder, constant: Constant, reader: str, port: str) -> Value:
