@@ -24,8 +24,9 @@ def block_name(items: Sequence[Item]) -> tuple[str, str]:
     largest = max(items, key=lambda item: item.size)
     if not largest.is_plain and largest.size >= _DOMINANT_SHARE * sum(i.size for i in items):
         others = {item.name for item in items if item is not largest}
-        rest = others.pop() if len(others) == 1 else "…"
-        return f"{largest.name} + {rest}", largest.name
+        if len(others) == 1:
+            return " + ".join(dict.fromkeys(item.name for item in items)), largest.name
+        return f"{largest.name} + …", largest.name
     named = [item.name for item in items if item.is_named]
     if len(named) > 3:
         return f"{named[0]} … {named[-1]}", named[0]

@@ -16,6 +16,7 @@ from .weights import parameter_count
 
 _CATEGORIES: tuple[Category, ...] = get_args(Category)
 _PREVIEW_CHARACTERS = 40
+_NEARLY = 0.75
 _FORMULA_CHARACTERS = 30
 _WITH_SCALAR = {  # The constant second, then first.
     "add": ("+ {}", "+ {}"),
@@ -186,7 +187,11 @@ def _stream_of(group: Group, entering: list[Wire]) -> Wire:
         length = 1 + max([ahead.get(wire, 0) for wire in leaf.writes], default=0)
         for wire in leaf.reads:
             ahead[wire] = max(ahead.get(wire, 0), length)
-    return max(entering, key=ahead.__getitem__)
+    # Where weights are inputs too, as in HLO, the stream is the one that was computed.
+    computed = [wire for wire in entering if wire.source and wire.source.kind != "input"]
+    longest = max(entering, key=ahead.__getitem__)
+    rival = max(computed or entering, key=ahead.__getitem__)
+    return rival if ahead[rival] >= _NEARLY * ahead[longest] else longest
 
 
 def _fused_sequel(node: Node) -> str | None:

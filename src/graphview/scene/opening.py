@@ -61,7 +61,7 @@ def first_view(scene: Scene) -> list[str]:
 
 def fitting_height(scene: Scene, expanded: Container[str]) -> int:
     """A height for the widget, in pixels, at which its first view is readable."""
-    bars, least_zoom = 100, 0.85
+    bars, least_zoom = 100, 0.9
     return min(
         max(bars + round(least_zoom * _height(scene.root, expanded)), HEIGHTS[0]), HEIGHTS[1]
     )

@@ -124,7 +124,7 @@ def _digests(array: np.ndarray) -> tuple[Hashable, Hashable]:
     if array.dtype.kind in "OSU" or array.itemsize > 8:
         return repr(array.tolist()), None
     bits = array.reshape(-1).view(f"u{array.itemsize}")
-    exact = (array.dtype.name, array.shape, zlib.crc32(bits))
+    exact = (array.dtype.name, array.shape, zlib.crc32(bits.data))
     # Sums and exclusive ors ignore both order and zeros.
     total, mixed = int(bits.sum(dtype=np.uint64)), int(np.bitwise_xor.reduce(bits, initial=0))
     is_telling = np.count_nonzero(bits) > 2 and bits.max() != bits.min()
