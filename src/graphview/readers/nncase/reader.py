@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from .tables import parse_tables
 
 
 def read(source: Source) -> Model:
-    name = source.path.stem if source.path else "nncase"
+    name = re.sub("^(Start|End)_", "", source.path.stem) if source.path else "nncase"
     if source.content is None:
         source = _file([*find_passes(source).values()][-1])
     model = ModelBuilder(name, "nncase IL")
