@@ -8,8 +8,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
 
-from graphview import GraphView, ModelError, load
+from graphview import GraphView, ModelError, cost, load
 from graphview.runtime.run import run_model
 
 IMAGES = torch.randn(2, 3, 8, 8, generator=torch.Generator().manual_seed(0))
@@ -176,12 +177,13 @@ def test_branches_and_loops_open_and_run():
 
 def test_a_write_through_a_view_comes_before_later_reads():
     def assign(layer, x):
-        y = x.clone()
+        y = torch.zeros(2, 4)
         y[0] = layer(x)[1]
         return y.exp()
 
     (exp,) = load(Function(assign), inputs=ROWS).find("exp")
     assert [node.op for node in exp.control_inputs] == ["copy_"]
+    assert not exp.inputs[0].is_constant
 
 
 def test_an_exported_program_keeps_its_symbolic_sizes():
@@ -209,6 +211,21 @@ def test_an_fx_graph_keeps_its_own_nodes():
     (result,) = outputs(model, IMAGES)
     torch.testing.assert_close(net.state_dict(), state, rtol=0, atol=0)
     assert_allclose(result, net(IMAGES).detach(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("layer", "x"),
+    [
+        (nn.Conv2d(3, 6, 3, stride=2, groups=3), IMAGES),
+        (nn.ConvTranspose2d(3, 5, 3, stride=2), IMAGES),
+        (nn.Linear(8, 5), IMAGES),
+        (Function(lambda layer, x: torch.addmm(x[0, :2], x, x.T)), ROWS),
+    ],
+)
+def test_flops_are_those_that_pytorch_counts(layer, x):
+    with FlopCounterMode(display=False) as counter:
+        layer(x)
+    assert cost(load(layer, inputs=x)).flops == counter.get_total_flops()
 
 
 def test_narrow_floats_and_models_without_data():

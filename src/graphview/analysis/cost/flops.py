@@ -44,7 +44,7 @@ def _count(op: Operands) -> int:
     if category == "reduce":
         return prod(op.at(0))
     if category == "pool":
-        return prod(op.at(0)) if op.is_called("global") else prod(op.result) * _window(op)
+        return prod(op.at(0)) if op.is_called("global|adaptive") else prod(op.result) * _window(op)
     each = _per_element(op)
     return each and each * prod(op.result) + _fused_activation(op)
 
@@ -70,7 +70,7 @@ def _fused_activation(op: Operands) -> int:
 
 
 def _window(op: Operands) -> int:
-    sizes = op.attr("kernel_shape", "pool_size", "ksize")
+    sizes = op.attr("kernel_shape", "kernel_size", "pool_size", "ksize")
     if sizes is not None:
         return int(sizes ** (len(op.result) - 2) if isinstance(sizes, int) else prod(sizes))
     if found := re.search(r"size=([\dx]+)", str(op.attr("window"))):

@@ -11,9 +11,13 @@ from .operands import NO_RULE, Operands, Sizes, Uncounted
 def product(op: Operands) -> int:
     if equation := op.attr("equation", "subscripts"):
         return _einsum(op, str(equation))
-    if not op.is_called(r"mat_?mul|gemm|dense|fully|^dot$") or op.is_called("sparse"):
+    if not op.is_called(
+        r"mat_?mul|gemm|dense|fully|^(dot|linear|b?mm|addmm|baddbmm)$"
+    ) or op.is_called("sparse"):
         raise Uncounted(NO_RULE)
-    if op.is_called("^dot$"):
+    if factors := op.named("mat1|batch1"):  # The first operand is only added.
+        depth = factors[0][-1]
+    elif op.is_called("^dot$") and not op.named("self"):
         depth = prod(op.at(0)[axis] for axis in op.attr("lhs_contracting_dims") or ())
     elif weights := op.named("weights"):  # The input may be flattened to fit them.
         depth = weights[0][-1]
@@ -43,7 +47,8 @@ def _einsum(op: Operands, equation: str) -> int:
 def convolution(op: Operands) -> int:
     """Every weight is used once at each position, whatever the groups and the multiplier."""
     is_transposed = op.is_called("transpose") or "lhs_dilate" in str(op.attr("window"))
-    if filters := op.named("W|w"):  # These start with the channels of the side that they visit.
+    is_transposed |= bool(op.attr("transposed"))
+    if filters := op.named("W|w|weight"):  # These start with the channels of the side they visit.
         visited = op.at(0) if is_transposed else op.result
         return prod(visited) * prod(filters[0][1:])
     filters = op.named("filter|(.*_)?kernel")
@@ -74,7 +79,7 @@ def attention(op: Operands) -> int:
         return rows * (prod(packed[0]) + (query[-2] + past) * keys_and_values)
     value = op.named("value|V")[0]
     key = (op.named("key|K") or [value])[0]
-    if len(query) != 3 and not op.named("Q"):
+    if len(query) != 3 and not op.named("Q") and not op.is_called("scaled_dot_product"):
         raise Uncounted(NO_RULE)
     if not op.named(".*kernel"):
         return (value[-2] + past) * (prod(query) + prod(op.result))

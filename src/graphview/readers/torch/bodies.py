@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from torch import fx
@@ -42,6 +42,14 @@ def wiring_of(node: fx.Node) -> Wiring | None:
         arguments = _ports(xs=args[1], additional=args[2])
         return Wiring("loop", arguments, {"body": _step(args[0], len(arguments), 0)})
     return None
+
+
+def without_unread(graph: fx.Graph, binding: Binding) -> tuple[list[fx.Node], Binding]:
+    """A body's inputs. PyTorch hands each body the weights of all the others too."""
+    inputs = graph.find_nodes(op="placeholder")
+    kept = [i for i, node in enumerate(inputs) if node.users or i < len(binding.carried)]
+    arguments = tuple(binding.arguments[index] for index in kept)
+    return [inputs[index] for index in kept], replace(binding, arguments=arguments)
 
 
 def _ports(**groups: Any) -> dict[str, Any]:

@@ -118,7 +118,7 @@ def unchanged(module: torch.nn.Module) -> Iterator[None]:
     """Puts back attributes, hooks and buffers. Parameters are too large to copy in advance."""
     holders: list[Any] = [vars(child) for child in module.modules()]
     holders += [x for held in holders for x in held.values() if isinstance(x, dict | list)]
-    contents = [dict(x) if isinstance(x, dict) else list(x) for x in holders]
+    contents: list[Any] = [dict(x) if isinstance(x, dict) else list(x) for x in holders]
     tensors = [t for t in state_of(module).values() if not isinstance(t, torch.nn.Parameter)]
     values = [tensor.detach().clone() for tensor in tensors]
     try:

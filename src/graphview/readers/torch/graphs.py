@@ -11,9 +11,20 @@ import torch
 from torch import fx
 from torch.utils import _pytree as pytree
 
-from ...ir import UNKNOWN, Graph, GraphBuilder, GraphKind, ModelBuilder, Node, OpSpec, Type, Value
+from ...ir import (
+    UNKNOWN,
+    Graph,
+    GraphBuilder,
+    GraphKind,
+    ModelBuilder,
+    Node,
+    OpSpec,
+    Type,
+    Value,
+    ValueRole,
+)
 from ..aten import aten_spec
-from .bodies import wiring_of
+from .bodies import wiring_of, without_unread
 from .origins import Origins, stack_of
 from .program import CONTEXTS, Program, attribute, named_arguments, short_name
 from .tensors import lazy_data, type_of
@@ -64,8 +75,8 @@ class _Drawing:
         shown = [result for result, name in zip(results, names, strict=True) if name is not None]
         self._builder.outputs += dict.fromkeys(self._read(shown))
 
-    def body(self, graph: fx.Graph) -> Graph:
-        for node in graph.find_nodes(op="placeholder"):
+    def body(self, graph: fx.Graph, inputs: Sequence[fx.Node]) -> Graph:
+        for node in inputs:
             self._input(node, node.name)
         self._operators(graph)
         self._builder.outputs += self._read(graph.output_node().args[0])
@@ -153,8 +164,9 @@ class _Drawing:
                 found = self._read(argument)
                 ports[name] = found[0] if found else self._constant(name, torch.tensor(argument))
             for role, (holder, binding) in wiring.bodies.items():
-                bodies[role] = self._body(node, role, wiring.kind, attribute(holder).graph)
-                bindings[role] = binding
+                inner = attribute(holder).graph
+                inputs, bindings[role] = without_unread(inner, binding)
+                bodies[role] = self._inside(node, role, wiring.kind).body(inner, inputs)
         else:
             self._sort_arguments(node, ports, attrs)
         if node.op == "call_module":
@@ -199,7 +211,8 @@ class _Drawing:
     def _outputs(self, node: fx.Node) -> list[Value]:
         declared, name = self._type(node), self._names.get(node, node.name)
         if isinstance(declared, Type):
-            self._values[node] = self._builder.value(name, declared)
+            role: ValueRole = "constant" if _is_literal(node) else "activation"
+            self._values[node] = self._builder.value(name, declared, role=role)
             return [self._values[node]]
         names = {str(user.args[1]): self._names.get(user) for user in node.users if _is_item(user)}
         outputs = self._values[node] = [
@@ -208,10 +221,10 @@ class _Drawing:
         ]
         return outputs
 
-    def _body(self, node: fx.Node, role: str, kind: GraphKind, graph: fx.Graph) -> Graph:
+    def _inside(self, node: fx.Node, role: str, kind: GraphKind) -> _Drawing:
         builder = self._model.graph(f"{node.name}.{role}", kind)
         depth = len(stack_of(node))
-        return _Drawing(self._program, self._model, self._types, builder, depth).body(graph)
+        return _Drawing(self._program, self._model, self._types, builder, depth)
 
     def _follow_writes(self, node: fx.Node, drawn: Node) -> None:
         """`x[0] = y` writes through a view, so no value leads from it to the readers of `x`."""
@@ -220,8 +233,7 @@ class _Drawing:
         makers = {value.producer for value in reads}
         earlier = [writer for writer in dict.fromkeys(writers) if writer and writer not in makers]
         self._builder.run_after(drawn, earlier)
-        schema = getattr(node.target, "_schema", None)
-        alias = schema.arguments[0].alias_info if schema and schema.arguments else None
+        alias = _aliasing(node)
         if alias and reads:
             base = self._bases.get(reads[0], reads[0])
             if not alias.is_write:
@@ -232,6 +244,29 @@ class _Drawing:
 
 def _is_item(node: fx.Node) -> bool:
     return node.target is operator.getitem and isinstance(node.args[1], int | slice)
+
+
+def _is_literal(node: fx.Node) -> bool:
+    """Whether it is made from numbers alone, as by `arange(5)`, and never written to."""
+    is_made = not node.all_input_nodes and aten_spec(short_name(node)).category == "constant"
+    return is_made and not _is_written(node)
+
+
+def _is_written(node: fx.Node) -> bool:
+    for user in node.users:
+        if user.args and user.args[0] is node:
+            alias = _aliasing(user)
+            if short_name(user) == "setitem" or (alias and alias.is_write):
+                return True
+            if (alias or _is_item(user)) and _is_written(user):
+                return True
+    return False
+
+
+def _aliasing(node: fx.Node) -> Any:
+    """Set if the operator returns a view of its first argument, or writes to it."""
+    schema = getattr(node.target, "_schema", None)
+    return schema.arguments[0].alias_info if schema and schema.arguments else None
 
 
 def _plain(argument: Any) -> Any:

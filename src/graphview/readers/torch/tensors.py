@@ -54,7 +54,7 @@ def to_array(tensor: torch.Tensor) -> NDArray[Any]:
         plain = plain.int_repr() if plain.is_quantized else plain
         if narrow := getattr(ml_dtypes, dtype_name(plain.dtype), None):
             return np.asarray(plain.float().numpy().astype(narrow))
-        return plain.numpy(force=True).copy()
+        return np.array(plain.numpy(force=True))
     except (RuntimeError, TypeError) as error:
         raise ModelError(f"NumPy cannot hold this tensor: {error}") from error
 

@@ -28,7 +28,7 @@ def execute(model: Model, feeds: Feeds, record: Record) -> None:
     program = model.native
     assert isinstance(program, Program)
     for value in model.main.values.values():
-        if value.is_constant and value.data is None:
+        if value.is_constant and value.data is None and value.producer is None:
             raise ModelError(f"{value.name!r} holds no data. Load the model's weights to run it.")
 
     def call_path(branches: Branches) -> CallPath:
@@ -44,9 +44,9 @@ def execute(model: Model, feeds: Feeds, record: Record) -> None:
 
     by_id = {value.id: array for value, array in feeds.items()}
     inputs = {
-        node: _argument(by_id[value.id], node.meta.get("val"))
+        node: _argument(by_id[given.id], node.meta.get("val"))
         for node in program.graph.find_nodes(op="placeholder")
-        if (value := program.values.get(node)) and value.id in by_id
+        if (given := program.values.get(node)) and given.id in by_id
     }
     if program.recorded:
         _follow(program, *program.recorded, list(inputs.values()), watch)
