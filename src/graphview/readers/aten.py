@@ -32,7 +32,7 @@ _BROADCAST = "expand expand_as broadcast_to"
 _CONCAT = "cat concat concatenate stack hstack vstack"
 _CAST = "to type_as"
 _IDENTITY = "alias clone contiguous detach lift_fresh"
-_SHAPE = "sym_size sym_numel sym_stride sym_storage_offset size numel dim"
+_SHAPE = "sym_size sym_numel sym_stride sym_storage_offset size numel dim assert_tensor_metadata"
 _QUANTIZE = "quantize_per_tensor quantize_per_channel"
 _DEQUANTIZE = "dequantize dequantize_per_tensor dequantize_per_channel"
 

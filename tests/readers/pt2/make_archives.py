@@ -28,13 +28,15 @@ class Net(nn.Module):
         _, h = while_loop(lambda i, v: i < 3, lambda i, v: (i + 1, v * 2), (start, h))
         with torch.no_grad():
             side = x.bfloat16() @ self.turned
-        return torch.cat([h, h]).reshape(x.shape[0] * 4), side
+        both = torch.cat([h, h])
+        both[0] = h[1]
+        return both.reshape(x.shape[0] * 4), side
 
 
 def main():
     torch.manual_seed(0)
     net, path = Net().eval(), HERE / "net.pt2"
-    shapes = {"x": {0: torch.export.Dim("batch")}}
+    shapes = {"x": {0: torch.export.Dim("batch", min=2)}}
     program = torch.export.export(net, (torch.ones(5, 4),), dynamic_shapes=shapes)
     torch.export.save(program, path)
     with zipfile.ZipFile(path) as archive:

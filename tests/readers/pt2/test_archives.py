@@ -60,6 +60,12 @@ def test_branches_and_loops_open():
     assert {"sin", "cos", "lt"} <= {box.node.op for box in view.boxes() if box.node}
 
 
+def test_a_write_through_a_view_comes_before_the_next_read():
+    nodes = load(PATH).nodes()
+    edges = [(first.op, node.op) for node in nodes for first in node.control_inputs]
+    assert edges == [("copy_", "reshape")]
+
+
 def test_pickled_weights_are_left_alone():
     index = MEMBERS[INDEX].replace(b'"use_pickle": false', b'"use_pickle": true')
     model = load(zipped(MEMBERS | {INDEX: index}))

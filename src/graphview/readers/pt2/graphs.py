@@ -13,6 +13,7 @@ from ..limits import MAX_NESTING, check_operator_count, too_deep
 from ..torch_origins import Scope, module_scope, source_line
 from .arguments import Reference, Subgraph, as_attribute, decode, flatten
 from .types import Json, expect, tensor_type, variant
+from .writes import Writes
 
 _BODIES: dict[str, tuple[GraphKind, tuple[str, ...]]] = {
     "cond": ("branch", ("true", "false")),
@@ -49,6 +50,7 @@ class _GraphReader:
         self._outer, self._depth = outer, depth
         self._values: dict[str, Value] = {}
         self._tied: dict[Tensor, Value] = {}
+        self._writes = Writes()
 
     def lift(self, argument: Any, kind: str, spec: Json) -> None:
         """Exporting turns a module's state into inputs. This turns it back."""
@@ -142,7 +144,7 @@ class _GraphReader:
             role: self._body(subgraph, kind, f"{name}.{role}", scope)
             for role, subgraph in zip(roles, subgraphs, strict=True)
         }
-        self._graph.node(
+        drawn = self._graph.node(
             op,
             inputs,
             outputs,
@@ -150,11 +152,12 @@ class _GraphReader:
             domain=domain,
             attrs=attrs,
             scope=self._within_graph(scope),
-            spec=aten_spec(target, () if bodies else ports),
+            spec=aten_spec(target, _operand_ports(op, len(inputs)) if bodies else ports),
             bodies=bodies,
             bindings={role: _bind(op, role, body, passed, kept) for role, body in bodies.items()},
             metadata=metadata | {"PyTorch operator": target.removeprefix("torch.ops.")},
         )
+        self._writes.follow(drawn)
 
     def _origin(self, recorded: Json) -> tuple[Scope, dict[str, str]]:
         """The module stack is written as `key,path,class;key,path,class`."""
@@ -186,6 +189,11 @@ class _GraphReader:
             graph.inputs.append(reader._define(named))
         reader.finish()
         return graph.seal(graph.graph.types)
+
+
+def _operand_ports(op: str, count: int) -> list[str]:
+    """The file names none of the arguments of an operator that has bodies."""
+    return ["condition", *["operand"] * (count - 1)] if op == "cond" else []
 
 
 def _bind(
