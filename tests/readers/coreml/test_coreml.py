@@ -71,6 +71,15 @@ def test_a_pipeline_opens_its_classifier_and_keeps_other_models_closed():
     assert model.find("classify")[0].inputs[0].producer.op == "softmaxND"
 
 
+def test_the_padding_of_packed_weights_is_no_parameter():
+    spec = spec_in(NETWORK)
+    dense = spec.neuralNetwork.layers[0].innerProduct
+    dense.outputChannels = 3
+    dense.bias.Clear()
+    dense.bias.rawValue, dense.bias.quantization.numberOfBits = b"\x12\xf0", 4
+    assert load(spec.SerializeToString()).value("hidden.bias").numpy().tolist() == [1, 2, 15]
+
+
 def test_signature_chooses_a_function():
     spec = spec_in(PACKAGE / SPEC)
     spec.mlProgram.functions["other"].CopyFrom(spec.mlProgram.functions["main"])

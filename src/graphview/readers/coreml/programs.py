@@ -24,7 +24,8 @@ from .schema import Damage
 from .specs import spec_of
 
 # A file keeps arguments in no order. These lead, and the rest follow by name.
-_OPERANDS = "pred cond x input data values a b y query key value indices updates weight bias"
+_OPERANDS = """pred cond x input data values probabilities a b y query key value indices updates
+    weight bias"""
 _RANKS = {port: rank for rank, port in enumerate(_OPERANDS.split())}
 _NOT_LEARNT = {"scale", "zero_point", "attn_mask", "loop_vars", "classes"}
 _ROLES = {"cond": ("true", "false"), "while_loop": ("cond", "body")}

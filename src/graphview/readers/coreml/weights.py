@@ -87,4 +87,12 @@ def _shape(p: Any, kind: str, name: str) -> tuple[int, ...]:
             return tuple(p.shapeScale if name == "scale" else p.shapeBias)
         case "layerNormalization", _:
             return tuple(p.normalizedShape)
+        case "batchnorm", _:
+            return (p.channels,)
+        case "batchedMatmul", "bias":
+            return (p.weightMatrixSecondDimension,)
+        case "embeddingND", "bias":
+            return (p.embeddingSize,)
+        case _, "bias" if hasattr(p, "outputChannels"):
+            return (p.outputChannels,)
     return ()
