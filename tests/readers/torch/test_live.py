@@ -186,6 +186,14 @@ def test_a_write_through_a_view_comes_before_later_reads():
     assert not exp.inputs[0].is_constant
 
 
+def test_checks_and_unread_constants_are_left_out():
+    def select(layer, x):
+        torch.arange(3).unsqueeze(0)
+        return x[x > 0]
+
+    assert [node.op for node in load(Function(select), inputs=ROWS).nodes()] == ["gt", "index"]
+
+
 def test_an_exported_program_keeps_its_symbolic_sizes():
     net = Function(lambda layer, x: layer(torch.cat([x, x])).view(x.shape[0], -1))
     exported = torch.export.export(net, (ROWS,), dynamic_shapes=({0: torch.export.Dim("n")},))

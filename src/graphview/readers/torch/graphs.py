@@ -134,7 +134,7 @@ class _Drawing:
         if _CHECKS.match(short_name(node)):
             return True
         if node.users:
-            is_scalar = isinstance(node.meta.get("val"), torch.SymBool)
+            is_scalar = isinstance(node.meta.get("val"), torch.SymBool | torch.SymInt)
             return is_scalar and all(map(self._is_bookkeeping, node.users))
         reads = self._read(node.args)
         return len(reads) == 1 and reads[0].name.endswith("num_batches_tracked")

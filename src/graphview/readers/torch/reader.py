@@ -105,10 +105,23 @@ def _exported(module: torch.nn.Module, call: Call) -> Program:
     with unchanged(module), _quiet():
         module.register_forward_hook(flatten)
         exported = torch.export.export(module, *call.arguments(call.tensors()), strict=False)
+    _drop_unread_literals(exported.graph)
     program = _of_export(exported)
     if len(names) == len(program.output_names or ()):
         program.output_names = names
     return program
+
+
+def _drop_unread_literals(graph: fx.Graph) -> None:
+    """What is made from numbers alone and never read would be a box without any edge."""
+    literals: dict[fx.Node, None] = {}
+    for node in graph.nodes:
+        is_pure = node.op == "call_function" and not node.is_impure()
+        if is_pure and all(read in literals for read in node.all_input_nodes):
+            literals[node] = None
+    for node in reversed(literals):
+        if not node.users:
+            graph.erase_node(node)
 
 
 @contextmanager
