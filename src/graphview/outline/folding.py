@@ -33,6 +33,8 @@ def fold(dependencies: Dependencies, unlinked: set[Value]) -> Folding:
     hidden = set(unlinked)
     owners = _choose_owners(dependencies, _foldable(dependencies, unlinked))
     owners |= _final_barriers(dependencies, owners)
+    checks = _shape_checks(dependencies, owners)
+    owners = {node: checks.get(owner, owner) for node, owner in owners.items()} | checks
     aliases = _renamed_results(dependencies, owners)
     moved = {new.producer: old.producer for new, old in aliases.items()}
     owners = {node: moved.get(owner) or owner for node, owner in owners.items()}
@@ -92,6 +94,18 @@ def _choose_owners(dependencies: Dependencies, foldable: set[Node]) -> dict[Node
             if value.producer in foldable and not (owner in ghosts and value.producer in owners):
                 owners[value.producer] = owner
     return owners
+
+
+def _shape_checks(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Node, Node]:
+    """An assertion about a tensor's shape has no result. It folds into another of its readers."""
+    checks = {}
+    for node in dependencies.order:
+        if not node.outputs and node.spec.meaning == "shape":
+            readers = (r for value in dependencies.reads[node] for r in value.consumers)
+            shown = (owners.get(r, r) for r in readers if r.graph is node.graph)
+            if owner := next((reader for reader in shown if reader.outputs), None):
+                checks[node] = owner
+    return checks
 
 
 def _final_barriers(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Node, Node]:

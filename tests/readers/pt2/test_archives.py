@@ -57,7 +57,10 @@ def test_branches_and_loops_open():
     assert [value.producer.op for value in arguments(cond, "false").values()] == ["mul"]
     assert [value.producer.op for value, _ in carried(loop, "body")] == ["add", "mul"]
     view.expand_all()
-    assert {"sin", "cos", "lt"} <= {box.node.op for box in view.boxes() if box.node}
+    shown = {box.node.op for box in view.boxes() if box.node}
+    assert {"sin", "cos", "lt"} <= shown
+    plumbing = {"zeros", "sym_size", "_assert_tensor_metadata"}
+    assert plumbing <= {node.op for node in view.model.nodes()} - shown
 
 
 def test_a_write_through_a_view_comes_before_the_next_read():

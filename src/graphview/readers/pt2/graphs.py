@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import Binding, Graph, GraphBuilder, GraphKind, ModelBuilder, Tensor, Type, Value
+from ...ir import (
+    Binding,
+    Graph,
+    GraphBuilder,
+    GraphKind,
+    ModelBuilder,
+    Tensor,
+    Type,
+    Value,
+    ValueRole,
+)
 from ..aten import aten_spec, split_target
 from ..limits import MAX_NESTING, check_operator_count, too_deep
 from ..torch_origins import Scope, module_scope, source_line
@@ -92,8 +102,9 @@ class _GraphReader:
         meta = self._json["tensor_values"].get(reference.name)
         return tensor_type(meta) if meta else reference.type
 
-    def _define(self, reference: Reference) -> Value:
-        value = self._graph.value(reference.name, self._type(reference))
+    def _define(self, reference: Reference, is_fixed: bool = False) -> Value:
+        role: ValueRole = "constant" if is_fixed else "activation"
+        value = self._graph.value(reference.name, self._type(reference), role=role)
         self._values[reference.name] = value
         return value
 
@@ -107,7 +118,8 @@ class _GraphReader:
     def _node(self, node: Json) -> None:
         target = expect(str, node["target"])
         domain, op, _ = split_target(target)
-        is_math = aten_spec(target).category == "math"
+        category = aten_spec(target).category
+        is_math = category == "math"
         ports: list[str] = []
         inputs: list[Value] = []
         attrs: dict[str, Any] = {}
@@ -135,7 +147,8 @@ class _GraphReader:
         scope, metadata = self._origin(node["metadata"])
         results = flatten([decode(output) for output in node["outputs"]])
         kept = [at for at, result in enumerate(results) if isinstance(result, Reference)]
-        outputs = [self._define(results[at]) for at in kept]
+        is_fixed = category == "constant" and not inputs
+        outputs = [self._define(results[at], is_fixed) for at in kept]
         name = expect(str, node.get("name") or (outputs[0].name if outputs else ""))
         kind, roles = _BODIES.get(op, ("function", ("body",)))
         if len(roles) != len(subgraphs):
