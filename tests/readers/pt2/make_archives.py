@@ -28,9 +28,9 @@ class Net(nn.Module):
         _, h = while_loop(lambda i, v: i < 3, lambda i, v: (i + 1, v * 2), (start, h))
         with torch.no_grad():
             side = x.bfloat16() @ self.turned
-        both = torch.cat([h, h])
+        both = torch.ones(2, 2)
         both[0] = h[1]
-        return both.reshape(x.shape[0] * 4), side
+        return torch.cat([h, h @ both]).reshape(x.shape[0] * 4), side
 
 
 def main():

@@ -66,7 +66,8 @@ def test_branches_and_loops_open():
 def test_a_write_through_a_view_comes_before_the_next_read():
     nodes = load(PATH).nodes()
     edges = [(first.op, node.op) for node in nodes for first in node.control_inputs]
-    assert edges == [("copy_", "reshape")]
+    assert edges == [("copy_", "matmul")]
+    assert not load(PATH).value("ones").is_constant
 
 
 def test_pickled_weights_are_left_alone():

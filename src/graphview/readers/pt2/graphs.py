@@ -23,7 +23,7 @@ from ..limits import MAX_NESTING, check_operator_count, too_deep
 from ..torch_origins import Scope, module_scope, source_line
 from .arguments import Reference, Subgraph, as_attribute, decode, flatten
 from .types import Json, expect, tensor_type, variant
-from .writes import Writes
+from .writes import Writes, overwritten
 
 _BODIES: dict[str, tuple[GraphKind, tuple[str, ...]]] = {
     "cond": ("branch", ("true", "false")),
@@ -61,6 +61,7 @@ class _GraphReader:
         self._values: dict[str, Value] = {}
         self._tied: dict[Tensor, Value] = {}
         self._writes = Writes()
+        self._overwritten = overwritten(json["nodes"])
 
     def lift(self, argument: Any, kind: str, spec: Json) -> None:
         """Exporting turns a module's state into inputs. This turns it back."""
@@ -103,6 +104,7 @@ class _GraphReader:
         return tensor_type(meta) if meta else reference.type
 
     def _define(self, reference: Reference, is_fixed: bool = False) -> Value:
+        is_fixed = is_fixed and reference.name not in self._overwritten
         role: ValueRole = "constant" if is_fixed else "activation"
         value = self._graph.value(reference.name, self._type(reference), role=role)
         self._values[reference.name] = value

@@ -3,10 +3,31 @@
 from __future__ import annotations
 
 from ...ir import GraphBuilder, Node, Value
+from ..aten import split_target
+from .arguments import Reference, decode, flatten
+from .types import Json
 
 _VIEWS = """alias detach view slice select narrow diagonal squeeze unsqueeze t transpose permute
     split split_with_sizes chunk unbind as_strided"""
 _IS_VIEW = frozenset(_VIEWS.split())
+
+
+def _is_in_place(op: str) -> bool:
+    return op.endswith("_") and not op.endswith("__")
+
+
+def overwritten(nodes: list[Json]) -> set[str]:
+    """The names of the tensors that are written into, directly or through a view."""
+    names: set[str] = set()
+    for node in reversed(nodes):
+        op = split_target(node["target"])[1]
+        if node["inputs"] and (_is_in_place(op) or op in _IS_VIEW):
+            first = decode(node["inputs"][0]["arg"])
+            results = flatten([decode(output) for output in node["outputs"]])
+            is_written = any(isinstance(r, Reference) and r.name in names for r in results)
+            if isinstance(first, Reference) and (is_written or _is_in_place(op)):
+                names.add(first.name)
+    return names
 
 
 class Writes:
@@ -28,7 +49,7 @@ class Writes:
         ]
         if writers:
             GraphBuilder.run_after(node, dict.fromkeys(writers))
-        is_in_place = node.op.endswith("_") and not node.op.endswith("__")
+        is_in_place = _is_in_place(node.op)
         if inputs and node.domain == "aten" and (is_in_place or node.op in _IS_VIEW):
             base = self._bases.get(inputs[0], inputs[0])
             if is_in_place:
