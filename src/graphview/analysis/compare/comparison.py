@@ -164,12 +164,15 @@ def compare_models(before: Model, after: Model) -> Comparison:
         aspects.clear()
     kept = {*matches.pairs.values(), *(node for own in matches.fused.values() for node in own)}
     nodes = after.nodes()
+    # A fusion's body holds what it replaced, which is nothing new.
+    bodies = (body for node in matches.fused for body in node.bodies.values())
+    explained = {*matches.pairs, *matches.fused, *(node for body in bodies for node in body.nodes)}
     removed = [node for node in before.nodes() if node not in kept]
     return Comparison(
         before,
         after,
         fused=[(node, tuple(matches.fused[node])) for node in nodes if node in matches.fused],
-        added=[node for node in nodes if node not in matches.pairs and node not in matches.fused],
+        added=[node for node in nodes if node not in explained],
         removed=removed,
         changed=[(node, matches.pairs[node]) for node in nodes if node in aspects],
         matches=matches,
