@@ -75,7 +75,8 @@ class Captions:
         if self._scene.is_ghost(place):
             return "removed"
         if isinstance(part, Group):
-            return _projection(part.leaves, types) or self._contents(place, weights)
+            contents = _projection(part.leaves, types) or self._contents(place, weights)
+            return _joined(_class_of(place, part), contents)
         if part.value is not None:
             role = part.value.role if part.kind == "tensor" and part.value.is_constant else ""
             return _joined(role, self._scene.symbols.type(types.of(part.value)))
@@ -176,6 +177,14 @@ def _category(node: Node) -> Category:
 def _rank(node: Node) -> int:
     category = _category(node)
     return _OTHER if category == "constant" else _CATEGORIES.index(category)
+
+
+def _class_of(place: Place, group: Group) -> str:
+    """The class of the module behind a scope, or behind each member of a stack."""
+    while group.repeat > 1 and isinstance(member := group.children[0], Group):
+        group = member
+    is_scope = not group.is_inferred and group.repeat == 1
+    return place.call.outline.graph.scope_classes.get(group.scope, "") if is_scope else ""
 
 
 def _stream_of(group: Group, entering: list[Wire]) -> Wire:
