@@ -1,0 +1,66 @@
+"""The versions of an edited model. They share one copy of the weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from onnx import GraphProto, ModelProto
+
+from ..ir import Model
+from ..readers.onnx import OnnxSource, read
+from ..readers.source import Source
+
+_EDITABLE = ("node", "output", "value_info")
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class EditedSource(OnnxSource):
+    """`Model.native` of one version."""
+
+    _document: Document
+    _structure: ModelProto
+
+    @property
+    def is_on_disk(self) -> bool:
+        return False
+
+    def proto(self) -> ModelProto:
+        return self._document.whole(self._structure)
+
+
+class Document:
+    """A structure is the part of a model that edits can touch: its nodes, outputs and types."""
+
+    def __init__(self, model: Model, source: OnnxSource) -> None:
+        self._name = model.name
+        self._path = source.path
+        self._working = ModelProto()
+        self._working.CopyFrom(source.proto())
+        self.original = ModelProto()
+        _copy_structure(self._working, self.original)
+
+    def model(self, structure: ModelProto) -> Model:
+        _copy_structure(structure, self._working)
+        # The reader copies the nodes, and keeps only references to weights, which never change.
+        source = Source(self._path, live=self._working)
+        return replace(read(source), name=self._name, native=EditedSource(source, self, structure))
+
+    def whole(self, structure: ModelProto) -> ModelProto:
+        proto = ModelProto()
+        proto.CopyFrom(self._working)
+        _copy_structure(structure, proto)
+        return proto
+
+    @property
+    def fixed(self) -> ModelProto:
+        """For reading what no edit changes: inputs, initializers and opsets."""
+        return self._working
+
+
+def _copy_structure(source: ModelProto, target: ModelProto) -> None:
+    graph: GraphProto = target.graph
+    for field in _EDITABLE:
+        graph.ClearField(field)
+        getattr(graph, field).extend(getattr(source.graph, field))
+    target.ClearField("functions")
+    target.functions.extend(source.functions)

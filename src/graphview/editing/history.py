@@ -1,0 +1,63 @@
+"""The versions that edits lead through, with undo and redo."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from onnx import ModelProto
+
+from ..ir import Model
+from .document import Document
+from .errors import EditError
+from .operations import Draft
+from .protos import onnx_source
+
+
+class History:
+    """`show` is given each new version. If it raises, the history stays as it was."""
+
+    def __init__(self, model: Model, show: Callable[[Model], None]) -> None:
+        self._document = Document(model, onnx_source(model, "edited"))
+        self._show = show
+        self._versions: list[tuple[str, ModelProto]] = [("", self._document.original)]
+        self._position = 0
+        self.model = model
+
+    @property
+    def done(self) -> list[str]:
+        """What each edit did, oldest first."""
+        return [text for text, _ in self._versions[1 : self._position + 1]]
+
+    @property
+    def undone(self) -> list[str]:
+        return [text for text, _ in self._versions[self._position + 1 :]]
+
+    def draft(self) -> Draft:
+        return Draft(self.model, self._versions[self._position][1], self._document.fixed)
+
+    def commit(self, text: str, draft: Draft) -> None:
+        structure = draft.finish()
+        self._go_to(structure)
+        self._position += 1
+        self._versions[self._position :] = [(text, structure)]
+
+    def undo(self) -> None:
+        self._step(-1, "undo")
+
+    def redo(self) -> None:
+        self._step(1, "redo")
+
+    def reload(self) -> None:
+        """Shows the current version from memory, so that its file is free to change."""
+        self._go_to(self._versions[self._position][1])
+
+    def _step(self, by: int, verb: str) -> None:
+        if not 0 <= self._position + by < len(self._versions):
+            raise EditError(f"There is nothing to {verb}.")
+        self._go_to(self._versions[self._position + by][1])
+        self._position += by
+
+    def _go_to(self, structure: ModelProto) -> None:
+        model = self._document.model(structure)
+        self._show(model)
+        self.model = model

@@ -1,0 +1,171 @@
+"""The edits. Each changes a private copy of a model's structure, or refuses."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper, numpy_helper
+
+from ..ir import Model, Node, Value
+from ..ir.operators import port_names
+from ..readers.onnx.specs import find_schema
+from ..readers.onnx.types import write_type
+from .checking import check_operator, check_reachable, retype, title
+from .errors import EditError
+from .protos import Body, Locator, all_bodies, names_read, nested, output_names, sort_nodes
+
+
+class Draft:
+    """The structure after one more edit. `model` is the version that it starts from."""
+
+    def __init__(self, model: Model, before: ModelProto, fixed: ModelProto) -> None:
+        self._model, self._before, self._fixed = model, before, fixed
+        self._after = ModelProto()
+        self._after.CopyFrom(before)
+        self._locator = Locator(model, self._after)
+        self._touched: list[Node] = []
+
+    def connect(self, value: Value, node: Node, port: int | str) -> None:
+        message = self._message(node)
+        index = self.port_index(node, port)
+        check_reachable(value, node, self._locator)
+        arguments = [*node.inputs, *[None] * (index + 1 - len(node.inputs))]
+        arguments[index] = value
+        message.input[:] = [argument.name if argument else "" for argument in arguments]
+        check_operator(node, message, arguments, self._fixed)
+        self._touched.append(node)
+
+    @staticmethod
+    def port_index(node: Node, port: int | str) -> int:
+        count = max(len(node.inputs), len(node.spec.input_names))
+        names = port_names(node.spec.input_names, count)
+        if port in names:
+            return names.index(str(port))
+        if isinstance(port, int) and 0 <= port < count:
+            return port
+        listed = ", ".join(f"{index} ({name})" for index, name in enumerate(names)) or "none"
+        raise EditError(f"{title(node)} has no input {port!r}. Its inputs are: {listed}.")
+
+    def set_attribute(self, node: Node, name: str, value: Any) -> None:
+        """None removes it, so that its default applies."""
+        message = self._message(node)
+        existing = {attribute.name: attribute for attribute in message.attribute}
+        if name in node.bodies:
+            raise EditError(f"{name!r} is a body. Open it and edit its operators.")
+        if value is None:
+            if name in existing:
+                message.attribute.remove(existing[name])
+        else:
+            kind = self._attribute_kind(node, name, existing.get(name))
+            (existing.get(name) or message.attribute.add()).CopyFrom(_attribute(name, value, kind))
+        check_operator(node, message, list(node.inputs), self._fixed)
+        self._touched.append(node)
+
+    def _attribute_kind(self, node: Node, name: str, existing: AttributeProto | None) -> int | None:
+        opsets = {opset.domain: opset.version for opset in self._fixed.opset_import}
+        schema = find_schema(node.op, node.domain, opsets.get(node.domain, 1))
+        if existing is not None or schema is None:
+            return existing.type if existing is not None else None
+        if name not in schema.attributes:
+            listed = ", ".join(sorted(schema.attributes)) or "none"
+            raise EditError(f"{node.op} has no attribute {name!r}. Its attributes are: {listed}.")
+        return int(schema.attributes[name].type)
+
+    def add_output(self, value: Value) -> None:
+        main = self._model.main
+        if value.graph is not main:
+            raise EditError(f"{value.name!r} exists only inside {value.graph.name!r}.")
+        if value in main.outputs:
+            raise EditError(f"{value.name!r} is an output already.")
+        type_ = main.types.definition(value)
+        if not type_.container and (type_.dtype is None or type_.shape is None):
+            raise EditError(f"The type of {value.name!r} is not known, and an output needs one.")
+        self._after.graph.output.add(name=value.name, type=write_type(type_))
+
+    def remove(self, nodes: list[Node], data: dict[Node, list[Value]]) -> None:
+        """`data` has each node's arguments that carry the inputs' elements."""
+        going = set(nodes)
+        if len({node.graph for node in going}) != 1:
+            raise EditError("Remove operators of one body at a time.")
+        graph = nodes[0].graph
+        body = self._locator.bodies.get(graph)
+        messages = [self._message(node) for node in going]
+        assert body is not None
+        # What merely feeds others too, such as a shared constant, stays for them.
+        made = [value for node in going if data[node] or len(going) == 1 for value in node.outputs]
+        needed = [v for v in made if v in graph.outputs or not going.issuperset(v.consumers)]
+        for message, node in zip(messages, going, strict=True):
+            if data[node] or len(going) == 1:
+                body.node.remove(message)
+        if needed:
+            sources = {v: None for node in nodes for v in data[node] if v.producer not in going}
+            self._bypass(body, _only(needed, nodes, "results"), _only([*sources], nodes, "inputs"))
+        gone = {value.name for value in made}
+        for info in [info for info in body.value_info if info.name in gone]:
+            body.value_info.remove(info)
+        _drop_unread(
+            body, {v.name for node in going for v in node.inputs if v and v not in data[node]}
+        )
+
+    def _bypass(self, body: Body, result: Value, source: Value) -> None:
+        for reader in result.consumers:
+            if reader in self._locator.nodes:
+                arguments = [source if value is result else value for value in reader.inputs]
+                message = self._locator.nodes[reader]
+                message.input[:] = [value.name if value else "" for value in arguments]
+                check_operator(reader, message, arguments, self._fixed)
+        if any(result.name in output_names(inner) for inner in nested(body)):
+            # An output keeps its name, on which callers rely.
+            body.node.append(helper.make_node("Identity", [source.name], [result.name]))
+
+    def _message(self, node: Node) -> NodeProto:
+        if node not in self._locator.nodes:
+            raise EditError(f"{title(node)} is not an operator of the model that can be edited.")
+        return self._locator.nodes[node]
+
+    def finish(self) -> ModelProto:
+        for body in reversed(all_bodies(self._after)):
+            sort_nodes(body)
+        retype(self._before, self._after, self._fixed, self._model)
+        return self._after
+
+
+def _only(values: list[Value], nodes: list[Node], what: str) -> Value:
+    if len(values) == 1:
+        return values[0]
+    subject = title(nodes[0]) if len(nodes) == 1 else "That part"
+    listed = ", ".join(repr(value.name) for value in values[:4])
+    raise EditError(
+        f"{subject} cannot be bypassed, as it has {len(values)} {what}{f' ({listed})' if values else ''}. "
+        "Connect its readers to something else first, then remove it."
+    )
+
+
+def _drop_unread(body: Body, names: set[str]) -> None:
+    """Removes the constants and shape arithmetic that served only what was removed."""
+    while names:
+        read = {*output_names(body)}.union(*map(names_read, body.node))
+        idle = [n for n in body.node if names & {*n.output} and read.isdisjoint(n.output)]
+        names = {name for node in idle for name in node.input}
+        for node in idle:
+            body.node.remove(node)
+
+
+def _attribute(name: str, value: Any, kind: int | None) -> AttributeProto:
+    try:
+        if kind == AttributeProto.TENSOR:
+            value = numpy_helper.from_array(np.asarray(value))
+        elif kind in (AttributeProto.FLOAT, AttributeProto.FLOATS):
+            value = np.asarray(value, float).tolist()
+        elif isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        if isinstance(value, GraphProto):
+            raise TypeError
+        made = helper.make_attribute(name, value, attr_type=kind if value == [] else None)
+        if kind not in (None, made.type):
+            raise TypeError
+    except (TypeError, ValueError) as error:
+        wanted = AttributeProto.AttributeType.Name(kind).lower() if kind else "a number or text"
+        raise EditError(f"The attribute {name!r} takes {wanted}, not {value!r}.") from error
+    return made

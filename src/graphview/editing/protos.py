@@ -1,0 +1,116 @@
+"""Finds the protobuf messages behind the IR, and walks them."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
+
+from ..ir import Graph, Model, ModelError, Node
+from ..readers.onnx import OnnxSource
+
+Body = GraphProto | FunctionProto
+
+
+def onnx_source(model: Model, action: str) -> OnnxSource:
+    if not isinstance(model.native, OnnxSource):
+        raise ModelError(
+            f"Only ONNX models can be {action}, and {model.name} is {model.description}. "
+            "Export it to ONNX first."
+        )
+    return model.native
+
+
+def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield attribute.g
+        yield from attribute.graphs
+
+
+def nested(body: Body) -> Iterator[Body]:
+    """A body and the subgraphs in it, at any depth."""
+    yield body
+    for node in body.node:
+        for graph in subgraphs(node):
+            yield from nested(graph)
+
+
+def all_bodies(proto: ModelProto) -> list[Body]:
+    tops: list[Body] = [proto.graph, *proto.functions]
+    return [body for top in tops for body in nested(top)]
+
+
+def tensors(proto: ModelProto) -> Iterator[TensorProto]:
+    for body in all_bodies(proto):
+        attributes = [attribute for node in body.node for attribute in node.attribute]
+        yield from (attribute.t for attribute in attributes if attribute.HasField("t"))
+        yield from (tensor for attribute in attributes for tensor in attribute.tensors)
+        if isinstance(body, GraphProto):
+            yield from body.initializer
+            yield from (t for s in body.sparse_initializer for t in (s.values, s.indices))
+
+
+def output_names(body: Body) -> list[str]:
+    return [port if isinstance(port, str) else port.name for port in body.output]
+
+
+def names_read(node: NodeProto) -> set[str]:
+    """Its inputs, and every name that its subgraphs mention."""
+    names = set(node.input)
+    for graph in subgraphs(node):
+        names.update(output_names(graph), *map(names_read, graph.node))
+    return names - {""}
+
+
+def sort_nodes(body: Body) -> None:
+    """Into an order that can run, moving as few as it can."""
+    maker = {name: at for at, node in enumerate(body.node) for name in node.output if name}
+    needs = [{maker[name] for name in names_read(node) if name in maker} for node in body.node]
+    if all(source < at for at, sources in enumerate(needs) for source in sources):
+        return
+    readers: list[list[int]] = [[] for _ in needs]
+    for at, sources in enumerate(needs):
+        for source in sources:
+            readers[source].append(at)
+    ready = [at for at, sources in enumerate(needs) if not sources]
+    order = []
+    while ready:
+        order.append(heapq.heappop(ready))
+        for reader in readers[order[-1]]:
+            needs[reader].discard(order[-1])
+            if not needs[reader]:
+                heapq.heappush(ready, reader)
+    if len(order) == len(needs):
+        nodes = [body.node[at] for at in order]
+        del body.node[:]
+        body.node.extend(nodes)
+
+
+class Locator:
+    """Pairs a model with a proto that it was read from, where nodes are in the same order."""
+
+    def __init__(self, model: Model, proto: ModelProto) -> None:
+        self.bodies: dict[Graph, Body] = {model.main: proto.graph}
+        self.nodes: dict[Node, NodeProto] = {}
+        self.owners: dict[Graph, Node] = {}
+        """The node around each subgraph. A function has none, as it sees no outer values."""
+        functions = {(_domain(f.domain), f.name, f.overload): f for f in proto.functions}
+        graphs = [model.main]
+        for graph in graphs:
+            for node, message in zip(graph.nodes, self.bodies[graph].node, strict=True):
+                self.nodes[node] = message
+                inner: dict[str, Body] = {a.name: a.g for a in message.attribute if a.HasField("g")}
+                key = (_domain(message.domain), message.op_type, message.overload)
+                for role, body in node.bodies.items():
+                    found = functions.get(key) if body.kind == "function" else inner.get(role)
+                    if found is not None and body not in self.bodies:
+                        self.bodies[body] = found
+                        graphs.append(body)
+                        if body.kind != "function":
+                            self.owners[body] = node
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name
