@@ -1,0 +1,120 @@
+"""Cuts some operators out as a model that runs by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from onnx import FunctionProto, ModelProto, TypeProto, external_data_helper, helper
+
+from ..ir import Model, ModelError, Node, Value
+from ..ir.calls import Captures
+from ..ir.order import find_dependencies
+from ..readers.onnx.types import write_type
+from .protos import Body, Locator, nested, onnx_source, tensors
+
+
+def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
+    source = onnx_source(model, "extracted from")
+    nodes = set(chosen)
+    if not nodes:
+        raise ValueError("There is nothing to extract. Select or name some operators.")
+    if inner := next((node for node in nodes if node.graph is not model.main), None):
+        raise ValueError(
+            f"{inner!r} lies inside {inner.graph.name!r}. Extract the operator that holds it."
+        )
+    order, inputs, outputs = _cut(model, nodes)
+    whole = source.proto()
+    locator = Locator(model, whole)
+    part = ModelProto(ir_version=max(whole.ir_version, 4), producer_name="graphview")
+    part.opset_import.extend(whole.opset_import)
+    graph = part.graph
+    graph.name = name
+    graph.node.extend(locator.nodes[node] for node in order)
+    for ports, values in ((graph.input, inputs), (graph.output, outputs)):
+        ports.extend(helper.make_value_info(value.name, _type_of(value)) for value in values)
+    read = {value.name for node in order for value in Captures().reads(node)}
+    graph.initializer.extend(tensor for tensor in whole.graph.initializer if tensor.name in read)
+    graph.sparse_initializer.extend(
+        tensor for tensor in whole.graph.sparse_initializer if tensor.values.name in read
+    )
+    part.functions.extend(_called(graph, whole))
+    for tensor in filter(external_data_helper.uses_external_data, tensors(part)):
+        try:
+            folder = str(source.path.parent) if source.path else ""
+            external_data_helper.load_external_data_for_tensor(tensor, folder)
+        except Exception as error:  # onnx raises several unrelated types.
+            raise ModelError(
+                f"The data of {tensor.name!r} cannot be read ({error}). "
+                "Open the model by its path, with its weight files beside it."
+            ) from error
+    return part
+
+
+def _cut(model: Model, chosen: set[Node]) -> tuple[list[Node], list[Value], list[Value]]:
+    """The nodes in order, with the constants and shapes that they need, then inputs and outputs."""
+    dependencies = find_dependencies(model.main, Captures())
+    order, reads = dependencies.order, dependencies.reads
+    static: set[Node] = set()
+    for node in order:
+        is_known = all(value.is_constant or value.producer in static for value in reads[node])
+        if node.spec.meaning == "shape" or (is_known and node.spec.meaning != "random"):
+            static.add(node)
+    core = chosen - static or chosen
+    at_hand = {value for node in core for value in (*reads[node], *node.outputs)}
+    derivable: set[Node] = set()
+    for node in (node for node in order if node in static):
+        if all(
+            value.producer in derivable
+            or (value.is_constant and not value.producer)
+            or (value in at_hand and value.producer not in static)
+            for value in reads[node]
+        ):
+            derivable.add(node)
+    kept = set(core)
+    for node in reversed(order):
+        if node in kept:
+            kept.update(v.producer for v in reads[node] if v.producer and v.producer in derivable)
+    nodes = [node for node in order if node in kept]
+    entering = (value for node in nodes for value in reads[node] if value.producer not in kept)
+    inputs = [value for value in dict.fromkeys(entering) if not value.is_constant]
+    covered = kept | static
+    outputs = [
+        value
+        for node in nodes
+        if node in core
+        for value in node.outputs
+        if value in model.main.outputs
+        or any(_top(reader, model) not in covered for reader in value.consumers)
+        or not any(other.consumers for other in node.outputs)
+    ]
+    return nodes, inputs, outputs or list(nodes[-1].outputs)
+
+
+def _top(node: Node, model: Model) -> Node:
+    """The main graph's node that holds a node of a subgraph."""
+    while node.graph is not model.main:
+        node = next(owner for owner in model.nodes() if node.graph in owner.bodies.values())
+    return node
+
+
+def _type_of(value: Value) -> TypeProto:
+    type_ = value.graph.types.definition(value)
+    if not (type_.dtype or type_.container):
+        raise ModelError(
+            f"The type of {value.name!r} is not known, so the part cannot start or end there. "
+            "Extract a larger or smaller part."
+        )
+    return write_type(type_)
+
+
+def _called(graph: Body, whole: ModelProto) -> list[FunctionProto]:
+    defined = {(f.domain, f.name, f.overload): f for f in whole.functions}
+    called: set[tuple[str, str, str]] = set()
+    bodies = [graph]
+    for body in bodies:
+        for node in (node for inner in nested(body) for node in inner.node):
+            key = (node.domain, node.op_type, node.overload)
+            if key in defined and key not in called:
+                called.add(key)
+                bodies.append(defined[key])
+    return [function for key, function in defined.items() if key in called]
