@@ -1,5 +1,6 @@
 """A Jupyter widget for exploring machine-learning models."""
 
+from .editing.errors import EditError
 from .ir import Graph, Model, ModelError, Node, Value
 from .readers import load
 from .readers import onnx as _onnx  # noqa: F401  (now, so that the first view need not wait for it)
@@ -13,6 +14,7 @@ from .widget import GraphView
 __all__ = [
     "Box",
     "Builder",
+    "EditError",
     "Graph",
     "GraphView",
     "Link",

@@ -28,6 +28,7 @@ from .scene.targets import Target, Targets
 from .scene.tracing import traced_nodes
 from .scene.wire import Direction, TraceDirection
 from .view.capture import capture
+from .view.editor import Editor, extract_target, save_model
 from .view.feed import Feed
 from .view.hosting import in_headless_cell, in_notebook
 from .view.memory import redraw_memory, show_memory
@@ -51,6 +52,7 @@ from .view.waiting import Progress, uninterrupted
 
 if TYPE_CHECKING:
     import graphviz
+    import onnx
 
 _READING = "Reading the model"
 _OUTLINING = "Finding its blocks"
@@ -100,6 +102,7 @@ class GraphView(anywidget.AnyWidget):
     _ipython_display_ = None
 
     _live_feed: Feed | None = None
+    _editor: Editor | None = None
     _live_targets: Targets | None = None
     _sequence: Versions | None = None
     _memory_plan: MemoryPlan | None = None
@@ -311,8 +314,21 @@ class GraphView(anywidget.AnyWidget):
     def save(
         self, path: str | os.PathLike[str], *, split: bool = False, weights: bool = False
     ) -> None:
-        """Writes the view as .html, .svg, .png, .pdf or .dot, by the path's suffix."""
-        export.save(self._capture, path, split=split, weights=weights)
+        """Writes the view as .html, .svg, .png, .pdf or .dot, or the model as .onnx, by suffix."""
+        if Path(path).suffix.lower() == ".onnx":
+            save_model(self, Path(path).expanduser())
+        else:
+            export.save(self._capture, path, split=split, weights=weights)
+
+    @property
+    def edit(self) -> Editor:
+        """Rewires, removes and changes the operators of an ONNX model, with undo and redo."""
+        self._editor = self._editor or Editor(self)
+        return self._editor
+
+    def extract(self, target: Target) -> onnx.ModelProto:
+        """That part of an ONNX model as a model that runs by itself."""
+        return extract_target(self, target)
 
     def to_dot(self) -> graphviz.Digraph:
         """The current view as a graph of the `graphviz` package."""
@@ -330,6 +346,7 @@ class GraphView(anywidget.AnyWidget):
         """Removes the widget from every output and frees the model."""
         feed, self._live_feed = self._live_feed, None
         self._live_targets = self._color_data = self._inputs = self._sequence = None
+        self._editor = None
         if feed is not None:
             feed.close()
             super().close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, replace
 
 from onnx import GraphProto, ModelProto
@@ -20,10 +21,6 @@ class EditedSource(OnnxSource):
     _document: Document
     _structure: ModelProto
 
-    @property
-    def is_on_disk(self) -> bool:
-        return False
-
     def proto(self) -> ModelProto:
         return self._document.whole(self._structure)
 
@@ -34,8 +31,9 @@ class Document:
     def __init__(self, model: Model, source: OnnxSource) -> None:
         self._name = model.name
         self._path = source.path
-        self._working = ModelProto()
-        self._working.CopyFrom(source.proto())
+        self._working = source.proto()
+        if not source.is_on_disk:
+            self._working = copy.copy(self._working)
         self.original = ModelProto()
         _copy_structure(self._working, self.original)
 
@@ -43,7 +41,8 @@ class Document:
         _copy_structure(structure, self._working)
         # The reader copies the nodes, and keeps only references to weights, which never change.
         source = Source(self._path, live=self._working)
-        return replace(read(source), name=self._name, native=EditedSource(source, self, structure))
+        native = EditedSource(source, self, structure)
+        return replace(read(source), name=self._name, format="onnx", native=native)
 
     def whole(self, structure: ModelProto) -> ModelProto:
         proto = ModelProto()

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from onnx import FunctionProto, ModelProto, TypeProto, external_data_helper, helper
+from onnx import FunctionProto, ModelProto, TypeProto, external_data_helper, helper, numpy_helper
 
 from ..ir import Model, ModelError, Node, Value
 from ..ir.calls import Captures
 from ..ir.order import find_dependencies
+from ..readers.onnx import onnx_source
+from ..readers.onnx.tensors import TensorReader
 from ..readers.onnx.types import write_type
-from .protos import Body, Locator, nested, onnx_source, tensors
+from .protos import Body, Locator, nested, tensors
 
 
 def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
-    source = onnx_source(model, "extracted from")
+    source = onnx_source(model, "Only parts of ONNX models can be extracted")
     nodes = set(chosen)
     if not nodes:
         raise ValueError("There is nothing to extract. Select or name some operators.")
@@ -38,15 +40,9 @@ def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
         tensor for tensor in whole.graph.sparse_initializer if tensor.values.name in read
     )
     part.functions.extend(_called(graph, whole))
+    reader = TensorReader([], source.path, lambda _warning: None)
     for tensor in filter(external_data_helper.uses_external_data, tensors(part)):
-        try:
-            folder = str(source.path.parent) if source.path else ""
-            external_data_helper.load_external_data_for_tensor(tensor, folder)
-        except Exception as error:  # onnx raises several unrelated types.
-            raise ModelError(
-                f"The data of {tensor.name!r} cannot be read ({error}). "
-                "Open the model by its path, with its weight files beside it."
-            ) from error
+        tensor.CopyFrom(numpy_helper.from_array(reader.dense(tensor).numpy(), tensor.name))
     return part
 
 

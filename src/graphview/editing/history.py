@@ -7,17 +7,17 @@ from collections.abc import Callable
 from onnx import ModelProto
 
 from ..ir import Model
+from ..readers.onnx import onnx_source
 from .document import Document
 from .errors import EditError
 from .operations import Draft
-from .protos import onnx_source
 
 
 class History:
     """`show` is given each new version. If it raises, the history stays as it was."""
 
     def __init__(self, model: Model, show: Callable[[Model], None]) -> None:
-        self._document = Document(model, onnx_source(model, "edited"))
+        self._document = Document(model, onnx_source(model, "Only ONNX models can be edited"))
         self._show = show
         self._versions: list[tuple[str, ModelProto]] = [("", self._document.original)]
         self._position = 0

@@ -135,9 +135,9 @@ def _only(values: list[Value], nodes: list[Node], what: str) -> Value:
     if len(values) == 1:
         return values[0]
     subject = title(nodes[0]) if len(nodes) == 1 else "That part"
-    listed = ", ".join(repr(value.name) for value in values[:4])
+    listed = f" ({', '.join(repr(value.name) for value in values[:4])})" if values else ""
     raise EditError(
-        f"{subject} cannot be bypassed, as it has {len(values)} {what}{f' ({listed})' if values else ''}. "
+        f"{subject} cannot be bypassed, as it has {len(values)} {what}{listed}. "
         "Connect its readers to something else first, then remove it."
     )
 

@@ -7,19 +7,9 @@ from collections.abc import Iterator
 
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
 
-from ..ir import Graph, Model, ModelError, Node
-from ..readers.onnx import OnnxSource
+from ..ir import Graph, Model, Node
 
 Body = GraphProto | FunctionProto
-
-
-def onnx_source(model: Model, action: str) -> OnnxSource:
-    if not isinstance(model.native, OnnxSource):
-        raise ModelError(
-            f"Only ONNX models can be {action}, and {model.name} is {model.description}. "
-            "Export it to ONNX first."
-        )
-    return model.native
 
 
 def subgraphs(node: NodeProto) -> Iterator[GraphProto]:

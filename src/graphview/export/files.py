@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
 def check_destination(path: Path) -> None:
@@ -24,6 +27,17 @@ def check_destination(path: Path) -> None:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    with _replacing(path) as file:
+        file.write(content)
+
+
+def copy_atomically(source: Path, path: Path) -> None:
+    with source.open("rb") as original, _replacing(path) as file:
+        shutil.copyfileobj(original, file)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
     """A symbolic link is written through, and an existing file keeps its permissions."""
     check_destination(path)
     target = path.resolve()
@@ -33,7 +47,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

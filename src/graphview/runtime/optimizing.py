@@ -10,7 +10,8 @@ import onnx
 
 from ..ir import Model
 from ..readers import load
-from .sessions import onnx_source, open_session, session_options
+from ..readers.onnx import onnx_source
+from .sessions import open_session, session_options
 
 _LEVELS = ("basic", "extended", "all")
 

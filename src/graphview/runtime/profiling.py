@@ -16,8 +16,9 @@ from typing import Any
 from ..analysis.compare import compare_models
 from ..ir import Model, ModelError, Node
 from ..readers import load
+from ..readers.onnx import onnx_source
 from .optimizing import optimize_model
-from .sessions import onnx_source, open_session, session_options
+from .sessions import open_session, session_options
 
 RUNS = 7
 _SUFFIX = "_kernel_time"

@@ -9,7 +9,7 @@ from onnx import ModelProto, TensorProto
 
 from ..ir import Model, ModelError
 from ..readers.extras import require
-from ..readers.onnx import OnnxSource
+from ..readers.onnx import onnx_source
 
 LEVELS = {
     "none": "ORT_DISABLE_ALL",
@@ -18,15 +18,6 @@ LEVELS = {
     "all": "ORT_ENABLE_ALL",
 }
 _FATAL_ONLY = 4
-
-
-def onnx_source(model: Model) -> OnnxSource:
-    if not isinstance(model.native, OnnxSource):
-        raise ModelError(
-            f"ONNX Runtime takes only ONNX models, and {model.name} is {model.description}. "
-            "Export it to ONNX first."
-        )
-    return model.native
 
 
 def session_options(level: str) -> Any:
@@ -50,7 +41,9 @@ def open_session(model: Model, options: Any, edited: ModelProto | None = None) -
     elif any(tensor.data_location == TensorProto.EXTERNAL for tensor in proto.graph.initializer):
         raise ModelError(f"The weights of {model.name} are in other files. Pass the model's path.")
     try:
-        given = str(source.path) if source.path and edited is None else proto.SerializeToString()
+        given = (
+            str(source.path) if source.is_on_disk and edited is None else proto.SerializeToString()
+        )
     except (EncodeError, ValueError) as error:
         raise ModelError(
             f"{model.name} is too large to pass from memory. "

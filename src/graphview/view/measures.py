@@ -56,9 +56,9 @@ def painter_for(
     given, ran = check_dims(model, dims), sizes_given(last_inputs)
     if name != TIME:
         return lambda scene: _counted(scene, name, *_chosen(scene.model, given, ran))
+    from ..readers.onnx import onnx_source
     from ..runtime import profiling
     from ..runtime.samples import made_up_inputs
-    from ..runtime.sessions import onnx_source
 
     if profile is not None:
         timing, at = profiling.read_time(model, profile), " in the saved profile"

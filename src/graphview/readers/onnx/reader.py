@@ -9,7 +9,7 @@ from typing import cast
 from onnx import ModelProto
 
 from ...collector import collector_paused
-from ...ir import Model, ModelBuilder
+from ...ir import Model, ModelBuilder, ModelError
 from ..source import Source
 from .checks import check_nesting, checker_warning
 from .graphs import GraphReader
@@ -29,6 +29,11 @@ class OnnxSource:
     def path(self) -> Path | None:
         return self._source.path
 
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether the file at `path` holds this very model, and not the one it was edited from."""
+        return self._source.path is not None and self._source.content is not None
+
     def proto(self) -> ModelProto:
         """The model without its external data. It may be the caller's own: copy it to edit it.
 
@@ -37,6 +42,14 @@ class OnnxSource:
         if self._source.content:
             return cast(ModelProto, ModelProto.FromString(self._source.content.read()))
         return cast(ModelProto, self._source.live)
+
+
+def onnx_source(model: Model, need: str = "ONNX Runtime takes only ONNX models") -> OnnxSource:
+    if not isinstance(model.native, OnnxSource):
+        raise ModelError(
+            f"{need}, and {model.name} is {model.description}. Export it to ONNX first."
+        )
+    return model.native
 
 
 @collector_paused()

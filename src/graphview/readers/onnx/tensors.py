@@ -55,7 +55,7 @@ class TensorReader:
         """The external file, or the reason why it cannot be read, with an offset and a length."""
         location = entries.get("location", "")
         if location not in self._files:
-            self._files[location] = _locate(self._model_path, location)
+            self._files[location] = locate_external(self._model_path, location)
         file = self._files[location]
         offset, length = entries.get("offset") or "0", entries.get("length") or "0"
         if isinstance(file, StampedFile):
@@ -88,7 +88,7 @@ def _entries(proto: TensorProto) -> dict[str, str]:
     return {text(entry.key): text(entry.value) for entry in proto.external_data}
 
 
-def _locate(model_path: Path | None, location: str) -> StampedFile | str:
+def locate_external(model_path: Path | None, location: str) -> StampedFile | str:
     if model_path is None:
         return (
             f"The weights are in the external file {location!r}, so their values cannot be "

@@ -14,10 +14,11 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
 from ...ir.calls import Captures, arguments, results
+from ...readers.onnx import onnx_source
 from ..contract import Feeds, Record, RunFailure
 from ..kernels import Kernels, Typed, typed
 from ..order import running_order
-from ..sessions import onnx_source, open_session, session_options
+from ..sessions import open_session, session_options
 
 _Attributes = Mapping[str, AttributeProto]
 # Status codes, and places in the runtime's own source with the C++ signature that follows them.

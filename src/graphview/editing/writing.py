@@ -1,0 +1,50 @@
+"""Saves an ONNX model, with the weight files that it refers to."""
+
+from __future__ import annotations
+
+import filecmp
+from itertools import count
+from pathlib import Path
+
+from onnx import ModelProto, external_data_helper
+
+from ..export.files import check_destination, copy_atomically, write_atomically
+from ..ir import ModelError
+from ..readers.onnx.tensors import locate_external
+from .protos import tensors
+
+
+def write_model(proto: ModelProto, origin: Path | None, path: Path) -> None:
+    """`proto` is a private copy, read from `origin`. No weight file is ever overwritten."""
+    check_destination(path)
+    folder = path.resolve().parent
+    entries = [
+        entry
+        for tensor in filter(external_data_helper.uses_external_data, tensors(proto))
+        for entry in tensor.external_data
+        if entry.key == "location"
+    ]
+    if entries and not (origin and origin.parent.resolve() == folder):
+        sources = {entry.value: _weight_file(origin, entry.value) for entry in entries}
+        copies = {location: _copy_into(folder, source) for location, source in sources.items()}
+        for entry in entries:
+            entry.value = copies[entry.value]
+    write_atomically(path, proto.SerializeToString())
+
+
+def _weight_file(origin: Path | None, location: str) -> Path:
+    found = locate_external(origin, location)
+    if isinstance(found, str):
+        raise ModelError(f"The weights cannot be copied to another folder. {found}")
+    return found.path
+
+
+def _copy_into(folder: Path, source: Path) -> str:
+    for number in count():
+        target = folder / (f"{source.name}.{number}" if number else source.name)
+        if not target.exists():
+            copy_atomically(source, target)
+            break
+        if filecmp.cmp(source, target, shallow=False):
+            break
+    return target.name
