@@ -79,8 +79,17 @@ def test_removing_bypasses_and_keeps_the_names_of_outputs():
     assert run(current(view), x=X)[0] == pytest.approx(np.maximum(PROJECTED, 0))
 
 
+def test_a_whole_layer_is_bypassed_along_its_stream():
+    view = GraphView(transformer(3))
+    view.edit.remove("layer.1")
+    onnx.checker.check_model(current(view), full_check=True)
+    assert len(view.model.nodes()) == len(transformer(2).graph.node)
+
+
 def test_an_attribute_and_a_new_output():
     view = GraphView(two_blocks())
+    view.edit.set_attribute("/head/Softmax", "axis", 0)
+    view.edit.set_attribute("/head/Softmax", "axis", None)
     view.edit.set_attribute("/head/Softmax", "axis", 0)
     view.edit.mark_output("q")
     y, q = run(current(view), x=X)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
-from ..ir import Model, Node, Value
+from ..analysis.compare.sides import Side
+from ..ir import CallTypes, Model, Node, Value
+from ..ir.calls import Captures
 from ..ir.operators import port_names
 from ..readers.onnx.specs import find_schema
 from ..readers.onnx.types import write_type
@@ -70,7 +72,8 @@ class Draft:
         if name not in schema.attributes:
             listed = ", ".join(sorted(schema.attributes)) or "none"
             raise EditError(f"{node.op} has no attribute {name!r}. Its attributes are: {listed}.")
-        return int(schema.attributes[name].type)
+        kind: int = schema.attributes[name].type.value
+        return kind
 
     def add_output(self, value: Value) -> None:
         main = self._model.main
@@ -83,30 +86,33 @@ class Draft:
             raise EditError(f"The type of {value.name!r} is not known, and an output needs one.")
         self._after.graph.output.add(name=value.name, type=write_type(type_))
 
-    def remove(self, nodes: list[Node], data: dict[Node, list[Value]]) -> None:
-        """`data` has each node's arguments that carry the inputs' elements."""
+    def remove(self, nodes: list[Node]) -> None:
         going = set(nodes)
         if len({node.graph for node in going}) != 1:
             raise EditError("Remove operators of one body at a time.")
         graph = nodes[0].graph
-        body = self._locator.bodies.get(graph)
-        messages = [self._message(node) for node in going]
-        assert body is not None
-        # What merely feeds others too, such as a shared constant, stays for them.
-        made = [value for node in going if data[node] or len(going) == 1 for value in node.outputs]
-        needed = [v for v in made if v in graph.outputs or not going.issuperset(v.consumers)]
-        for message, node in zip(messages, going, strict=True):
-            if data[node] or len(going) == 1:
-                body.node.remove(message)
+        messages = [self._message(node) for node in nodes]
+        body = self._locator.bodies[graph]
+        side = Side(graph, CallTypes(), Captures())
+        # Shape queries need not hold a result back, as they may go with the operators they serve.
+        idle = going | side.static
+        made = [value for node in nodes for value in node.outputs]
+        needed = [v for v in made if v in graph.outputs or not idle.issuperset(v.consumers)]
+        for message in messages:
+            body.node.remove(message)
         if needed:
-            sources = {v: None for node in nodes for v in data[node] if v.producer not in going}
-            self._bypass(body, _only(needed, nodes, "results"), _only([*sources], nodes, "inputs"))
-        gone = {value.name for value in made}
+            result = _only(needed, nodes, "results")
+            sources = [*{v: None for n in nodes for v in side.data(n) if v.producer not in going}]
+            # Of a layer's stream and its mask, only the stream looks like the result.
+            alike = [v for v in sources if (v.dtype, v.shape) == (result.dtype, result.shape)]
+            is_block = len(nodes) > 1 and result.shape is not None and alike
+            self._bypass(body, result, _only(alike if is_block else sources, nodes, "inputs"))
+        _drop_unread(body, {v.name for n in nodes for v in side.reads[n] if side.is_static(v)})
+        gone = {value.name for value in made if value not in needed}
+        if wanted := gone & set().union(*map(names_read, body.node)):
+            raise EditError(f"Other operators still need the shape of {min(wanted)!r}.")
         for info in [info for info in body.value_info if info.name in gone]:
             body.value_info.remove(info)
-        _drop_unread(
-            body, {v.name for node in going for v in node.inputs if v and v not in data[node]}
-        )
 
     def _bypass(self, body: Body, result: Value, source: Value) -> None:
         for reader in result.consumers:

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from onnx import ModelProto
 
-from ..analysis.compare.sides import Side
 from ..editing.errors import EditError
 from ..editing.extraction import extract
 from ..editing.history import History
 from ..editing.writing import write_model
-from ..ir import CallTypes, Model, Node, Value
-from ..ir.calls import Captures
+from ..ir import Model, Node, Value
 from ..readers.onnx import onnx_source
 from ..scene.targets import Target
 
@@ -39,10 +37,8 @@ class Editor:
     def remove(self, target: Target) -> None:
         """Removes operators. Their one input takes the place of their one result."""
         history, nodes = self._history, self._nodes(target)
-        sides = {node.graph: None for node in nodes}
-        side = {graph: Side(graph, CallTypes(), Captures()) for graph in sides}
         draft = history.draft()
-        draft.remove(nodes, {node: side[node.graph].data(node) for node in nodes})
+        draft.remove(nodes)
         history.commit(f"remove {nodes[0].op if len(nodes) == 1 else 'operators'}", draft)
 
     def set_attribute(self, node: Target, name: str, value: Any) -> None:
