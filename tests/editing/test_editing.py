@@ -82,7 +82,7 @@ def test_removing_bypasses_and_keeps_the_names_of_outputs():
 def test_a_whole_layer_is_bypassed_along_its_stream():
     view = GraphView(transformer(3))
     view.edit.remove("layer.1")
-    onnx.checker.check_model(current(view), full_check=True)
+    assert view.run().error is None
     assert len(view.model.nodes()) == len(transformer(2).graph.node)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper, numpy_helper
@@ -72,8 +72,7 @@ class Draft:
         if name not in schema.attributes:
             listed = ", ".join(sorted(schema.attributes)) or "none"
             raise EditError(f"{node.op} has no attribute {name!r}. Its attributes are: {listed}.")
-        kind: int = schema.attributes[name].type.value
-        return kind
+        return cast(int, schema.attributes[name].type)
 
     def add_output(self, value: Value) -> None:
         main = self._model.main
