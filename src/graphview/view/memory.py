@@ -15,13 +15,13 @@ from ..scene.scene import Scene
 from ..scene.wire import MemoryChart, MemoryTensor
 
 if TYPE_CHECKING:
-    from ..widget import GraphView
+    from .live import LiveWidget
 
 _CHART_HEIGHT = 260
 _ROOMY_HEIGHT = 800
 
 
-def show_memory(view: GraphView, dims: Dims | None, target: str) -> MemoryPlan:
+def show_memory(view: LiveWidget, dims: Dims | None, target: str) -> MemoryPlan:
     with collector_paused():
         plan = plan_model(view.model, dims, target)
     with view._feed.lock, view.hold_sync():
@@ -32,7 +32,7 @@ def show_memory(view: GraphView, dims: Dims | None, target: str) -> MemoryPlan:
     return plan
 
 
-def redraw_memory(view: GraphView) -> None:
+def redraw_memory(view: LiveWidget) -> None:
     """Points the chart at the boxes now shown, or drops it if they are another model's."""
     plan = view._memory_plan
     if plan is None or plan._model is not view.model:

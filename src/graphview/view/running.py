@@ -15,6 +15,7 @@ from .waiting import Progress
 
 if TYPE_CHECKING:
     from ..widget import GraphView
+    from .live import LiveWidget
 
 RUN_COLORS = (MAGNITUDE, SPARSITY)
 
@@ -51,7 +52,7 @@ def color_by_findings(view: GraphView, data: Drift | str) -> None:
         view._color = data
 
 
-def forget_findings(view: GraphView, before: Scene) -> None:
+def forget_findings(view: LiveWidget, before: Scene) -> None:
     """For a view that has just left the scene `before`."""
     if before.findings is view._scene.findings:
         return

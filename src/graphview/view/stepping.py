@@ -12,10 +12,10 @@ from ..scene.scene import Scene
 from .versions import Versions
 
 if TYPE_CHECKING:
-    from ..widget import GraphView
+    from .live import LiveWidget
 
 
-def adopt_versions(view: GraphView, versions: Versions | None) -> None:
+def adopt_versions(view: LiveWidget, versions: Versions | None) -> None:
     """For a view that shows the first of them already."""
     view._sequence = versions
     view._versions = {"labels": versions.labels, "shown": 0} if versions else None
@@ -30,7 +30,7 @@ def checked_version(versions: Versions | None, index: int) -> int:
     raise TraitError(f"version is from 0 to {len(versions.labels) - 1}. Got {index}.")
 
 
-def show_version(view: GraphView, index: int) -> None:
+def show_version(view: LiveWidget, index: int) -> None:
     """Open and selected boxes that a version lacks stay listed, so that they come back."""
     versions = view._sequence
     if versions is None or index == view._versions["shown"]:
