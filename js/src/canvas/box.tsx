@@ -94,13 +94,15 @@ export function drawBanner({ x, y, width, placed, parent }: Spot, scale: number)
   );
 }
 
+/** Below the labels of the links that arrive, and above the box's own. */
+const PILL_Y = 1;
 const pillWidth = (text: string) => Math.max(16, text.length * 6 + 9);
 
 function pill(name: string, text: string, right: number, y: number, color?: string) {
   const width = pillWidth(text);
   return (
     <g class={name} style={{ color }} transform={`translate(${right - width / 2} ${y})`}>
-      <rect x={-width / 2} y={-7} width={width} height={14} rx={7} />
+      <rect x={-width / 2} y={-6} width={width} height={12} rx={6} />
       <text text-anchor="middle">{text}</text>
     </g>
   );
@@ -110,7 +112,7 @@ function badges(held: readonly { color: string; count: number }[], width: number
   let right = width + 7;
   return held.map(({ color, count }) => {
     const text = formatCount(count);
-    const badge = pill("gv-count", text, right - 2, -3, color);
+    const badge = pill("gv-count", text, right - 2, PILL_Y, color);
     right -= pillWidth(text) + 2;
     return badge;
   });
@@ -157,8 +159,8 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
         placed.label.text,
         placed.detail?.text,
         placed.shapes?.text,
-        tag,
         changeInWords(box),
+        tag,
       ]
         .filter(Boolean)
         .join(", ")
@@ -225,9 +227,12 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
           <path d={glyph} />
         </g>
       )}
-      {drawChangeTag(box, spot, open, readable ? undefined : scale)}
+      {drawChangeTag(box, spot, open, readable ? undefined : scale)}{" "}
       {(note || notesHeld > 0) && drawNoteMarks(Boolean(note), notesHeld, scale)}
-      {readable && tag !== "" && !isCrossed && pill("gv-amount", tag, width + 5, -3)}
+      {readable &&
+        tag !== "" &&
+        !isCrossed &&
+        pill("gv-amount", tag, width + 5, open ? -3 : PILL_Y)}
       {readable && held && badges(held, tag ? width - pillWidth(tag) - 2 : width)}
     </g>
   );

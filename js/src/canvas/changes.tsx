@@ -12,9 +12,7 @@ export const isGhost = (box: WireBox | undefined) => box?.change?.kind === "remo
 
 /** For assistive tools. */
 export function changeInWords({ change, changesHeld }: WireBox): string {
-  return [change?.kind, changesHeld && `holds ${countOf(changesHeld, "change")}`]
-    .filter(Boolean)
-    .join(", ");
+  return [change?.kind, changesHeld && countOf(changesHeld, "change")].filter(Boolean).join(", ");
 }
 
 /** A tag on the lower right corner. From afar it keeps a readable size, and only its sign. */

@@ -84,7 +84,7 @@ function* boxesOf(scene: Scene | null): Iterable<WireBox> {
 }
 
 function byCategory(scene: Scene | null): Coloring {
-  const title = "Category";
+  const title = "Kind";
   return {
     title,
     paint: (box) => (isData(box) ? undefined : { color: toneOf(box.category) }),
