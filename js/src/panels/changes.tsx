@@ -5,6 +5,7 @@ import { rewriteKey, stopBeside, stopsOf, wayTo } from "../store/changes";
 import type { ChangeList, WireRewrite } from "../wire";
 import { Choices } from "./choices";
 import { CloseButton, Section } from "./parts";
+import { Stepper } from "./stepper";
 import { goTo, type Page, showPage, useView, type View } from "./view";
 
 /** From this width on, the list leaves enough room for the picture to start beside it. */
@@ -89,23 +90,12 @@ export function ChangesBar() {
   const { chosen, place, stops } = position(view, changes);
   const isListed = view.page.value === CHANGES_PAGE;
   const text = chosen ? `${TITLES[chosen.kind]}: ${chosen.text}` : changes.headline;
-  const stepButton = (by: 1 | -1, label: string, key: string, face: string) => (
-    <button
-      type="button"
-      class="gvp-button"
-      aria-label={label}
-      title={`${label} (${key})`}
-      onClick={() => stepThroughChanges(view, by)}
-    >
-      {face}
-    </button>
-  );
   const unchoose = () => {
     view.rewrite.value = "";
     view.canvas.focus();
   };
   return (
-    <section class="gvp-ui gvp-changes" aria-label="Comparison">
+    <section class="gvp-ui gvp-bar gvp-changes" aria-label="Comparison">
       {changes.rewrites.length > 0 && (
         <button
           type="button"
@@ -121,11 +111,14 @@ export function ChangesBar() {
       </span>
       {chosen && <CloseButton label="Step through every kind of change" onClick={unchoose} />}
       {stops.length > 0 && (
-        <div class="gvp-stepper">
-          {stepButton(-1, "Previous change", "P", "←")}
-          <span role="status">{`${stops.indexOf(place) + 1 || "–"} / ${stops.length}`}</span>
-          {stepButton(1, "Next change", "N", "→")}
-        </div>
+        <Stepper
+          noun="change"
+          index={stops.indexOf(place)}
+          count={stops.length}
+          keys={["P", "N"]}
+          wraps
+          move={(by) => stepThroughChanges(view, by)}
+        />
       )}
     </section>
   );

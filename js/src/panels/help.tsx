@@ -1,6 +1,6 @@
 import { SHORTCUTS } from "../canvas/keyboard";
 import { Section } from "./parts";
-import type { Page } from "./view";
+import { type Page, useView } from "./view";
 
 export const HELP_PAGE: Page = { title: "Keyboard and mouse", Body: Help };
 
@@ -10,7 +10,7 @@ const PANEL_KEYS: Hints = [
   { keys: "/", action: "Search" },
   { keys: "I", action: "Go to the inspector" },
   { keys: ", / .", action: "Previous or next version" },
-  { keys: "N / P", action: "Next or previous change, in a comparison" },
+  { keys: "P / N", action: "Previous or next change" },
   { keys: "Tab", action: "Next control" },
   { keys: "Esc", action: "Back to the picture" },
   { keys: "?", action: "This help" },
@@ -19,6 +19,14 @@ const PANEL_KEYS: Hints = [
 const TOUR_KEYS: Hints = [
   { keys: "← / →", action: "Previous or next step, with nothing selected" },
   { keys: "Esc", action: "Close the tour, from its bar" },
+];
+
+const EDIT_KEYS: Hints = [
+  { keys: "Drag a port", action: "Connect an output to an input" },
+  { keys: "Esc", action: "Cancel the connection" },
+  { keys: "Delete", action: "Remove the selection" },
+  { keys: "Ctrl + Z", action: "Undo" },
+  { keys: "Ctrl + Shift + Z", action: "Redo" },
 ];
 
 const GESTURES: Hints = [
@@ -31,11 +39,13 @@ const GESTURES: Hints = [
 ];
 
 function Help() {
+  const { page } = useView().session;
   return (
     <>
       <HintList title="In the picture" hints={SHORTCUTS} />
       <HintList title="Anywhere in the view" hints={PANEL_KEYS} />
       <HintList title="In a tour" hints={TOUR_KEYS} />
+      {!page && <HintList title="While editing" hints={EDIT_KEYS} />}
       <HintList title="Mouse" hints={GESTURES} />
     </>
   );

@@ -58,14 +58,14 @@ export function RunBar() {
   const box = way.at(-1);
   const isShown = view.page.value === RUN_PAGE;
   return (
-    <section class={`gvp-ui gvp-changes gvp-run gv-is-${kind}`} aria-label="Run">
+    <section class={`gvp-ui gvp-bar gvp-run gv-is-${kind}`} aria-label="Run">
       <i class="gvp-sign" aria-hidden="true">
         {SIGNS[kind]}
       </i>
       <span class="gvp-clip" role="status" title={[headline, ...notes].join("\n")}>
         {headline} <span class="gvp-muted">{notes.join(" ")}</span>
       </span>
-      <div class="gvp-stepper">
+      <div class="gvp-actions">
         {box !== undefined && (
           <button
             type="button"

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { createCanvas } from "../canvas";
 import type { Session } from "../store/types";
 import { ChangesBar } from "./changes";
+import { EditBar, listenForEditKeys } from "./editing";
 import { Failure } from "./failure";
 import { holdInspector } from "./hold";
 import { Legend } from "./legend";
@@ -41,6 +42,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
     const view = createView(session, canvas, root);
     const stops = [
       listenForShortcuts(view),
+      listenForEditKeys(view),
       holdInspector(view, stage.current, ghost.current, state.inspectorHeld),
       effect(() => {
         if (session.selection.value.length === 0) return;
@@ -62,15 +64,18 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
       {view && <Toolbar />}
       {view && <ChangesBar />}
       {view && <RunBar />}
-      <div class="gvp-body">
-        <div class="gvp-picture">
-          <div ref={stage} class="gvp-stage" />
-          {view && <OverPicture />}
+      {view && <EditBar />}
+      <div class="gvp-room">
+        <div class="gvp-body">
+          <div class="gvp-picture">
+            <div ref={stage} class="gvp-stage" />
+            {view && <OverPicture />}
+          </div>
+          {view && <SidePanel held={state.inspectorHeld} failures={state.failures} />}
+          <div ref={ghost} class="gvp-ghost" />
         </div>
-        {view && <SidePanel held={state.inspectorHeld} failures={state.failures} />}
-        <div ref={ghost} class="gvp-ghost" />
+        {view && <MemoryPanel />}
       </div>
-      {view && <MemoryPanel />}
       {view && <VersionBar />}
       {view && <TourBar />}
       {view && <StatusLine />}

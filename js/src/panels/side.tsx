@@ -54,11 +54,11 @@ export function SidePanel({ held, failures }: SideProps) {
         <CloseButton label="Close the panel" onClick={close} />
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
-      <div key={subject} class="gvp-page" tabIndex={0}>
+      <section key={subject} class="gvp-page" aria-label="Contents" tabIndex={0}>
         <Boundary failures={failures}>
           <Body />
         </Boundary>
-      </div>
+      </section>
     </aside>
   );
 }

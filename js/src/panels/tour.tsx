@@ -3,6 +3,7 @@ import { FRAME } from "../store/types";
 import type { Tour, TourStep } from "../wire";
 import { Markdown } from "./inspector/markdown";
 import { CloseButton } from "./parts";
+import { Stepper } from "./stepper";
 import { useView, type View } from "./view";
 
 const MOVES = new Map([
@@ -13,7 +14,7 @@ const MOVES = new Map([
 export function startTour({ session, root }: View): void {
   session.setStep(0);
   requestAnimationFrame(() =>
-    root.querySelector<HTMLElement>(".gvp-next")?.focus({ preventScroll: true }),
+    root.querySelector<HTMLElement>(".gvp-tour .gvp-next")?.focus({ preventScroll: true }),
   );
 }
 
@@ -84,7 +85,7 @@ function Bar({ tour, step, index }: { tour: Tour; step: TourStep; index: number 
   return (
     <section
       ref={bar}
-      class="gvp-ui gvp-tour"
+      class="gvp-ui gvp-bar gvp-tour"
       aria-label="Tour"
       tabIndex={-1}
       onKeyDown={onKeyDown}
@@ -97,31 +98,8 @@ function Bar({ tour, step, index }: { tour: Tour; step: TourStep; index: number 
           )}
         </div>
       </div>
-      <div class="gvp-steps">
-        {/* A button that is truly disabled would drop the focus, and the arrow keys with it. */}
-        <button
-          type="button"
-          class="gvp-button"
-          aria-label="Previous step"
-          title="Previous step (←)"
-          aria-disabled={index === 0}
-          onClick={() => move(-1)}
-        >
-          ←
-        </button>
-        <span>{`${index + 1} / ${count}`}</span>
-        <button
-          type="button"
-          class="gvp-button gvp-next"
-          aria-label="Next step"
-          title="Next step (→)"
-          aria-disabled={index === count - 1}
-          onClick={() => move(1)}
-        >
-          →
-        </button>
-        <CloseButton label="Close the tour" onClick={close} />
-      </div>
+      <Stepper noun="step" index={index} count={count} keys={["←", "→"]} move={move} />
+      <CloseButton label="Close the tour" onClick={close} />
     </section>
   );
 }

@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { VersionList } from "../wire";
+import { Stepper } from "./stepper";
 import { useView } from "./view";
 
 const FRAME_MS = 1200;
@@ -21,7 +22,7 @@ export function VersionBar() {
     <>
       {/* It keeps the room of the comparison's bar, so that the picture does not jump. */}
       {!session.scene.value?.summary.changes && (
-        <div class="gvp-ui gvp-changes">
+        <div class="gvp-ui gvp-bar gvp-changes">
           <span class="gvp-clip gvp-muted">
             {list.shown === 0
               ? "Step forward to see what changed."
@@ -84,7 +85,7 @@ function Bar({ list }: { list: VersionList }) {
   const busy = overdue ? `The kernel is busy or gone. Still showing ${labels[shown]}` : "Loading…";
   const status = waiting ? busy : error;
   return (
-    <section class="gvp-ui gvp-versions" aria-label="Versions">
+    <section class="gvp-ui gvp-bar gvp-versions" aria-label="Versions">
       <div class="gvp-version" aria-live="polite">
         <strong class="gvp-clip" title={labels[index]}>
           {labels[index]}
@@ -101,32 +102,10 @@ function Bar({ list }: { list: VersionList }) {
         value={index}
         onInput={(event) => go(event.currentTarget.valueAsNumber)}
       />
-      <div class="gvp-steps">
-        <button
-          type="button"
-          class="gvp-button"
-          aria-label="Previous version"
-          title="Previous version (,)"
-          aria-disabled={index === 0}
-          onClick={() => move(-1)}
-        >
-          ←
-        </button>
-        <span>{`${index + 1} / ${labels.length}`}</span>
-        <button
-          type="button"
-          class="gvp-button"
-          aria-label="Next version"
-          title="Next version (.)"
-          aria-disabled={index === last}
-          onClick={() => move(1)}
-        >
-          →
-        </button>
-        <button type="button" class="gvp-button gvp-play" onClick={toggle}>
-          {playing ? "Pause" : "Play"}
-        </button>
-      </div>
+      <button type="button" class="gvp-button gvp-play" onClick={toggle}>
+        {playing ? "Pause" : "Play"}
+      </button>
+      <Stepper noun="version" index={index} count={labels.length} keys={[",", "."]} move={move} />
     </section>
   );
 }

@@ -10,6 +10,7 @@ import { useAnswer } from "../request";
 import { FoundAt } from "../run";
 import { isTracing, toggleTrace, useView } from "../view";
 import { ChangeOf } from "./change";
+import { AttributeFields, canSetAttributes, RemoveButton } from "./edits";
 import { Markdown } from "./markdown";
 import { BoxLink, Pins } from "./pins";
 import { Values } from "./values";
@@ -53,7 +54,15 @@ export function Inspector() {
   );
 }
 
+/** A tensor's box has the same tensor going in and coming out. */
+function attributesOf(scene: Scene, box: WireBox) {
+  if (box.kind !== "tensor") return box.attrs;
+  const value = (box.outputs[0] ?? box.inputs[0])?.value;
+  return value === undefined ? undefined : scene.homes.get(box.id)?.values.get(value)?.attrs;
+}
+
 function One({ scene, box }: { scene: Scene; box: WireBox }) {
+  const { session } = useView();
   const operator = box.domain ? `${box.op} (${box.domain})` : box.op;
   const about = [
     box.inferred ? "Group inferred from the graph's structure" : KIND_NAMES[box.kind],
@@ -72,12 +81,13 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       {box.shapes && <p class="gvp-muted">{box.shapes}</p>}
       <NoteOn box={box.id} />
       <OpenButton boxes={[box]} />
+      <RemoveButton boxes={[box]} />
       <ChangeOf box={box} />
       <FoundAt box={box.id} />
       <Values scene={scene} box={box} />
       <Table title="Folded into constants" rows={box.precomputed} limit={4} />
       <Table title="Members differ" rows={box.differences} />
-      <Table title="Attributes" rows={box.attrs} />
+      <Table title="Attributes" rows={attributesOf(scene, box)} />
       <Table title="Details" rows={box.facts} />
       <Pins scene={scene} box={box} side="inputs" />
       <Pins scene={scene} box={box} side="outputs" />
@@ -112,6 +122,7 @@ function Several({ scene, boxes }: { scene: Scene; boxes: readonly WireBox[] }) 
         {parameters > 0 && ` · ${countOf(parameters, "parameter")}`}
       </p>
       <OpenButton boxes={boxes} />
+      <RemoveButton boxes={boxes} />
       <Section title="Boxes">
         <Capped items={boxes}>{(box) => <BoxLink key={box.id} box={box} />}</Capped>
       </Section>

@@ -4,6 +4,7 @@ import type { Scene } from "../../store/types";
 import type { Pin, Summary, ValueInfo, WireBox } from "../../wire";
 import { Capped, Folded, Rows, Section } from "../parts";
 import { goTo, useView } from "../view";
+import { PinEdits } from "./edits";
 import { Statistics } from "./statistics";
 import { CapturedLine } from "./values";
 
@@ -40,9 +41,12 @@ export function Pins(props: PinsProps) {
 function PinRow({ scene, box, side, pin }: PinsProps & { pin: Pin }) {
   if (pin.value === undefined) {
     return (
-      <div class="gvp-pin gvp-row gvp-muted">
-        <span>{pin.name}</span>
-        <span>omitted</span>
+      <div class="gvp-pin">
+        <div class="gvp-row gvp-muted">
+          <span>{pin.name}</span>
+          <span>omitted</span>
+        </div>
+        <PinEdits box={box} pin={pin} side={side} />
       </div>
     );
   }
@@ -67,7 +71,8 @@ function PinRow({ scene, box, side, pin }: PinsProps & { pin: Pin }) {
         </p>
       )}
       {!value.constant && <CapturedLine box={box.id} value={value.id} />}
-      {value.attrs && <Rows rows={value.attrs} />}
+      {/* A tensor's own box lists them under Attributes. */}
+      {value.attrs && box.kind !== "tensor" && <Rows rows={value.attrs} />}
       {value.constant && value.preview === undefined && (
         <Statistics key={value.id} box={box} value={value} />
       )}
@@ -77,6 +82,7 @@ function PinRow({ scene, box, side, pin }: PinsProps & { pin: Pin }) {
           <BoxLink key={end.id} box={end} near={box} lead={side === "inputs" ? "from" : "to"} />
         )}
       </Capped>
+      <PinEdits box={box} pin={pin} side={side} />
     </div>
   );
 }

@@ -40,6 +40,7 @@ export function actionGroups(view: View): MenuGroup[] {
       ],
     },
     { label: "Show", items: displayItems(view) },
+    ...(session.page ? [] : [editGroup(view)]),
     exportGroup(view),
     {
       label: "Help",
@@ -49,6 +50,14 @@ export function actionGroups(view: View): MenuGroup[] {
       ],
     },
   ];
+}
+
+function editGroup({ session: { editing } }: View): MenuGroup {
+  const checked = editing.on.value;
+  return {
+    label: "Edit",
+    items: [{ label: "Edit the model", checked, run: () => editing.turn(!checked) }],
+  };
 }
 
 function openAll({ session, message }: View): void {
@@ -68,7 +77,7 @@ function displayItems(view: View): MenuItem[] {
   const items: MenuItem[] = [
     {
       label: "Show every operator",
-      hint: "needs the kernel",
+      hint: session.page ? "needs the kernel" : "All ops",
       checked: session.plumbing.value,
       disabled: session.page !== undefined,
       run: () => session.setPlumbing(!session.plumbing.value),

@@ -83,7 +83,7 @@ export function Search() {
         aria-autocomplete="list"
         aria-controls={hits.length ? listId : undefined}
         aria-activedescendant={hits.length ? `${listId}-${active}` : undefined}
-        placeholder="Search ops, tensors, shapes…"
+        placeholder="Search ops, shapes…"
         autocomplete="off"
         spellcheck={false}
         value={text}
