@@ -2,6 +2,7 @@ import { effect } from "@preact/signals";
 import { render } from "preact";
 import { canvasCss } from "./canvas/styles";
 import changesCss from "./panels/changes.css";
+import editingCss from "./panels/editing.css";
 import { Boundary } from "./panels/failure";
 import heaviestCss from "./panels/heaviest.css";
 import memoryCss from "./panels/memory/memory.css";
@@ -24,6 +25,7 @@ const CSS = [
   changesCss,
   heaviestCss,
   runCss,
+  editingCss,
   memoryCss,
   teachingCss,
 ].join("\n");

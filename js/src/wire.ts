@@ -302,6 +302,16 @@ export interface MemoryChart {
   notes: Array<string>;
 }
 
+export interface EditState {
+  /** Counts the scenes shown. A request that was made for an earlier one is refused. */
+  serial: number;
+  /** What each edit did, oldest first. */
+  done?: Array<string>;
+  undone?: Array<string>;
+  /** Why this model cannot be edited. */
+  obstacle?: string;
+}
+
 /** The widget's state. It alone is enough to draw the picture. */
 export interface Traits {
   _snapshot: Revision;
@@ -319,9 +329,11 @@ export interface Traits {
   _versions: VersionList | null;
   /** `MemoryChart`, packed, or the empty string. */
   _memory: string;
+  _edits: EditState;
   /** Two-way, like all below: `category`, `parameters`, or an overlay's name. */
   _color: string;
   _trace: Trace | null;
+  _editing: boolean;
   selection: Array<string>;
   expanded: Array<string>;
   height: number;
@@ -382,6 +394,55 @@ export interface SearchRequest {
 export interface ExportRequest {
   method: "export";
   format: ExportFormat;
+}
+
+export interface OutputPort {
+  box: string;
+  value: string;
+}
+
+export interface HistoryAction {
+  kind: "begin" | "undo" | "redo";
+}
+
+/** Changes nothing. Answered by why each input cannot take the source, or by empty text. */
+export interface ProbeAction {
+  kind: "probe";
+  source: OutputPort;
+  /** Each box with the index of an input. */
+  targets: Array<[string, number]>;
+}
+
+export interface ConnectAction {
+  kind: "connect";
+  source: OutputPort;
+  target: [string, number];
+}
+
+export interface RemoveAction {
+  kind: "remove";
+  boxes: Array<string>;
+}
+
+export interface AttributeAction {
+  kind: "attribute";
+  box: string;
+  name: string;
+  text: string;
+}
+
+export interface OutputAction {
+  kind: "output";
+  source: OutputPort;
+}
+
+export type EditAction = HistoryAction | ProbeAction | ConnectAction | RemoveAction | AttributeAction | OutputAction;
+
+/** Answered by null. A refusal is the reply's error. */
+export interface EditRequest {
+  method: "edit";
+  serial: number;
+  action: EditAction;
 }
 
 export interface TensorStats {
@@ -455,7 +516,7 @@ export interface PageAnswers {
   versions?: Array<PageVersion>;
 }
 
-export type Request = SyncRequest | DocRequest | TensorRequest | CapturedRequest | HeatMapRequest | SearchRequest | ExportRequest;
+export type Request = SyncRequest | DocRequest | TensorRequest | CapturedRequest | HeatMapRequest | SearchRequest | ExportRequest | EditRequest;
 
 export interface RequestMessage {
   kind: "request";
@@ -467,6 +528,6 @@ export interface RequestMessage {
 export interface ReplyMessage {
   kind: "reply";
   id: string;
-  result?: string | TensorStats | Captured | HeatMap | Array<RemoteHit> | null;
+  result?: string | TensorStats | Captured | HeatMap | Array<RemoteHit> | Array<string> | null;
   error?: string;
 }

@@ -14,6 +14,7 @@ import { paintNotes } from "./notes";
 import { paint } from "./painter";
 import { listenToPointer } from "./pointer";
 import { followSize } from "./resizing";
+import { paintPorts } from "./rewiring";
 import { createTooltip } from "./tooltip";
 import type { Canvas } from "./types";
 
@@ -59,6 +60,7 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
 
   const world = paint(controls, marks, fail);
   paintNotes(world, controls, marks);
+  paintPorts(world, controls);
   const resizing = followSize(controls);
   createMinimap(addDiv(element, "gv-minimap"), controls, marks);
   listenToPointer(controls);

@@ -24,6 +24,8 @@ const CHANGE_EVENTS = Object.keys({
   version: true,
   _versions: true,
   _memory: true,
+  _edits: true,
+  _editing: true,
 } satisfies Record<keyof Traits, true>).map((name) => `change:${name}`);
 
 /** A host over a notebook's widget model. */

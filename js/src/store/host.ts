@@ -4,6 +4,7 @@ import type { ReplyMessage, RequestMessage, Traits } from "../wire";
 export type SharedName =
   | "_color"
   | "_trace"
+  | "_editing"
   | "selection"
   | "expanded"
   | "height"

@@ -1,5 +1,6 @@
 import { batch, computed, signal } from "@preact/signals";
 import type { Decorations, MemoryChart, RemoteHit, TensorStats } from "../wire";
+import { createEditing } from "./editing";
 import type { Host } from "./host";
 import { segmentsAround } from "./links";
 import { awaitedBoxes, heldGroups } from "./opening";
@@ -29,6 +30,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
     expanded: new SharedTrait(host, "expanded"),
     selection: new SharedTrait(host, "selection"),
     trace: new SharedTrait(host, "_trace"),
+    editing: new SharedTrait(host, "_editing"),
     color: new SharedTrait(host, "_color"),
     height: new SharedTrait(host, "height"),
     direction: new SharedTrait(host, "direction"),
@@ -44,6 +46,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
   const focus = signal(host.get("_focus"));
   const versionList = signal(host.get("_versions"));
   const versions = createStepper(versionList, shared.version);
+  const editing = createEditing(host, shared.editing, requests);
 
   const pull = () =>
     batch(() => {
@@ -53,6 +56,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
       stale.value = revisions.hasGap || revisions.isBehind(host.get("_latest"));
       versionList.value = host.get("_versions");
       packedMemory.value = host.get("_memory");
+      editing.pull();
       progress.value = host.get("_progress");
       packedDecorations.value = host.get("_decorations");
       if (host.get("_focus")?.serial !== focus.peek()?.serial) focus.value = host.get("_focus");
@@ -118,6 +122,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
     direction: shared.direction.value,
     plumbing: shared.plumbing.value,
     versions,
+    editing,
     memory: computed(() => (packedMemory.value ? unpack<MemoryChart>(packedMemory.value) : null)),
     step: shared.step.value,
     tourStep: computed(() => decorations.value.tour?.steps[shared.step.value.value ?? -1]),

@@ -16,6 +16,7 @@ import type {
   ValueInfo,
   WireBox,
 } from "../wire";
+import type { Editing } from "./editing";
 import type { ExportedPage } from "./host";
 import type { Stepper } from "./versions";
 
@@ -94,6 +95,7 @@ export interface Session {
   /** The step that `step` counts to, while a tour is running. */
   readonly tourStep: ReadonlySignal<TourStep | undefined>;
   readonly versions: Stepper;
+  readonly editing: Editing;
   readonly memory: ReadonlySignal<MemoryChart | null>;
 
   open(ids: readonly string[]): void;

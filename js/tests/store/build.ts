@@ -56,6 +56,8 @@ export function traits(first: Snapshot, more: Partial<Traits> = {}): Traits {
     version: 0,
     _versions: null,
     _memory: "",
+    _edits: { serial: 0 },
+    _editing: false,
     ...more,
   };
 }

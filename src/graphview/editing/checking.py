@@ -23,7 +23,7 @@ def title(node: Node) -> str:
     return f"{node.op} {node.name!r}" if node.name else f"{node.op} (making {node.id!r})"
 
 
-def check_reachable(value: Value, node: Node, locator: Locator) -> None:
+def check_reachable(value: Value, node: Node, locator: Locator, makers: set[Node | None]) -> None:
     """The value must be in scope at the node, and must not be made from it."""
     reader: Node | None = node
     while reader is not None and reader.graph is not value.graph:
@@ -35,17 +35,23 @@ def check_reachable(value: Value, node: Node, locator: Locator) -> None:
             f"{value.name!r} is out of scope at {title(node)}: it exists only inside "
             f"{value.graph.name!r}. Choose a value of the same body, or of one around it."
         )
+    if reader in makers:
+        raise EditError(
+            f"That would make a cycle: {value.name!r} is computed from {title(reader)}."
+        )
+
+
+def makers_of(value: Value) -> set[Node | None]:
+    """Every node that the value is computed from."""
     captures = Captures()
     seen = {value.producer}
     pending = [value.producer]
     while pending:
-        if (maker := pending.pop()) is reader:
-            raise EditError(
-                f"That would make a cycle: {value.name!r} is computed from {title(reader)}."
-            )
+        maker = pending.pop()
         fresh = {read.producer for read in captures.reads(maker)} - seen if maker else set()
         seen |= fresh
         pending += fresh
+    return seen
 
 
 def check_operator(

@@ -7,18 +7,24 @@ from collections.abc import Callable
 from onnx import ModelProto
 
 from ..ir import Model
-from ..readers.onnx import onnx_source
+from ..readers.onnx import OnnxSource, onnx_source
 from .document import Document
 from .errors import EditError
 from .operations import Draft
 
 
+def editable_source(model: Model) -> OnnxSource:
+    return onnx_source(model, "Only ONNX models can be edited")
+
+
 class History:
     """`show` is given each new version. If it raises, the history stays as it was."""
 
-    def __init__(self, model: Model, show: Callable[[Model], None]) -> None:
-        self._document = Document(model, onnx_source(model, "Only ONNX models can be edited"))
-        self._show = show
+    def __init__(
+        self, model: Model, show: Callable[[Model], None], moved: Callable[[], None]
+    ) -> None:
+        self._document = Document(model, editable_source(model))
+        self._show, self._moved = show, moved
         self._versions: list[tuple[str, ModelProto]] = [("", self._document.original)]
         self._position = 0
         self.model = model
@@ -40,6 +46,7 @@ class History:
         self._go_to(structure)
         self._position += 1
         self._versions[self._position :] = [(text, structure)]
+        self._moved()
 
     def undo(self) -> None:
         self._step(-1, "undo")
@@ -50,12 +57,14 @@ class History:
     def reload(self) -> None:
         """Shows the current version from memory, so that its file is free to change."""
         self._go_to(self._versions[self._position][1])
+        self._moved()
 
     def _step(self, by: int, verb: str) -> None:
         if not 0 <= self._position + by < len(self._versions):
             raise EditError(f"There is nothing to {verb}.")
         self._go_to(self._versions[self._position + by][1])
         self._position += by
+        self._moved()
 
     def _go_to(self, structure: ModelProto) -> None:
         model = self._document.model(structure)

@@ -13,7 +13,7 @@ from ..ir.calls import Captures
 from ..ir.operators import port_names
 from ..readers.onnx.specs import find_schema
 from ..readers.onnx.types import write_type
-from .checking import check_operator, check_reachable, retype, title
+from .checking import check_operator, check_reachable, makers_of, retype, title
 from .errors import EditError
 from .protos import Body, Locator, all_bodies, names_read, nested, output_names, sort_nodes
 
@@ -29,9 +29,23 @@ class Draft:
         self._touched: list[Node] = []
 
     def connect(self, value: Value, node: Node, port: int | str) -> None:
+        self._connect(value, node, port, makers_of(value))
+
+    def objections(self, value: Value, ports: list[tuple[Node, int]]) -> list[str]:
+        """Why each port cannot take the value, short of inferring the model. Spoils the draft."""
+        makers, reasons = makers_of(value), []
+        for node, index in ports:
+            try:
+                self._connect(value, node, index, makers)
+                reasons.append("")
+            except EditError as error:
+                reasons.append(str(error))
+        return reasons
+
+    def _connect(self, value: Value, node: Node, port: int | str, makers: set[Node | None]) -> None:
         message = self._message(node)
         index = self.port_index(node, port)
-        check_reachable(value, node, self._locator)
+        check_reachable(value, node, self._locator, makers)
         arguments = [*node.inputs, *[None] * (index + 1 - len(node.inputs))]
         arguments[index] = value
         message.input[:] = [argument.name if argument else "" for argument in arguments]

@@ -324,6 +324,16 @@ class MemoryChart(TypedDict):
     notes: list[str]
 
 
+class EditState(TypedDict):
+    serial: int
+    """Counts the scenes shown. A request that was made for an earlier one is refused."""
+    done: NotRequired[list[str]]
+    """What each edit did, oldest first."""
+    undone: NotRequired[list[str]]
+    obstacle: NotRequired[str]
+    """Why this model cannot be edited."""
+
+
 class Traits(TypedDict):
     """The widget's state. It alone is enough to draw the picture."""
 
@@ -342,9 +352,11 @@ class Traits(TypedDict):
     _versions: VersionList | None
     _memory: str
     """`MemoryChart`, packed, or the empty string."""
+    _edits: EditState
     _color: str
     """Two-way, like all below: `category`, `parameters`, or an overlay's name."""
     _trace: Trace | None
+    _editing: bool
     selection: list[str]
     expanded: list[str]
     height: int
@@ -412,6 +424,60 @@ class ExportRequest(TypedDict):
 
     method: Literal["export"]
     format: ExportFormat
+
+
+class OutputPort(TypedDict):
+    box: str
+    value: str
+
+
+class HistoryAction(TypedDict):
+    kind: Literal["begin", "undo", "redo"]
+
+
+class ProbeAction(TypedDict):
+    """Changes nothing. Answered by why each input cannot take the source, or by empty text."""
+
+    kind: Literal["probe"]
+    source: OutputPort
+    targets: list[tuple[str, int]]
+    """Each box with the index of an input."""
+
+
+class ConnectAction(TypedDict):
+    kind: Literal["connect"]
+    source: OutputPort
+    target: tuple[str, int]
+
+
+class RemoveAction(TypedDict):
+    kind: Literal["remove"]
+    boxes: list[str]
+
+
+class AttributeAction(TypedDict):
+    kind: Literal["attribute"]
+    box: str
+    name: str
+    text: str
+
+
+class OutputAction(TypedDict):
+    kind: Literal["output"]
+    source: OutputPort
+
+
+EditAction = (
+    HistoryAction | ProbeAction | ConnectAction | RemoveAction | AttributeAction | OutputAction
+)
+
+
+class EditRequest(TypedDict):
+    """Answered by null. A refusal is the reply's error."""
+
+    method: Literal["edit"]
+    serial: int
+    action: EditAction
 
 
 class TensorStats(TypedDict):
@@ -494,6 +560,7 @@ Request = (
     | HeatMapRequest
     | SearchRequest
     | ExportRequest
+    | EditRequest
 )
 
 
@@ -507,5 +574,5 @@ class RequestMessage(TypedDict):
 class ReplyMessage(TypedDict):
     kind: Literal["reply"]
     id: str
-    result: NotRequired[str | TensorStats | Captured | HeatMap | list[RemoteHit] | None]
+    result: NotRequired[str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | None]
     error: NotRequired[str]

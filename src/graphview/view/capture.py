@@ -26,6 +26,7 @@ def capture(widget: Any, feed: Feed, *, wait: bool = True) -> ViewState:
         traits = cast(
             Traits, {name: copy(getattr(widget, name)) for name in Traits.__annotations__}
         )
+        traits["_edits"], traits["_editing"] = {"serial": 0}, False
         held = feed.held
         if held.scene.findings.run is not None:
             _drop_unshown_statistics(traits)

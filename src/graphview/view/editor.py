@@ -10,11 +10,12 @@ from onnx import ModelProto
 
 from ..editing.errors import EditError
 from ..editing.extraction import extract
-from ..editing.history import History
+from ..editing.history import History, editable_source
 from ..editing.writing import write_model
-from ..ir import Model, Node, Value
+from ..ir import Model, ModelError, Node, Value
 from ..readers.onnx import onnx_source
 from ..scene.targets import Target
+from ..scene.wire import EditState
 
 if TYPE_CHECKING:
     from ..widget import GraphView
@@ -67,8 +68,29 @@ class Editor:
     def _history(self) -> History:
         """Showing another model starts a new one."""
         if self._kept is None or self._kept.model is not self._view.model:
-            self._kept = History(self._view.model, self._show)
+            self._kept = History(self._view.model, self._show, self._announce)
         return self._kept
+
+    def _begin(self) -> None:
+        """Copies the model ahead of the first edit, so that a drag need not wait for that."""
+        if not self._obstacle():
+            _ = self._history
+        self._announce()
+
+    def _obstacle(self) -> str:
+        try:
+            editable_source(self._view.model)
+        except ModelError as error:
+            return str(error)
+        return ""
+
+    def _announce(self) -> None:
+        state: EditState = {"serial": self._view._edits["serial"]}
+        if self._kept and self._kept.model is self._view.model:
+            state["done"], state["undone"] = self._kept.done, self._kept.undone
+        elif obstacle := self._obstacle():
+            state["obstacle"] = obstacle
+        self._view._edits = state
 
     def _show(self, model: Model) -> None:
         self._view.update(model)

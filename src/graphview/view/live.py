@@ -65,6 +65,8 @@ class LiveWidget(anywidget.AnyWidget):
     _memory = traitlets.Unicode().tag(sync=True)
     _color = traitlets.Unicode("category").tag(sync=True)
     _trace: Any = traitlets.Any().tag(sync=True)
+    _edits: Any = traitlets.Dict({"serial": 0}).tag(sync=True)
+    _editing = traitlets.Bool(False).tag(sync=True)
 
     # ipywidgets 7 defines it, and IPython would then never ask for the mimebundle.
     _ipython_display_ = None
@@ -149,6 +151,9 @@ class LiveWidget(anywidget.AnyWidget):
                 self._live_targets = None
                 self.expanded = expanded
                 redraw_memory(self)
+                self._edits = {"serial": self._edits["serial"] + 1}
+                if self._editor:
+                    self._editor._announce()
                 yield
 
     def _open_way_to(self, places: list[Place], also: Iterable[Place] = ()) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 
+from ..editing.errors import EditError
 from ..export import render
 from ..ir import ModelError
 from ..scene.captured import describe_captured, map_captured
@@ -20,6 +21,7 @@ from ..scene.wire import (
     TensorStats,
 )
 from .capture import capture
+from .edit_mode import answer_edit
 from .feed import Feed
 
 
@@ -27,7 +29,7 @@ def reply_to(message: RequestMessage, feed: Feed) -> ReplyMessage:
     reply: ReplyMessage = {"kind": "reply", "id": message["id"]}
     try:
         reply["result"] = _answer(message["request"], feed)
-    except ModelError as error:
+    except (ModelError, EditError) as error:
         reply["error"] = str(error)
     except Exception as error:  # The panel would wait for ever without a reply.
         reply["error"] = f"{type(error).__name__}: {error}"
@@ -36,7 +38,9 @@ def reply_to(message: RequestMessage, feed: Feed) -> ReplyMessage:
 
 def _answer(
     request: Request, feed: Feed
-) -> str | TensorStats | Captured | HeatMap | list[RemoteHit] | None:
+) -> str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | None:
+    if request["method"] == "edit":
+        return answer_edit(request, feed.widget)
     if request["method"] == "doc":
         node = _place(feed, request["box"]).node
         return node.spec.doc() if node and node.spec.doc else None

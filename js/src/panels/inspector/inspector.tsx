@@ -87,7 +87,11 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       <Values scene={scene} box={box} />
       <Table title="Folded into constants" rows={box.precomputed} limit={4} />
       <Table title="Members differ" rows={box.differences} />
-      <Table title="Attributes" rows={attributesOf(scene, box)} />
+      {canSetAttributes(session, box) ? (
+        <AttributeFields box={box} />
+      ) : (
+        <Table title="Attributes" rows={attributesOf(scene, box)} />
+      )}
       <Table title="Details" rows={box.facts} />
       <Pins scene={scene} box={box} side="inputs" />
       <Pins scene={scene} box={box} side="outputs" />
