@@ -5,6 +5,7 @@ import random
 import numpy as np
 import onnxruntime
 import pytest
+from faulty_models import called_twice
 from onnx_text import control_flow, parse
 from random_models import random_model
 from sample_models import recursive_function
@@ -239,3 +240,16 @@ def test_drift_follows_operators_that_compute_on_integers():
     coarse = run(head + body, X)
     expected = np.linalg.norm((coarse["a_q"] - 100.0) * 0.4 - 2 * X) / np.linalg.norm(2 * X)
     assert coarse.drift(plain).errors["a_q"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_drift_names_where_the_error_grows_most():
+    text = """net (float[n,4] x) => (float[n,4] y) <float p = {%s}, float q = {%s}>
+        { a = Mul(x, p) b = Neg(a) c = Mul(b, q) y = Neg(c) }"""
+    drift = run(text % (1.02, 1.5), X).drift(run(text % (1.0, 1.0), X))
+    assert drift.first.outputs[0].name == "a"
+    rows = str(drift).split("Grows most at:\n")[1].split("\nFurthest")[0].splitlines()
+    assert [(row.split()[0], row.split()[-1]) for row in rows] == [("53%", "2%"), ("2%", "0%")]
+
+
+def test_a_nan_in_a_function_names_the_call():
+    assert " in 'bad'." in str(run_model(load(called_twice()), np.ones(2, np.float32)))

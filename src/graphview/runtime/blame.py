@@ -70,6 +70,8 @@ def first_non_finite(
     else:
         where = "inside" if is_hidden else "at"
         text = f"{first.what[0].upper()}{first.what[1:]} first arises {where} {title(node)}"
+        if path:  # Every call of a block has operators of the same names.
+            text += f" in {'/'.join(caller.name or caller.op for caller, _ in path)!r}"
         text += ", whose body cannot be observed." if is_hidden else f".{first.detail}"
     if first.becomes_nan:
         text += f" It turns into NaN at {title(first.becomes_nan)}."

@@ -75,6 +75,8 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
             lines.append("Not all of its inputs were compared, so they may part earlier.")
         names = [value.name for value in model.main.outputs if value.name in errors]
         lines += ["At the outputs:"] * bool(names) + _rows(names, errors)
+        if rises := _rises(seen, by_value, bar):
+            lines += ["Grows most at:", *rises]
         lines += ["Furthest apart:", *_rows(list(errors), errors)]
     elif by_value.keys() - inputs:
         lines.append("Those agree up to rounding." if largest else "Those are equal.")
@@ -88,6 +90,29 @@ def _percent(error: float) -> str:
 def _rows(names: list[str], errors: Mapping[str, float]) -> list[str]:
     worst = sorted(names, key=lambda name: -errors[name])[:_LISTED]
     return [f"{_percent(errors[name]):>9}  {name}" for name in worst]
+
+
+def _rises(seen: _Seen, by_value: Mapping[Key, float], bar: float) -> list[str]:
+    """Where the error most exceeds that of the nearest compared tensors upstream."""
+    carried: dict[Key, float] = {}
+    rises: list[tuple[float, float, Node]] = []
+    for at, each in seen.items():
+        node = each.value.producer
+        inputs = node.inputs if node else ()
+        reads = [key(each.path, value) for value in inputs if value and not value.is_constant]
+        is_known = node is not None and all(read in carried for read in reads)
+        entering = max((carried.get(read, 0) for read in reads), default=0)
+        if at in by_value:
+            carried[at] = by_value[at]
+            if node and is_known and by_value[at] - entering > bar:
+                rises.append((entering, by_value[at], node))
+        elif is_known:
+            carried[at] = entering
+    rises.sort(key=lambda rise: rise[0] - rise[1])
+    return [
+        f"{_percent(leaving):>9}  {title(node)}, from {_percent(entering)}"
+        for entering, leaving, node in rises[:_LISTED]
+    ]
 
 
 def _conversions(model: Model) -> int:
