@@ -6,7 +6,7 @@ import pytest
 from faulty_models import called_twice, mismatched, ramp, rooted
 from front_end import connect, unpack
 
-from graphview import GraphView
+from graphview import GraphView, compare
 
 FLAW = (1, 2, 0, 3)
 
@@ -118,3 +118,14 @@ def test_a_run_is_freed(leave):
     assert run() is not None
     leave(view)
     assert run() is None
+
+
+def test_the_sizes_of_a_run_are_not_shown_as_a_change():
+    changed = rooted()
+    changed.graph.node[2].op_type = "Abs"
+    view = GraphView(compare(rooted(), changed))
+    front = connect(view)
+    view.run(ramp())
+    rows = [row for box in front.boxes.values() for row in box.get("change", {}).get("types", ())]
+    assert rows
+    assert all(was == now for _, was, now in rows)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from ..ir import CallTypes, Node, Value
 from ..ir.changes import Change, Changes
 from ..outline import Group
+from .findings import ObservedTypes
 from .places import Place
 from .scene import Scene
 from .tally import Tally
@@ -71,6 +72,8 @@ class ChangeWriter:
     def _types(
         self, before: tuple[Node, ...], node: Node, types: CallTypes
     ) -> Iterator[tuple[str, str, str]]:
+        if isinstance(types, ObservedTypes):  # Only the new model ran, and a size is no change.
+            types = types.inferred
         table, text = self._changes.types_before, self._scene.symbols.type
         old_types = table.final() if self._final else table.fast()
         old, new = _boundary(before), _boundary((node,))

@@ -72,21 +72,21 @@ class ObservedTypes(CallTypes):
     """Real shapes where the run saw them, and inferred ones elsewhere."""
 
     def __init__(self, inferred: CallTypes, findings: Findings, path: CallPath = ()) -> None:
-        self._inferred = inferred
+        self.inferred = inferred
         self._findings = findings
         self._path = path
 
     def of(self, value: Value) -> Type:
-        type_ = self._inferred.of(value)
+        type_ = self.inferred.of(value)
         seen = None if type_.container else self._findings.observed(self._path, value)
         return Type(type_.dtype or str(seen.dtype), tuple(seen.shape)) if seen else type_
 
     def attrs(self, node: Node) -> Mapping[str, Any]:
-        return self._inferred.attrs(node)
+        return self.inferred.attrs(node)
 
     def enter(self, node: Node, role: str) -> CallTypes:
-        inner = self._inferred.enter(node, role)
+        inner = self.inferred.enter(node, role)
         return ObservedTypes(inner, self._findings, (*self._path, (node, role)))
 
     def definition(self, value: Value) -> Type:
-        return self._inferred.definition(value)
+        return self.inferred.definition(value)
