@@ -496,6 +496,15 @@ export interface PageTensor {
   stats?: TensorStats;
 }
 
+export interface PageValue {
+  box: string;
+  value: string;
+  captured: Captured;
+  first?: HeatMap;
+  /** The whole tensor as little-endian float64, in base64. */
+  elements?: string;
+}
+
 export interface PageVersion {
   /** The packed `Delta` from the version before to this one. Empty for the first. */
   forward: string;
@@ -514,6 +523,7 @@ export interface PageAnswers {
   /** Some levels were left out. */
   partial: boolean;
   versions?: Array<PageVersion>;
+  values?: Array<PageValue>;
 }
 
 export type Request = SyncRequest | DocRequest | TensorRequest | CapturedRequest | HeatMapRequest | SearchRequest | ExportRequest | EditRequest;

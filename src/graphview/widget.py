@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, get_args
 from . import export
 from .analysis.memory import MemoryPlan
 from .collector import collector_paused
+from .export.values import with_values
 from .ir import Model, Node
 from .runtime.observations import BUDGET
 from .runtime.run import Run
@@ -254,13 +255,22 @@ class GraphView(LiveWidget):
                     self._trace = {**self._trace, "boxes": boxes} if boxes else None
 
     def save(
-        self, path: str | os.PathLike[str], *, split: bool = False, weights: bool = False
+        self,
+        path: str | os.PathLike[str],
+        *,
+        split: bool = False,
+        weights: bool = False,
+        values: Target | None = None,
     ) -> None:
         """Writes the view as .html, .svg, .png, .pdf or .dot, or the model as .onnx, by suffix."""
+        if values is not None and Path(path).suffix.lower() != ".html":
+            raise ValueError("values= is for .html files.")
         if Path(path).suffix.lower() == ".onnx":
             save_model(self, Path(path).expanduser())
         else:
-            export.save(self._capture, path, split=split, weights=weights)
+            export.save(
+                lambda: with_values(self._capture(), values), path, split=split, weights=weights
+            )
 
     @property
     def edit(self) -> Editor:
@@ -278,11 +288,11 @@ class GraphView(LiveWidget):
 
         return to_dot(self._capture())
 
-    def embed(self, *, weights: bool = False) -> object:
+    def embed(self, *, weights: bool = False, values: Target | None = None) -> object:
         """An interactive copy to display, which needs no kernel, widget manager or network."""
         from .export.embedding import embed
 
-        return embed(self._capture(), weights=weights)
+        return embed(with_values(self._capture(), values), weights=weights)
 
     def __repr__(self) -> str:
         return f"GraphView({self.model!r})" if self._live_feed else "GraphView(closed)"

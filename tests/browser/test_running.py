@@ -35,3 +35,11 @@ def test_the_first_nan_and_its_heat_map(lab, notebook, tmp_path):
         page.get_by_role("button", name="Go there").click()
         expect(page.locator('[aria-label^="Sqrt,"]')).to_have_attribute("aria-selected", "true")
         expect(page.get_by_label("Inspector")).to_contain_text("values stay in the notebook")
+
+        notebook.run(f"view.save(r'{tmp_path}/values.html', values='/second/Sqrt')")
+        page.goto((tmp_path / "values.html").as_uri())
+        page.get_by_role("button", name="Go there").click()
+        expect(page.get_by_label("Index on axis 1")).to_have_value("2")
+        page.get_by_label("Index on axis 1").press("ArrowLeft")
+        page.locator(".gvp-heat canvas").press("ArrowDown")
+        expect(page.locator(".gvp-heat")).to_contain_text(f"[1, 1, 1, 0] = {(2 * 68) ** 0.5:.4g}")

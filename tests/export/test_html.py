@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from networks import Network, transformer
 from onnx import numpy_helper
-from sample_models import multiplying_functions
+from sample_models import multiplying_functions, two_blocks
 
 from graphview import GraphView
 from graphview.scene.packing import unpack
@@ -70,3 +70,14 @@ def test_past_the_limit_a_page_says_what_is_missing(tmp_path):
     assert all(box["id"] in levels for box in boxes_of(snapshot) if "canOpen" in box)
     assert answers["partial"]
     assert any("too large for one page" in text for text in snapshot["summary"]["warnings"])
+
+
+def test_values_need_a_run_and_a_page(tmp_path):
+    view = GraphView(two_blocks())
+    with pytest.raises(ValueError, match=r"view\.run"):
+        view.embed(values="/head/Softmax")
+    view.run()
+    with pytest.raises(ValueError, match=r"\.html"):
+        view.save(tmp_path / "a.svg", values="/head/Softmax")
+    plain, holding = (view.embed(values=v)._repr_mimebundle_() for v in (None, "/head/Softmax"))
+    assert len(holding["text/html"]) > len(plain["text/html"])

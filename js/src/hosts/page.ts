@@ -4,6 +4,7 @@ import { createSession } from "../store/session";
 import { unpack } from "../store/unpack";
 import { watchTheme } from "../theme";
 import type { PageAnswers, Traits } from "../wire";
+import { planeOf } from "./planes";
 import { type Answer, standaloneHost } from "./standalone";
 import { answersAt, serveVersions } from "./versions";
 
@@ -30,7 +31,7 @@ function part(page: Document, selector: string): HTMLElement {
   return element;
 }
 
-function answerFrom({ docs, tensors }: PageAnswers): Answer {
+function answerFrom({ docs, tensors, values }: PageAnswers): Answer {
   return (request) => {
     switch (request.method) {
       case "doc":
@@ -43,6 +44,16 @@ function answerFrom({ docs, tensors }: PageAnswers): Answer {
           pins.some(([box, value]) => box === request.box && value === request.value),
         )?.stats;
         return stats ? { result: stats } : { error: "This tensor could not be read for export." };
+      }
+      case "captured":
+      case "heatMap": {
+        const held = values?.find(
+          ({ box, value }) => box === request.box && value === request.value,
+        );
+        if (request.method === "captured") return { result: held?.captured ?? null };
+        if (!held?.first || !held.elements) return { error: "This page does not hold the tensor." };
+        const { first, elements } = held;
+        return { result: request.plane ? planeOf(first, elements, request.plane) : first };
       }
       case "search":
         return { error: "The model is too large for this page to hold all of it." };

@@ -46,6 +46,8 @@ def page_contents(state: ViewState, *, weights: bool) -> tuple[Traits, PageAnswe
         "_progress": "",
     }
     answers: PageAnswers = {"docs": _docs(scene, levels), "partial": bool(missing)}
+    if state.values:
+        answers["values"] = list(state.values)
     if weights:
         answers["tensors"] = _tensors(scene, levels)
     return traits, answers

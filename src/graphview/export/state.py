@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..scene.scene import Scene
-from ..scene.wire import Decorations, Level, Traits
+from ..scene.wire import Decorations, Level, PageValue, Traits
 
 
 @dataclass(frozen=True)
@@ -21,3 +21,5 @@ class ViewState:
     """What is open, the direction, the colouring and the trace are read from here."""
     versions: Callable[[], Iterable[ViewState]] | None = None
     """Builds the state of every version in turn, if the view steps through some."""
+    values: Sequence[PageValue] = ()
+    """The results of a run that a page is to hold."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def describe_captured(scene: Scene, place: Place, value_id: str) -> Captured | None:
-    if (seen := _observed_at(scene, place, value_id)) is None:
+    if (seen := observed_at(scene, place, value_id)) is None:
         return None
     found = seen.statistics
     stats = describe_statistics(found, seen.array)
@@ -33,14 +33,14 @@ def describe_captured(scene: Scene, place: Place, value_id: str) -> Captured | N
 
 
 def map_captured(scene: Scene, place: Place, value_id: str, plane: Plane | None) -> HeatMap:
-    seen = _observed_at(scene, place, value_id)
+    seen = observed_at(scene, place, value_id)
     if seen is None or seen.array is None:
         raise ModelError("This tensor is no longer held. Call view.run() again.")
     has_images = any(node.spec.category in ("conv", "pool") for node in scene.nodes)
     return heat_map(seen.array, plane, has_images=has_images)
 
 
-def _observed_at(scene: Scene, place: Place, value_id: str) -> Observed | None:
+def observed_at(scene: Scene, place: Place, value_id: str) -> Observed | None:
     nodes = (*place.part.nodes, *place.nodes)
     values = [value for node in nodes for value in (*node.inputs, *node.outputs)]
     values += [wire.value for wire in place.part.reads]

@@ -531,6 +531,15 @@ class PageTensor(TypedDict):
     """Absent if it could not be read."""
 
 
+class PageValue(TypedDict):
+    box: str
+    value: str
+    captured: Captured
+    first: NotRequired[HeatMap]
+    elements: NotRequired[str]
+    """The whole tensor as little-endian float64, in base64."""
+
+
 class PageVersion(TypedDict):
     forward: str
     """The packed `Delta` from the version before to this one. Empty for the first."""
@@ -550,6 +559,7 @@ class PageAnswers(TypedDict):
     partial: bool
     """Some levels were left out."""
     versions: NotRequired[list[PageVersion]]
+    values: NotRequired[list[PageValue]]
 
 
 Request = (

@@ -9,10 +9,10 @@ import { Figures } from "./statistics";
 
 const BROWSING_PAUSE_MS = 60;
 
-/** Pending for ever without a run, or in an exported page. */
+/** Pending for ever without a run. */
 function useCaptured(box: string, value: string): Answer<Captured | null> {
   const { session } = useView();
-  const run = session.page ? undefined : session.decorations.value.run;
+  const run = session.decorations.value.run;
   const ask = useMemo(
     () => (run ? () => session.captured(box, value) : null),
     [session, run, box, value],
@@ -51,30 +51,30 @@ export function Values({ scene, box }: { scene: Scene; box: WireBox }) {
   if (!run || value === undefined) return null;
   return (
     <Section title="Values">
-      {session.page ? (
-        <p class="gvp-muted">Captured values stay in the notebook's kernel.</p>
-      ) : (
-        <div class="gvp-values">
-          <select
-            aria-label="Tensor"
-            value={value}
-            onChange={(event) => setWanted(event.currentTarget.value)}
-          >
-            {[...choices].map(([id, label]) => (
-              <option value={id}>{label}</option>
-            ))}
-          </select>
-          <Tensor key={`${run} ${box.id} ${value}`} box={box.id} value={value} />
-        </div>
-      )}
+      <div class="gvp-values">
+        <select
+          aria-label="Tensor"
+          value={value}
+          onChange={(event) => setWanted(event.currentTarget.value)}
+        >
+          {[...choices].map(([id, label]) => (
+            <option value={id}>{label}</option>
+          ))}
+        </select>
+        <Tensor key={`${run} ${box.id} ${value}`} box={box.id} value={value} />
+      </div>
     </Section>
   );
 }
 
 function Tensor({ box, value }: { box: string; value: string }) {
+  const { session } = useView();
   const answer = useCaptured(box, value);
   if (answer.state === "pending") return <Waiting doing="Reading the tensor…" />;
   if (answer.state === "failed") return <p class="gvp-danger">{answer.message}</p>;
+  if (!answer.result && session.page) {
+    return <p class="gvp-muted">These values stay in the notebook, unless saved with values=.</p>;
+  }
   if (!answer.result) return <p class="gvp-muted">The run did not observe this tensor.</p>;
   const { stats, canMap, kept } = answer.result;
   return (
