@@ -303,7 +303,7 @@ export interface MemoryChart {
 }
 
 export interface EditState {
-  /** Counts the scenes shown. A request that was made for an earlier one is refused. */
+  /** Counts the scenes since editing began. A request for an earlier one is refused. */
   serial: number;
   /** What each edit did, oldest first. */
   done?: Array<string>;

@@ -326,7 +326,7 @@ class MemoryChart(TypedDict):
 
 class EditState(TypedDict):
     serial: int
-    """Counts the scenes shown. A request that was made for an earlier one is refused."""
+    """Counts the scenes since editing began. A request for an earlier one is refused."""
     done: NotRequired[list[str]]
     """What each edit did, oldest first."""
     undone: NotRequired[list[str]]

@@ -151,7 +151,8 @@ class LiveWidget(anywidget.AnyWidget):
                 self._live_targets = None
                 self.expanded = expanded
                 redraw_memory(self)
-                self._edits = {"serial": self._edits["serial"] + 1}
+                if self._editing or self._editor:
+                    self._edits = {"serial": self._edits["serial"] + 1}
                 if self._editor:
                     self._editor._announce()
                 yield
