@@ -1,3 +1,4 @@
+import copy
 import random
 from collections import Counter
 
@@ -131,3 +132,14 @@ def test_each_convolution_finds_its_original(level):
     assert [[old.name for old in own] for _, own in result.fused] == expected
     if level == "extended":
         assert lines(result) == {"Conv + Relu → FusedConv": 5}
+
+
+def test_dynamic_quantisation_pairs_each_product_with_its_original(tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    proto = transformer(2)
+    quantize_dynamic(copy.copy(proto), tmp_path / "int8.onnx")
+    comparison = compare(proto, tmp_path / "int8.onnx")
+    products = [(new, old) for new, old in comparison.changed if new.op == "MatMulInteger"]
+    assert len(products) == len(comparison.after.find(op="MatMulInteger")) == 14
+    assert all(new.name.startswith(old.name) for new, old in products)

@@ -15,7 +15,7 @@ def find_cores(old: Side, new: Side, prints: Fingerprints) -> dict[Node, list[No
     """By name where that holds, else by content. A weight that several nodes read says nothing."""
     old_readers, new_readers = _sole_readers(old), _sole_readers(new)
     pairs: dict[Value, Value] = {}
-    for key in (lambda value: value.name, lambda value: prints.rearranged(value.data)):
+    for key in (_plain_name, lambda value: prints.rearranged(value.data)):
         taken = set(pairs.values())
         unpaired = _unique([value for value in new_readers if value not in pairs], key)
         if not unpaired:
@@ -46,8 +46,12 @@ def is_renumbered(old: Side, new: Side) -> bool:
     return shared.count(False) > _RESHAPED_SHARE * len(shared)
 
 
+def _plain_name(weight: Value) -> str:
+    return weight.name.removesuffix("_quantized")
+
+
 def _keeps_its_name(old: Value, new: Value, prints: Fingerprints) -> bool:
-    if is_serial(old.name):
+    if is_serial(new.name):
         return not prints.differ(old, new)
     return may_be_equal(old.declared._replace(dtype=None), new.declared)
 

@@ -257,6 +257,12 @@ class Matcher:
             if old and old not in self._taken and is_same_op(node, old):
                 self._pair(node, old)
                 return
+        for old in self._cores.get(node, ()):
+            if old not in self._taken and old.spec.meaning == (node.spec.meaning or ""):
+                # An integer product takes over the weights, but its result is still to be scaled.
+                self._matches.pairs[node] = old
+                self._taken.add(old)
+                return
         sources = {self._behind(value) for value in self._new.data(node)}
         if len(sources) == 1 == len(node.outputs) and (source := sources.pop()):
             self._matches.relayed[node.outputs[0]] = source
