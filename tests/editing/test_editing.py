@@ -96,6 +96,12 @@ def test_an_attribute_and_a_new_output():
     assert (y.sum(0), q) == (pytest.approx(np.ones(6)), pytest.approx(PROJECTED))
 
 
+def test_a_plain_number_takes_the_type_of_the_constant_it_replaces():
+    view = GraphView(two_blocks())
+    view.edit.set_attribute("/head/Constant", "value", 4)
+    assert run(current(view), x=X)[0] == pytest.approx(softmax(np.maximum(PROJECTED, 0) / 4))
+
+
 def test_shapes_follow_an_edit():
     view = GraphView(two_blocks())
     view.edit.connect("x", "/encoder/act", 0)

@@ -8,7 +8,7 @@ import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
 from ..analysis.compare.sides import Side
-from ..ir import CallTypes, Model, Node, Value
+from ..ir import CallTypes, Model, Node, Tensor, Value
 from ..ir.calls import Captures
 from ..ir.operators import port_names
 from ..readers.onnx.specs import find_schema
@@ -74,6 +74,9 @@ class Draft:
                 message.attribute.remove(existing[name])
         else:
             kind = self._attribute_kind(node, name, existing.get(name))
+            old = node.attrs.get(name)
+            if isinstance(old, Tensor) and not isinstance(value, np.ndarray):
+                value = _array_like(old, value)
             (existing.get(name) or message.attribute.add()).CopyFrom(_attribute(name, value, kind))
         check_operator(node, message, list(node.inputs), self._fixed)
         self._touched.append(node)
@@ -169,6 +172,15 @@ def _drop_unread(body: Body, names: set[str]) -> None:
         names = {name for node in idle for name in node.input}
         for node in idle:
             body.node.remove(node)
+
+
+def _array_like(old: Tensor, value: Any) -> Any:
+    """Plain numbers take the element type of the tensor they replace, unless that cuts them."""
+    try:
+        plain = np.asarray(value)
+        return plain.astype(old.numpy().dtype, casting="same_kind")
+    except (TypeError, ValueError) as error:
+        raise EditError(f"That tensor holds {old.dtype}, and {value!r} is not.") from error
 
 
 def _attribute(name: str, value: Any, kind: int | None) -> AttributeProto:
