@@ -59,9 +59,10 @@ def declarations(path: Path) -> dict[str, str]:
 
 
 def generate() -> str:
-    header = "// Generated from src/graphview/scene/wire.py by js/scripts/generate_wire.py."
+    header = "// Generated from the kernel's wire types by js/scripts/generate_wire.py."
     category = declarations(PACKAGE / "ir/operators.py")["Category"]
-    return "\n\n".join([header, category, *declarations(PACKAGE / "scene/wire.py").values()]) + "\n"
+    types = declarations(PACKAGE / "scene/wire.py") | declarations(PACKAGE / "scene/messages.py")
+    return "\n\n".join([header, category, *types.values()]) + "\n"
 
 
 if __name__ == "__main__":

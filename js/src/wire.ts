@@ -1,12 +1,10 @@
-// Generated from src/graphview/scene/wire.py by js/scripts/generate_wire.py.
+// Generated from the kernel's wire types by js/scripts/generate_wire.py.
 
 export type Category = "linear" | "conv" | "attention" | "recurrent" | "embedding" | "activation" | "norm" | "pool" | "reduce" | "math" | "layout" | "quantize" | "control" | "constant" | "other";
 
 export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" | "function" | "fusion" | "branch" | "loop";
 
 export type Direction = "down" | "right" | "up" | "left";
-
-export type ExportFormat = "html" | "svg" | "png" | "pdf" | "dot";
 
 export type ReportKind = "fine" | "non-finite" | "failure" | "drift";
 
@@ -343,6 +341,8 @@ export interface Traits {
   /** The index of the tour's current step, or null while it is closed. */
   step: number | null;
 }
+
+export type ExportFormat = "html" | "svg" | "png" | "pdf" | "dot";
 
 /** Asks for the traits again, and for the levels that `expanded` needs. Answered by null. */
 export interface SyncRequest {

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..ir import ModelError, Value
 from ..scene.levels import LevelWriter
+from ..scene.messages import PageAnswers, PageDoc, PageTensor
 from ..scene.packing import pack
 from ..scene.places import Place
 from ..scene.scene import Scene
 from ..scene.tensors import describe_tensor, value_at
-from ..scene.wire import Level, PageAnswers, PageDoc, PageTensor, Snapshot, Traits, WireBox
+from ..scene.wire import Level, Snapshot, Traits, WireBox
 from .privacy import without_folders, without_weights
 from .state import ViewState
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..scene.messages import PageValue
 from ..scene.scene import Scene
-from ..scene.wire import Decorations, Level, PageValue, Traits
+from ..scene.wire import Decorations, Level, Traits
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from itertools import islice
 
 from ..ir import CallTypes, Node
 from .captions import label_of
+from .messages import RemoteHit
 from .places import Place
 from .scene import Scene
 from .tally import Tally
 from .text import attribute_rows
-from .wire import RemoteHit
 
 MAX_HITS = 100
 

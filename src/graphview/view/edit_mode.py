@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from ..editing.errors import EditError
 from ..ir import Node, Value
 from ..scene.captions import outputs_of
+from ..scene.messages import EditAction, EditRequest, OutputPort
 from ..scene.places import Place
-from ..scene.wire import EditAction, EditRequest, OutputPort
 
 if TYPE_CHECKING:
     from ..widget import GraphView

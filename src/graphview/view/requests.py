@@ -8,10 +8,7 @@ from ..editing.errors import EditError
 from ..export import render
 from ..ir import ModelError
 from ..scene.captured import describe_captured, map_captured
-from ..scene.places import Place
-from ..scene.search import search_unsent
-from ..scene.tensors import describe_tensor, value_at
-from ..scene.wire import (
+from ..scene.messages import (
     Captured,
     HeatMap,
     RemoteHit,
@@ -20,6 +17,9 @@ from ..scene.wire import (
     RequestMessage,
     TensorStats,
 )
+from ..scene.places import Place
+from ..scene.search import search_unsent
+from ..scene.tensors import describe_tensor, value_at
 from .capture import capture
 from .edit_mode import answer_edit
 from .feed import Feed

@@ -1,0 +1,226 @@
+"""What the browser asks for, and what the kernel or an exported page answers."""
+
+from typing import Literal, NotRequired, TypedDict
+
+ExportFormat = Literal["html", "svg", "png", "pdf", "dot"]
+
+
+class SyncRequest(TypedDict):
+    """Asks for the traits again, and for the levels that `expanded` needs. Answered by null."""
+
+    method: Literal["sync"]
+
+
+class DocRequest(TypedDict):
+    """Answered by the operator's documentation in Markdown, or by null if it has none."""
+
+    method: Literal["doc"]
+    box: str
+
+
+class TensorRequest(TypedDict):
+    """Answered by `TensorStats`."""
+
+    method: Literal["tensor"]
+    box: str
+    value: str
+
+
+class CapturedRequest(TypedDict):
+    """Answered by `Captured`, or by null if the run did not observe the value."""
+
+    method: Literal["captured"]
+    box: str
+    value: str
+
+
+class Plane(TypedDict):
+    axes: tuple[int, int]
+    """Those of the rows and of the columns."""
+    index: list[int]
+    """A position on every axis. It is ignored on those two."""
+
+
+class HeatMapRequest(TypedDict):
+    """Answered by `HeatMap`. Without a plane, the kernel chooses one."""
+
+    method: Literal["heatMap"]
+    box: str
+    value: str
+    plane: Plane | None
+
+
+class SearchRequest(TypedDict):
+    """Answered by a list of `RemoteHit`, from the levels that have not been sent."""
+
+    method: Literal["search"]
+    query: str
+
+
+class ExportRequest(TypedDict):
+    """Answered by the file, in base64."""
+
+    method: Literal["export"]
+    format: ExportFormat
+
+
+class OutputPort(TypedDict):
+    box: str
+    value: str
+
+
+class HistoryAction(TypedDict):
+    kind: Literal["begin", "undo", "redo"]
+
+
+class ProbeAction(TypedDict):
+    """Changes nothing. Answered by why each input cannot take the source, or by empty text."""
+
+    kind: Literal["probe"]
+    source: OutputPort
+    targets: list[tuple[str, int]]
+    """Each box with the index of an input."""
+
+
+class ConnectAction(TypedDict):
+    kind: Literal["connect"]
+    source: OutputPort
+    target: tuple[str, int]
+
+
+class RemoveAction(TypedDict):
+    kind: Literal["remove"]
+    boxes: list[str]
+
+
+class AttributeAction(TypedDict):
+    kind: Literal["attribute"]
+    box: str
+    name: str
+    text: str
+
+
+class OutputAction(TypedDict):
+    kind: Literal["output"]
+    source: OutputPort
+
+
+EditAction = (
+    HistoryAction | ProbeAction | ConnectAction | RemoveAction | AttributeAction | OutputAction
+)
+
+
+class EditRequest(TypedDict):
+    """Answered by null. A refusal is the reply's error."""
+
+    method: Literal["edit"]
+    serial: int
+    action: EditAction
+
+
+class TensorStats(TypedDict):
+    rows: list[tuple[str, str]]
+    """Minimum, maximum, mean and the like."""
+    histogram: list[int]
+    """Equal bins over the finite values. Empty if there are none."""
+    bounds: tuple[str, str]
+    sample: str
+    """The first elements."""
+
+
+class Captured(TypedDict):
+    stats: TensorStats
+    range: str
+    flaws: str
+    """The counts of NaNs and infinities, in words."""
+    kept: bool
+    """Its elements were within the memory budget."""
+    canMap: bool
+
+
+class HeatMap(TypedDict):
+    plane: Plane
+    shape: list[int]
+    """A vector is given as one row."""
+    rank: int
+    block: tuple[int, int]
+    """How many rows and columns a cell stands for. It holds their NaN, else their peak."""
+    cells: str
+    """Row by row as little-endian float64, in base64."""
+
+
+class RemoteHit(TypedDict):
+    box: str
+    label: str
+    name: str
+    path: list[str]
+    """The boxes to open, outermost first."""
+
+
+class PageDoc(TypedDict):
+    text: str
+    boxes: list[str]
+
+
+class PageTensor(TypedDict):
+    pins: list[tuple[str, str]]
+    """Each box that shows it, with the value's id there."""
+    stats: NotRequired[TensorStats]
+    """Absent if it could not be read."""
+
+
+class PageValue(TypedDict):
+    box: str
+    value: str
+    captured: Captured
+    first: NotRequired[HeatMap]
+    elements: NotRequired[str]
+    """The whole tensor as little-endian float64, in base64."""
+
+
+class PageVersion(TypedDict):
+    forward: str
+    """The packed `Delta` from the version before to this one. Empty for the first."""
+    back: str
+    """Its reverse."""
+    decorations: str
+    docs: list[tuple[int, list[str]]]
+    """Each index into the page's docs, with the boxes that it describes in this version."""
+    tensors: NotRequired[list[PageTensor]]
+
+
+class PageAnswers(TypedDict):
+    """What an exported page knows in place of a kernel."""
+
+    docs: list[PageDoc]
+    tensors: NotRequired[list[PageTensor]]
+    partial: bool
+    """Some levels were left out."""
+    versions: NotRequired[list[PageVersion]]
+    values: NotRequired[list[PageValue]]
+
+
+Request = (
+    SyncRequest
+    | DocRequest
+    | TensorRequest
+    | CapturedRequest
+    | HeatMapRequest
+    | SearchRequest
+    | ExportRequest
+    | EditRequest
+)
+
+
+class RequestMessage(TypedDict):
+    kind: Literal["request"]
+    id: str
+    """Unique across front ends, because every one of them hears every reply."""
+    request: Request
+
+
+class ReplyMessage(TypedDict):
+    kind: Literal["reply"]
+    id: str
+    result: NotRequired[str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | None]
+    error: NotRequired[str]
