@@ -128,6 +128,14 @@ def changes_and_colours(screen):
     screen.press("Colour")
 
 
+def edit_mode(screen):
+    view = GraphView(transformer(1), depth=0)
+    view.select(view.model.find(op="Transpose")[0])
+    view._editing = True
+    screen.show(view)
+    expect(screen.page.get_by_role("button", name="Mark as output")).to_be_attached()
+
+
 def every_bar(screen):
     view = GraphView({"narrow": transformer(1), "wide": transformer(1, widths={0: 32})}, depth=0)
     view.version = 1
@@ -144,6 +152,7 @@ STATES = [
     legend_and_memory,
     heat_map,
     changes_and_colours,
+    edit_mode,
     every_bar,
 ]
 
