@@ -10,6 +10,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper, shape
 
 from ..ir import Model, Node, Value, element_count
 from ..ir.calls import Captures
+from ..readers.onnx.graphs import opset_versions
 from ..readers.onnx.specs import find_schema
 from ..readers.onnx.types import write_type
 from .errors import EditError
@@ -60,8 +61,7 @@ def check_operator(
     """Asks the operator's schema about an edited node, with the best known types."""
     if node.bodies:
         return
-    version = next((o.version for o in fixed.opset_import if _same(o.domain, node.domain)), 1)
-    schema = find_schema(node.op, node.domain, version)
+    schema = schema_of(node, fixed)
     present = [value for value in arguments if value]
     types = {value: node.graph.types.definition(value) for value in present}
     if schema is None or not all(type_.dtype for type_ in types.values()):
@@ -76,8 +76,9 @@ def check_operator(
         raise EditError(f"{title(node)} would not work: {_reason(error)}") from error
 
 
-def _same(domain: str, other: str) -> bool:
-    return domain.replace("ai.onnx", "") == other.replace("ai.onnx", "")
+def schema_of(node: Node, fixed: ModelProto) -> onnx.defs.OpSchema | None:
+    version = opset_versions(fixed.opset_import).get(node.domain, 1)
+    return find_schema(node.op, node.domain, version)
 
 
 def _is_small(value: Value) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from onnx import FunctionProto, ModelProto, TypeProto, external_data_helper, helper, numpy_helper
 
-from ..ir import Model, ModelError, Node, Value
+from ..analysis.compare.sides import Side
+from ..ir import CallTypes, Model, ModelError, Node, Value
 from ..ir.calls import Captures
-from ..ir.order import find_dependencies
 from ..readers.onnx import onnx_source
 from ..readers.onnx.tensors import TensorReader
 from ..readers.onnx.types import write_type
@@ -48,13 +48,8 @@ def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
 
 def _cut(model: Model, chosen: set[Node]) -> tuple[list[Node], list[Value], list[Value]]:
     """The nodes in order, with the constants and shapes that they need, then inputs and outputs."""
-    dependencies = find_dependencies(model.main, Captures())
-    order, reads = dependencies.order, dependencies.reads
-    static: set[Node] = set()
-    for node in order:
-        is_known = all(value.is_constant or value.producer in static for value in reads[node])
-        if node.spec.meaning == "shape" or (is_known and node.spec.meaning != "random"):
-            static.add(node)
+    side = Side(model.main, CallTypes(), Captures())
+    order, reads, static = side.order, side.reads, side.static
     core = chosen - static or chosen
     at_hand = {value for node in core for value in (*reads[node], *node.outputs)}
     derivable: set[Node] = set()

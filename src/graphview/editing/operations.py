@@ -11,9 +11,8 @@ from ..analysis.compare.sides import Side
 from ..ir import CallTypes, Model, Node, Tensor, Value
 from ..ir.calls import Captures
 from ..ir.operators import port_names
-from ..readers.onnx.specs import find_schema
 from ..readers.onnx.types import write_type
-from .checking import check_operator, check_reachable, makers_of, retype, title
+from .checking import check_operator, check_reachable, makers_of, retype, schema_of, title
 from .errors import EditError
 from .protos import Body, Locator, all_bodies, names_read, nested, output_names, sort_nodes
 
@@ -82,8 +81,7 @@ class Draft:
         self._touched.append(node)
 
     def _attribute_kind(self, node: Node, name: str, existing: AttributeProto | None) -> int | None:
-        opsets = {opset.domain: opset.version for opset in self._fixed.opset_import}
-        schema = find_schema(node.op, node.domain, opsets.get(node.domain, 1))
+        schema = schema_of(node, self._fixed)
         if existing is not None or schema is None:
             return existing.type if existing is not None else None
         if name not in schema.attributes:

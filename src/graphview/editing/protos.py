@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
 
 from ..ir import Graph, Model, Node
+from ..readers.onnx.graphs import plain_domain
 
 Body = GraphProto | FunctionProto
 
@@ -86,13 +87,13 @@ class Locator:
         self.nodes: dict[Node, NodeProto] = {}
         self.owners: dict[Graph, Node] = {}
         """The node around each subgraph. A function has none, as it sees no outer values."""
-        functions = {(_domain(f.domain), f.name, f.overload): f for f in proto.functions}
+        functions = {(plain_domain(f.domain), f.name, f.overload): f for f in proto.functions}
         graphs = [model.main]
         for graph in graphs:
             for node, message in zip(graph.nodes, self.bodies[graph].node, strict=True):
                 self.nodes[node] = message
                 inner: dict[str, Body] = {a.name: a.g for a in message.attribute if a.HasField("g")}
-                key = (_domain(message.domain), message.op_type, message.overload)
+                key = (plain_domain(message.domain), message.op_type, message.overload)
                 for role, body in node.bodies.items():
                     found = functions.get(key) if body.kind == "function" else inner.get(role)
                     if found is not None and body not in self.bodies:
@@ -100,7 +101,3 @@ class Locator:
                         graphs.append(body)
                         if body.kind != "function":
                             self.owners[body] = node
-
-
-def _domain(name: str) -> str:
-    return "" if name == "ai.onnx" else name

@@ -35,7 +35,7 @@ _TENSOR_KINDS = (AttributeProto.TENSOR, AttributeProto.TENSORS, AttributeProto.S
 
 class GraphReader:
     def __init__(self, proto: ModelProto, model: ModelBuilder, tensors: TensorReader) -> None:
-        self.stated_opsets = _opsets(proto.opset_import)
+        self.stated_opsets = opset_versions(proto.opset_import)
         self.definitions: dict[Graph, Definition] = {}
         """The main graph's comes first."""
         self.model = model
@@ -50,10 +50,12 @@ class GraphReader:
         graph = self._proto.graph
         todo = [Definition(graph, self.model.graph(text(graph.name), "main"), opsets)]
         for function in self._proto.functions:
-            identity = (_domain(function.domain), text(function.name), text(function.overload))
+            identity = (plain_domain(function.domain), text(function.name), text(function.overload))
             key = ":".join(filter(None, identity))
             builder = self.model.graph(identity[1], "function", key=key)
-            todo.append(Definition(function, builder, opsets | _opsets(function.opset_import)))
+            todo.append(
+                Definition(function, builder, opsets | opset_versions(function.opset_import))
+            )
             self.functions.setdefault(identity, (todo[-1], _function_spec(function)))
         for definition in todo:
             _DefinitionReader(self, definition, None).read()
@@ -96,7 +98,7 @@ class _DefinitionReader:
         nodes = proto.node[:]
         self._roles = roles_by_use(nodes, here.opsets)
         outputs = self._read_boundary()
-        operators = [(_domain(node.domain), text(node.op_type)) for node in nodes]
+        operators = [(plain_domain(node.domain), text(node.op_type)) for node in nodes]
         results = [self._make_results(n, op) for n, op in zip(nodes, operators, strict=True)]
         names = [text(node.name) for node in nodes]
         calls = {}
@@ -269,9 +271,9 @@ def _function_spec(function: FunctionProto) -> OpSpec:
     return OpSpec(input_names=inputs, output_names=outputs, doc=(lambda: doc) if doc else None)
 
 
-def _domain(name: str) -> str:
+def plain_domain(name: str) -> str:
     return "" if name in ("", "ai.onnx") else text(name)
 
 
-def _opsets(imports: Sequence[OperatorSetIdProto]) -> dict[str, int]:
-    return {_domain(entry.domain): entry.version for entry in imports}
+def opset_versions(imports: Sequence[OperatorSetIdProto]) -> dict[str, int]:
+    return {plain_domain(entry.domain): entry.version for entry in imports}
