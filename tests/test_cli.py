@@ -7,7 +7,7 @@ from pathlib import Path
 
 import onnx
 import pytest
-from networks import Network, ones, transformer
+from support.networks import Network, ones, transformer
 
 from graphview.cli import main
 

@@ -1,12 +1,12 @@
 """Long, deep, recursive and multiplying models neither hang nor overflow the stack."""
 
 import pytest
-from front_end import connect
-from networks import Network
-from onnx_text import parse
+from support.front_end import connect
+from support.networks import Network
+from support.onnx_text import parse
 
 from graphview import GraphView, ModelError
-from graphview.readers.limits import MAX_NESTING
+from graphview.readers.common.limits import MAX_NESTING
 from graphview.scene.search import search_unsent
 
 MAIN = "net (float[2] x) => (float[2] y) { y = local.F0(x) }"

@@ -4,8 +4,8 @@ import sys
 import weakref
 
 import pytest
-from front_end import connect
-from sample_models import (
+from support.front_end import connect
+from support.sample_models import (
     counting_loop,
     crossed_calls,
     multiplying_functions,

@@ -6,10 +6,10 @@ from .analysis.compare import Comparison, compare_models
 from .analysis.cost import Cost
 from .analysis.dims import Dims, check_dims
 from .analysis.memory import MemoryPlan, plan_model
-from .collector import collector_paused
+from .gc_pause import collector_paused
 from .ir import Model
 from .readers import load
-from .runtime.optimizing import optimize_model
+from .runtime.onnx.optimizing import optimize_model
 
 
 def compare(before: object, after: object) -> Comparison:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, get_args
 
 from . import export
 from .analysis.memory import MemoryPlan
-from .collector import collector_paused
 from .export.values import with_values
+from .gc_pause import collector_paused
 from .ir import Model, Node
 from .runtime.observations import BUDGET
 from .runtime.run import Run

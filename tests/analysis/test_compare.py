@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from networks import Network, resnet, transformer
 from onnx import helper, numpy_helper
-from random_models import make_model, random_model
+from support.networks import Network, resnet, transformer
+from support.random_models import make_model, random_model
 
 from graphview import compare, load, optimize
 

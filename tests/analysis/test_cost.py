@@ -2,8 +2,8 @@ import random
 
 import numpy as np
 import pytest
-from networks import Network, ones
-from sample_models import counting_loop, multiplying_functions, recursive_function
+from support.networks import Network, ones
+from support.sample_models import counting_loop, multiplying_functions, recursive_function
 
 import graphview
 from graphview.analysis.dims import bind, byte_size, unbound

@@ -3,7 +3,7 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-from onnx_text import parse
+from support.onnx_text import parse
 
 from graphview import GraphView, ModelError, plan_memory
 from graphview.analysis.memory.k210 import KPU_BYTES, KpuArena, MainArena

@@ -2,8 +2,8 @@ import random
 
 import onnx.inliner
 import pytest
-from random_models import random_model
-from sample_models import counting_loop, crossed_calls
+from support.random_models import random_model
+from support.sample_models import counting_loop, crossed_calls
 
 from graphview import GraphView
 

@@ -6,7 +6,7 @@ import sys
 import time
 
 import onnx
-from networks import transformer
+from support.networks import transformer
 
 from .report import at_most
 

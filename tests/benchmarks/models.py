@@ -5,7 +5,7 @@ from pathlib import Path
 
 import onnx
 from huggingface_hub import hf_hub_download
-from networks import Network
+from support.networks import Network
 
 PUBLISHED = {
     "MiniLM": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", 2),

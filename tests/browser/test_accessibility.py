@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from faulty_models import ramp, rooted
-from front_end import connect
-from networks import transformer
 from playwright.sync_api import expect
+from support.faulty_models import ramp, rooted
+from support.front_end import connect
+from support.networks import transformer
 
 from graphview import GraphView
 

@@ -1,7 +1,7 @@
 """A comparison in an exported page."""
 
-from edited_models import edited_pair
 from playwright.sync_api import expect
+from support.edited_models import edited_pair
 
 from graphview import GraphView, compare
 

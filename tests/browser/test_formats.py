@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 SETUP = """
-from hlo_modules import NESTED
+from support.hlo_modules import NESTED
 from graphview import GraphView
 v = GraphView(NESTED, depth=0, height=600)
 v

@@ -1,7 +1,7 @@
 """The memory chart in an exported page."""
 
-from onnx_text import parse
 from playwright.sync_api import expect
+from support.onnx_text import parse
 
 from graphview import GraphView
 

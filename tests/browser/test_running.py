@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 def test_the_first_nan_and_its_heat_map(lab, notebook, tmp_path):
     view = notebook.show(
-        "from faulty_models import ramp, rooted\n"
+        "from support.faulty_models import ramp, rooted\n"
         "from graphview import GraphView\n"
         "view = GraphView(rooted(), depth=0, height=640)\n"
         "view"

@@ -3,12 +3,12 @@
 import nbformat
 import pytest
 from nbconvert import HTMLExporter
-from networks import Network, ones, transformer
 from playwright.sync_api import expect
+from support.networks import Network, ones, transformer
 
 from graphview import GraphView
 
-SETUP = "from graphview import GraphView; from networks import transformer"
+SETUP = "from graphview import GraphView; from support.networks import transformer"
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """The slider in an exported page."""
 
 from playwright.sync_api import expect
-from sample_models import two_blocks
+from support.sample_models import two_blocks
 
 from graphview import GraphView
 

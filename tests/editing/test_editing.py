@@ -4,9 +4,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from networks import transformer
-from random_models import random_model
-from sample_models import counting_loop, crossed_calls, two_blocks
+from support.networks import transformer
+from support.random_models import random_model
+from support.sample_models import counting_loop, crossed_calls, two_blocks
 
 from graphview import EditError, GraphView, ModelError
 

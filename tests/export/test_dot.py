@@ -2,9 +2,9 @@ import random
 
 import pygraphviz
 import pytest
-from onnx_text import control_flow, parse
-from random_models import random_model
-from sample_models import crossed_calls, multiplying_functions, two_blocks
+from support.onnx_text import control_flow, parse
+from support.random_models import random_model
+from support.sample_models import crossed_calls, multiplying_functions, two_blocks
 
 from graphview import GraphView
 from graphview.export.figure import figure_of

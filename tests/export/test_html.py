@@ -3,9 +3,9 @@ import re
 
 import numpy as np
 import pytest
-from networks import Network, transformer
 from onnx import numpy_helper
-from sample_models import multiplying_functions, two_blocks
+from support.networks import Network, transformer
+from support.sample_models import multiplying_functions, two_blocks
 
 from graphview import GraphView
 from graphview.scene.packing import unpack

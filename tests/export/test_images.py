@@ -12,8 +12,8 @@ from IPython.core.formatters import DisplayFormatter
 from onnx import helper
 from PIL import Image
 from playwright.sync_api import sync_playwright
-from random_models import make_model, random_model, tensor_info
-from sample_models import scoped_chain, two_blocks
+from support.random_models import make_model, random_model, tensor_info
+from support.sample_models import scoped_chain, two_blocks
 
 from graphview import GraphView
 from graphview.export import FORMATS, engine, images, palette, preview, render

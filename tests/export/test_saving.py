@@ -2,7 +2,7 @@ import os
 import stat
 
 import pytest
-from sample_models import two_blocks
+from support.sample_models import two_blocks
 
 from graphview import GraphView
 

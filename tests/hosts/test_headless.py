@@ -2,7 +2,7 @@
 
 import pytest
 from browser.models import stacked_layers
-from front_end import comparable, connect, scene_from
+from support.front_end import comparable, connect, scene_from
 
 from graphview import GraphView
 from hosts.saving import STAGED_VIEW, run_headless, saved_views, staged_model

@@ -2,11 +2,11 @@ import random
 from collections import Counter
 
 import pytest
-from front_end import connect
-from networks import Network, experts, ones, resnet, transformer
 from onnx import helper
-from random_models import OPSETS, UNARY, make_model, random_model
-from sample_models import multiplying_functions, node
+from support.front_end import connect
+from support.networks import Network, experts, ones, resnet, transformer
+from support.random_models import OPSETS, UNARY, make_model, random_model
+from support.sample_models import multiplying_functions, node
 
 from graphview import GraphView
 

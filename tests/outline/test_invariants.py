@@ -3,8 +3,8 @@ from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
 
 import pytest
-from random_models import make_model, random_model
-from sample_models import node
+from support.random_models import make_model, random_model
+from support.sample_models import node
 
 from graphview import GraphView
 

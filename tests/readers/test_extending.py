@@ -13,7 +13,7 @@ from graphview.readers import plugins
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
 GRAPH, READER, PROJECT, FILE = re.findall(r"```\w+\n(.*?)```", MANUAL, re.DOTALL)
-PT2 = Path(__file__).parent / "pt2" / "net.pt2"
+PT2 = Path(__file__).parent / "pytorch" / "pt2" / "net.pt2"
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from graphview.ir import ModelError
 from graphview.readers import load
-from graphview.readers.source import StampedFile
+from graphview.readers.common.source import StampedFile
 
 PROTO = onnx.parser.parse_model(
     '<ir_version: 10, opset_import: ["": 18]> net (float[2] x) => (float[2] y) { y = Relu(x) }'

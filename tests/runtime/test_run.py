@@ -5,10 +5,10 @@ import random
 import numpy as np
 import onnxruntime
 import pytest
-from faulty_models import called_twice
-from onnx_text import control_flow, parse
-from random_models import random_model
-from sample_models import recursive_function
+from support.faulty_models import called_twice
+from support.onnx_text import control_flow, parse
+from support.random_models import random_model
+from support.sample_models import recursive_function
 
 from graphview import ModelError, compare, load
 from graphview.analysis.compare import annotate

@@ -1,7 +1,7 @@
 """What a view of a comparison draws."""
 
 import pytest
-from edited_models import edited_pair
+from support.edited_models import edited_pair
 
 from graphview import GraphView, compare
 from graphview.scene.levels import LevelWriter

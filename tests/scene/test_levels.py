@@ -2,10 +2,10 @@ import random
 
 import numpy as np
 import pytest
-from front_end import connect
 from onnx import numpy_helper
-from random_models import make_model, random_model, weight
-from sample_models import counting_loop, crossed_calls, node, two_blocks
+from support.front_end import connect
+from support.random_models import make_model, random_model, weight
+from support.sample_models import counting_loop, crossed_calls, node, two_blocks
 
 from graphview import GraphView
 

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from networks import Network, ones
+from support.networks import Network, ones
 
 from graphview import GraphView, ModelError, cost, load
-from graphview.runtime.profiling import read_time
+from graphview.runtime.onnx.profiling import read_time
 
 
 def network(last="Softmax", named=True):

@@ -1,8 +1,8 @@
 import numpy as np
 import onnx
-from front_end import FrontEnd, connect
-from random_models import make_model, weight
-from sample_models import multiplying_functions, node, two_blocks
+from support.front_end import FrontEnd, connect
+from support.random_models import make_model, weight
+from support.sample_models import multiplying_functions, node, two_blocks
 
 from graphview import GraphView
 

@@ -3,8 +3,8 @@ import weakref
 
 import numpy as np
 import pytest
-from faulty_models import called_twice, mismatched, ramp, rooted
-from front_end import connect, unpack
+from support.faulty_models import called_twice, mismatched, ramp, rooted
+from support.front_end import connect, unpack
 
 from graphview import GraphView, compare
 

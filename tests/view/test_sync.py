@@ -1,9 +1,9 @@
 import random
 
 import pytest
-from front_end import FrontEnd, comparable, connect, scene_from
-from random_models import edited, random_model
-from sample_models import multiplying_functions, scoped_chain, two_blocks
+from support.front_end import FrontEnd, comparable, connect, scene_from
+from support.random_models import edited, random_model
+from support.sample_models import multiplying_functions, scoped_chain, two_blocks
 
 from graphview import GraphView
 

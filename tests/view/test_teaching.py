@@ -1,9 +1,9 @@
 """Notes and tours, as a front end receives them."""
 
 import pytest
-from front_end import FrontEnd, connect
-from networks import transformer
-from sample_models import crossed_calls, multiplying_functions, scoped_chain, two_blocks
+from support.front_end import FrontEnd, connect
+from support.networks import transformer
+from support.sample_models import crossed_calls, multiplying_functions, scoped_chain, two_blocks
 from traitlets import TraitError
 
 from graphview import GraphView, Step

@@ -5,10 +5,10 @@ import random
 import re
 
 import pytest
-from front_end import apply, comparable, connect, scene_from, unpack
 from onnx import numpy_helper
-from random_models import edited, random_model
-from sample_models import scoped_chain, two_blocks
+from support.front_end import apply, comparable, connect, scene_from, unpack
+from support.random_models import edited, random_model
+from support.sample_models import scoped_chain, two_blocks
 from traitlets import TraitError
 
 from graphview import GraphView, ModelError

@@ -4,9 +4,9 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from front_end import connect
 from ipywidgets.widgets.widget import _instances
-from networks import transformer
+from support.front_end import connect
+from support.networks import transformer
 
 from graphview import GraphView, load
 from graphview.readers.onnx.shapes import symbolic

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from onnx import GraphProto, ModelProto
 
 from ..ir import Model
+from ..readers.common.source import Source
 from ..readers.onnx import OnnxSource, read
-from ..readers.source import Source
 
 _EDITABLE = ("node", "output", "value_info")
 

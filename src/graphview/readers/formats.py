@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from ..ir import Model
+from .common.dot import is_dot
+from .common.source import Source
 from .coreml.sniff import is_coreml_file, is_coreml_package
-from .dot import is_dot
 from .hlo.sniff import is_xla
 from .nncase.passes import find_passes, is_dump
 from .nncase.sniff import is_nncase
-from .pt2.sniff import is_pytorch_file
-from .source import Source
+from .pytorch.pt2.sniff import is_pytorch_file
 from .tensorflow_signs import is_tensorflow_file, is_tensorflow_folder
 
 
@@ -118,7 +118,7 @@ FORMATS = [
     # After Keras, whose layers are modules on its PyTorch backend.
     Format(
         "torch",
-        "graphview.readers.torch",
+        "graphview.readers.pytorch.live",
         classes=("torch.nn.Module", "torch.export.ExportedProgram"),
     ),
     Format(
@@ -130,7 +130,7 @@ FORMATS = [
     ),
     Format(
         "pt2",
-        "graphview.readers.pt2.reader",
+        "graphview.readers.pytorch.pt2.reader",
         suffixes=(".pt2", ".pt", ".pth", ".safetensors"),
         sniff=lambda source: is_pytorch_file(source.head),
         has_signatures=True,

@@ -8,8 +8,8 @@ from importlib.metadata import EntryPoint, entry_points
 
 from ..ir import Model, ModelError
 from . import builder
+from .common.source import Source
 from .formats import FORMATS, Format
-from .source import Source
 
 GROUP = "graphview.formats"
 

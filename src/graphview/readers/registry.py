@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ..ir import Model, ModelError
-from .dot import is_dot
-from .dot_files import foreign_dot, read_dot
+from .common.dot import is_dot
+from .common.dot_files import foreign_dot, read_dot
+from .common.source import Content, MemoryFile, Source, StampedFile
 from .formats import FORMATS, Format
 from .plugins import installed_formats
-from .source import Content, MemoryFile, Source, StampedFile
 
 _HEAD_BYTES = 4096
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from .source import Source
+from .common.source import Source
 
 Message = Literal["GraphDef", "MetaGraphDef", "SavedModel"]
 

@@ -137,7 +137,7 @@ def run_model(
     on_progress: Callable[[str], None] | None = None,
 ) -> Run:
     """A failure of the runtime is in the result. Inputs that do not fit raise `ModelError`."""
-    runner = f"{__package__}.runners.{model.format}"
+    runner = f"{__package__}.{model.format}"
     if not model.format or not find_spec(runner):
         raise ModelError(
             f"{model.name} is {model.description}, which cannot be run. "

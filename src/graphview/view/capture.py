@@ -9,8 +9,8 @@ from typing import Any, cast
 
 from ..export import ViewState
 from ..scene.packing import pack, unpack
+from ..scene.run_overlays import MAGNITUDE, SPARSITY
 from ..scene.scene import Scene
-from ..scene.symptoms import MAGNITUDE, SPARSITY
 from ..scene.wire import Decorations, Traits
 from .feed import Feed, can_afford_final_shapes
 from .holdings import Holdings, levels_to_send

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from ..scene.levels import LevelWriter
 from ..scene.places import Place
+from ..scene.run_overlays import Symptoms
 from ..scene.scene import Scene
-from ..scene.symptoms import Symptoms
 from ..scene.wire import Level, Snapshot
 
 WHOLE_SCENE_OPS = 25_000

@@ -13,7 +13,7 @@ import traitlets
 
 from .. import export
 from ..analysis.memory import MemoryPlan
-from ..collector import collector_paused
+from ..gc_pause import collector_paused
 from ..ir import Model
 from ..scene.places import Place
 from ..scene.scene import Scene

@@ -18,7 +18,7 @@ from ..scene.tally import Tally
 from ..scene.wire import Overlay
 
 if TYPE_CHECKING:
-    from ..runtime.profiling import Timing
+    from ..runtime.onnx.profiling import Timing
 
 COUNTED = ("flops", "memory")
 TIME = "time"
@@ -57,7 +57,7 @@ def painter_for(
     if name != TIME:
         return lambda scene: _counted(scene, name, *_chosen(scene.model, given, ran))
     from ..readers.onnx import onnx_source
-    from ..runtime import profiling
+    from ..runtime.onnx import profiling
     from ..runtime.samples import made_up_inputs
 
     if profile is not None:

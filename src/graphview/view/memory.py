@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ..analysis.dims import Dims
 from ..analysis.memory import MemoryPlan, plan_model
 from ..analysis.tracing import CallPath
-from ..collector import collector_paused
+from ..gc_pause import collector_paused
 from ..ir import Node
 from ..scene.packing import pack
 from ..scene.places import Call, Place

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..collector import collector_paused
+from ..gc_pause import collector_paused
 from ..runtime.run import Run, run_model
 from ..scene.findings import Drift, Findings
+from ..scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY
 from ..scene.scene import Scene
-from ..scene.symptoms import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY
 from .waiting import Progress
 
 if TYPE_CHECKING:

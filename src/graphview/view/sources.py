@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..analysis.compare import Comparison, annotate
-from ..collector import collector_paused
+from ..gc_pause import collector_paused
 from ..ir import Model
 from ..readers import load
 

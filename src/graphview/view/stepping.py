@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from traitlets import TraitError
 
-from ..collector import collector_paused
+from ..gc_pause import collector_paused
 from ..scene.opening import still_open
 from ..scene.scene import Scene
 from .versions import Versions

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from hlo_modules import NESTED, SAMPLES, facts
+from support.hlo_modules import NESTED, SAMPLES, facts
 
 from graphview import GraphView, ModelError, load
 from graphview.readers.hlo.sniff import is_xla

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from hlo_modules import facts
+from support.hlo_modules import facts
 
 from graphview import GraphView, ModelError, load, xla
 

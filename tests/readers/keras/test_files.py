@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from keras_truth import links_of, parameters_of, weights_of
+from support.keras_truth import links_of, parameters_of, weights_of
 
 from graphview import GraphView, ModelError, load
 

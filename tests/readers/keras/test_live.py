@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from keras_truth import links_of, parameters_of
+from support.keras_truth import links_of, parameters_of
 
 from graphview import GraphView, ModelError, load
 

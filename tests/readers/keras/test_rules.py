@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from keras_truth import parameters_of, weights_of
+from support.keras_truth import parameters_of, weights_of
 
 from graphview import load
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 from onnx import TensorProto, defs, helper
-from onnx_text import control_flow, parse
+from support.onnx_text import control_flow, parse
 
 from graphview.ir import Binding, ModelError
 from graphview.readers import limits, load

@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx_text import control_flow, parse
+from support.onnx_text import control_flow, parse
 
 from graphview.readers import load
 

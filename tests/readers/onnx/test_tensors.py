@@ -5,7 +5,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from onnx_text import control_flow, parse
+from support.onnx_text import control_flow, parse
 
 from graphview.ir import ModelError
 from graphview.readers import load

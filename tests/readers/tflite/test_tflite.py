@@ -10,7 +10,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as fb
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from flatbuffers import flexbuffers
-from front_end import FrontEnd
+from support.front_end import FrontEnd
 
 import graphview
 from graphview import ModelError, load

@@ -11,8 +11,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from ...ir import Category, OpSpec, Type
-from ..aten import aten_spec
-from ..limits import MAX_NESTING, check_operator_count, too_deep
+from ..common.limits import MAX_NESTING, check_operator_count, too_deep
+from ..pytorch.aten import aten_spec
 from .parts import Description, Handle, Operator, constant, parse_type
 
 Inputs = Sequence[Any] | Mapping[str, Any]

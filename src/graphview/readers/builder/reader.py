@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...ir import Graph, GraphKind, Model, ModelBuilder, ModelError
-from ..source import Source
+from ..common.source import Source
 from .builder import Builder
 from .parts import Description
 

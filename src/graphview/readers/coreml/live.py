@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...ir import UNKNOWN, Tensor, Type
-from ..limits import MAX_NESTING, too_deep
+from ..common.limits import MAX_NESTING, too_deep
 from .mil import Block, Operation, Origin, Variable
 from .tensors import checked, container
 

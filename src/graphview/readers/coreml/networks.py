@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from ...ir import UNKNOWN, Binding, Graph, GraphBuilder, ModelBuilder, Type, Value, element_count
-from ..lazy import LazyMapping
-from ..limits import check_operator_count
+from ..common.lazy import LazyMapping
+from ..common.limits import check_operator_count
 from .programs import scope_in
 from .schema import Damage, enum_name, settings
 from .specs import spec_of

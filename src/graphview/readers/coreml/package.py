@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...ir import ModelError
-from ..source import StampedFile
+from ..common.source import StampedFile
 from .schema import Damage
 
 # A marker, the element type, the data's length and the data's offset.

@@ -17,8 +17,8 @@ from ...ir import (
     ValueRole,
     element_count,
 )
-from ..lazy import LazyMapping
-from ..limits import MAX_NESTING, check_operator_count
+from ..common.lazy import LazyMapping
+from ..common.limits import MAX_NESTING, check_operator_count
 from .mil import Block, Operation, Origin
 from .schema import Damage
 from .specs import spec_of

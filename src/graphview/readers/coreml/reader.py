@@ -9,8 +9,8 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from ...ir import GraphBuilder, Model, ModelBuilder
-from ..lazy import LazyMapping
-from ..source import Source, StampedFile
+from ..common.lazy import LazyMapping
+from ..common.source import Source, StampedFile
 from .live import live_function, origins_in
 from .mil import Block, Origin, saved_function
 from .networks import blob, fill_network

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..source import Source
+from ..common.source import Source
 
 # A small version, then a description whose first input or function starts with its name.
 _LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"

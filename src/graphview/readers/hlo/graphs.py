@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...ir import Binding, Graph, GraphBuilder, GraphKind, ModelBuilder, Node, Value, ValueRole
-from ..limits import MAX_NESTING, too_deep
+from ..common.limits import MAX_NESTING, too_deep
 from .catalogue import spec_of
 from .module import Computation, Instruction, Module
 from .naming import argument_name, describe, scopes_of, title_of

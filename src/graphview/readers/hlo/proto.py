@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from google.protobuf.message import DecodeError
 
-from ..limits import check_operator_count
+from ..common.limits import check_operator_count
 from .literals import literal_from_proto
 from .module import (
     Computation,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 
 from ...ir import Model, ModelBuilder, ModelError
-from ..source import Source
+from ..common.source import Source
 from . import proto, sniff, text
 from .graphs import add_graphs
 from .live import serialize_stage

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from ...ir import Dim
-from ..limits import MAX_NESTING, too_deep
+from ..common.limits import MAX_NESTING, too_deep
 from .module import HloShape, MalformedError, element_name
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, TypeVar
 
-from ..limits import check_operator_count
+from ..common.limits import check_operator_count
 from .literals import literal_from_text
 from .module import Computation, Instruction, Module, Origin, backend_config, branch_roles
 from .scanner import STRING, Scanner, decode, fields, unquote

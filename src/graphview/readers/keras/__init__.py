@@ -1,7 +1,7 @@
 """Reads Keras 2 and 3: live models, and `.keras`, HDF5 and JSON files."""
 
 from ...ir import Model
-from ..source import Source
+from ..common.source import Source
 from .files import read_file
 from .live import read_live
 

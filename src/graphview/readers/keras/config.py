@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from ...ir import UNKNOWN, Type
-from ..limits import MAX_NESTING, check_operator_count, too_deep
+from ..common.limits import MAX_NESTING, check_operator_count, too_deep
 from .network import Call, Flow, Layer, Network, leaves
 
 Entry = dict[str, Any]

@@ -8,7 +8,7 @@ import zlib
 from typing import Any
 
 from ...ir import Model, ModelBuilder, ModelError
-from ..source import Content, Source
+from ..common.source import Content, Source
 from .config import BrokenConfig, ConfigReader, chain
 from .graphs import GraphWriter
 from .network import Flow

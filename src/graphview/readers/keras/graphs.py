@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ...ir import CallTypes, GraphBuilder, Model, ModelBuilder, Node, Type, TypeTable, Value
-from ..source import Source
+from ..common.source import Source
 from .attributes import attributes
 from .inference import Inference, Types
 from .network import Call, Flow, Layer, Network, Weight, networks_in, weights_in

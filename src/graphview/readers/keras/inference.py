@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...ir import UNKNOWN, ModelError, Type
-from ..limits import MAX_OPERATORS
+from ..common.limits import MAX_OPERATORS
 from .attributes import holds_tensor, plain, settings
 from .network import Call, Flow, Network, Weight, leaves
 from .operations import derive_operation, operation_name

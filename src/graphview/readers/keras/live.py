@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ...ir import Model, ModelBuilder, ModelError, Type
-from ..limits import MAX_NESTING, too_deep
-from ..source import Source
+from ..common.limits import MAX_NESTING, too_deep
+from ..common.source import Source
 from .config import chain
 from .graphs import GraphWriter
 from .network import Flow, Network, automatic_name, leaves, mapped, weights_in

@@ -15,8 +15,8 @@ import ml_dtypes
 import numpy as np
 
 from ...ir import Tensor, Type
-from ..extras import require
-from ..source import Content
+from ..common.extras import require
+from ..common.source import Content
 from .network import Layer, Weight, automatic_name, weight_name
 
 ARCHIVE_WEIGHTS = "model.weights.h5"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...ir import UNKNOWN, Type
-from ..limits import MAX_NESTING, check_operator_count, too_deep
+from ..common.limits import MAX_NESTING, check_operator_count, too_deep
 from .literals import parse_constant, parse_properties, parse_type, split_list
 from .program import Branch, DumpError, Function, Operand, Statement, Variable
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..source import Source
+from ..common.source import Source
 
 _NUMBERED = re.compile(r"(\d{1,9})_(.+)")
 _LEVELS = 2  # Stages and their passes. Deeper folders hold the steps within a pass.

@@ -7,9 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 from ...ir import Model, ModelBuilder
-from ..dot import DotError, is_dot
-from ..limits import MAX_NESTING, too_deep
-from ..source import Source, StampedFile
+from ..common.dot import DotError, is_dot
+from ..common.limits import MAX_NESTING, too_deep
+from ..common.source import Source, StampedFile
 from .graphs import Graphs
 from .il import parse_il
 from .passes import find_passes

@@ -7,8 +7,8 @@ import re
 from graphlib import CycleError, TopologicalSorter
 
 from ...ir import UNKNOWN
-from ..dot import DotEdge, DotGraph, DotNode, Html, parse_dot
-from ..limits import check_operator_count
+from ..common.dot import DotEdge, DotGraph, DotNode, Html, parse_dot
+from ..common.limits import check_operator_count
 from .literals import parse_constant, parse_properties, parse_type
 from .program import Constant, DumpError, Function, Operand, Statement, Variable
 from .specs import argument_names

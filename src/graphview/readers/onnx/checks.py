@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from onnx import ModelProto, checker
 
 from ...ir import Graph
-from ..limits import MAX_NESTING, too_deep
+from ..common.limits import MAX_NESTING, too_deep
 from .definition import Definition
 
 

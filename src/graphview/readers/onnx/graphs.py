@@ -16,8 +16,8 @@ from onnx import (
 )
 
 from ...ir import UNKNOWN, Binding, Graph, ModelBuilder, OpSpec, Tensor, Type, Value, ValueRole
-from ..lazy import LazyMapping
-from ..limits import check_operator_count
+from ..common.lazy import LazyMapping
+from ..common.limits import check_operator_count
 from .attributes import decode_attributes
 from .bindings import bind_call, bind_subgraph, body_kind
 from .checks import sort_nodes

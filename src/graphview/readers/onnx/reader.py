@@ -8,9 +8,9 @@ from typing import cast
 
 from onnx import ModelProto
 
-from ...collector import collector_paused
+from ...gc_pause import collector_paused
 from ...ir import Model, ModelBuilder, ModelError
-from ..source import Source
+from ..common.source import Source
 from .checks import check_nesting, checker_warning
 from .graphs import GraphReader
 from .shapes import type_table

@@ -8,8 +8,8 @@ from collections.abc import Sequence, Set
 
 from onnx import NodeProto
 
-from ..limits import MAX_NESTING
-from ..torch_origins import module_scope, source_line
+from ..common.limits import MAX_NESTING
+from ..pytorch.origins import module_scope, source_line
 from .types import text
 
 Scope = tuple[str, ...]

@@ -15,8 +15,8 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped, 
 from onnx import ModelProto, TensorProto
 
 from ...ir import ModelError
-from ..limits import MAX_OPERATORS, check_operator_count, too_deep
-from ..source import Content, Source
+from ..common.limits import MAX_OPERATORS, check_operator_count, too_deep
+from ..common.source import Content, Source
 
 Fetch = Callable[[], TensorProto]
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onnx import SparseTensorProto, TensorProto, numpy_helper
 
 from ...ir import ModelError, Tensor
-from ..source import StampedFile
+from ..common.source import StampedFile
 from .skeleton import SET_ASIDE, Fetch, mark_set_aside
 from .types import DTYPES, text
 

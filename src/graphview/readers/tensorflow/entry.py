@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...ir import Tensor, Type, ValueRole
-from ..source import Content, Source
+from ..common.source import Content, Source
 
 Proto = Any
 """A message of TensorFlow's own classes, or of TensorBoard's copies of them."""

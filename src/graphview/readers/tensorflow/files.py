@@ -10,8 +10,8 @@ from google.protobuf import descriptor_pb2, message_factory, text_format  # type
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
 from ...ir import UNKNOWN, ModelError, Type
-from ..extras import require
-from ..source import Source, StampedFile
+from ..common.extras import require
+from ..common.source import Source, StampedFile
 from ..tensorflow_signs import Message, binary_message, is_checkpoint, saved_model_in, text_message
 from .entry import WHOLE_GRAPH, Capture, Entry, Proto, choose_signature
 from .skeleton import skeleton

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ...ir import UNKNOWN, Graph, GraphBuilder, ModelError, Node, Type, Value, ValueRole
-from ..lazy import LazyMapping
-from ..source import Content
+from ..common.lazy import LazyMapping
+from ..common.source import Content
 from .calls import Use, call_title
 from .entry import Capture, Proto
 from .names import node_name, scopes, with_ancestors

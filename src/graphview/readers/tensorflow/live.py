@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...ir import UNKNOWN, ModelError, Tensor, Type
-from ..extras import require
-from ..source import Source
+from ..common.extras import require
+from ..common.source import Source
 from .entry import Capture, Entry, choose_signature
 from .files import entry_of_proto
 from .tensors import dtype_name

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from ...ir import Graph, GraphBuilder, GraphKind, Model, ModelBuilder, TypeTable
-from ..limits import MAX_NESTING, check_operator_count, too_deep
-from ..source import Source
+from ..common.limits import MAX_NESTING, check_operator_count, too_deep
+from ..common.source import Source
 from .calls import readable_name, uses
 from .entry import Entry, Proto
 from .files import open_file

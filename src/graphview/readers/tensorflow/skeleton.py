@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 
-from ..source import Content
+from ..common.source import Content
 from .entry import Proto
 
 _SMALL_BYTES = 65536

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...ir import ModelError, Shape, Tensor, element_count
-from ..extras import require
-from ..source import Content
+from ..common.extras import require
+from ..common.source import Content
 from .entry import Proto
 from .skeleton import is_set_aside, packed_bytes
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...ir import ModelError, Tensor
-from ..source import Content, MemoryFile
+from ..common.source import Content, MemoryFile
 from .tables import Span, Table
 
 # By the schema's TensorType, which has grown since the `tflite` package was made.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ...ir import Binding, GraphKind, OpSpec
-from ..source import Content
+from ..common.source import Content
 from .data import constant
 from .options import builtin_options, enum_names, flexible_options
 from .specs import builtin_spec

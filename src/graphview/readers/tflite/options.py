@@ -7,7 +7,7 @@ import struct
 from functools import cache
 from typing import Any
 
-from ..extras import require
+from ..common.extras import require
 from .data import DTYPES
 from .tables import Damage, Table, check_list
 

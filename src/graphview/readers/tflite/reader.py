@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 
 from ...ir import GraphKind, Model, ModelBuilder
-from ..limits import MAX_NESTING, check_operator_count, too_deep
-from ..source import Content, MemoryFile, Source
+from ..common.limits import MAX_NESTING, check_operator_count, too_deep
+from ..common.source import Content, MemoryFile, Source
 from .graphs import Subgraph, fill_graph
 from .operators import operator_type, read_operator
 from .tables import Damage, Flatbuffer, Table, check_index

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from ...ir import Tensor, Type, ValueRole
-from ..source import Content
+from ..common.source import Content
 from .data import DTYPES, Sparsity, constant
 from .tables import Damage, Span, Table, check_index
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...ir import Dim
-from ..dot import DotEdge, DotError, DotGraph, DotNode
+from ..common.dot import DotEdge, DotError, DotGraph, DotNode
 from .network import Network, Operator, Variable, dimension, parameter
 
 _LINE_BREAK = re.compile(r"\n|\\n")

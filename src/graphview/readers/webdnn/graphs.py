@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from ...ir import Graph, GraphBuilder, ModelBuilder, ModelError, Type, Value, ValueRole
-from ..limits import check_operator_count
+from ..common.limits import check_operator_count
 from .network import Network, Operator, Variable
 from .specs import in_order, spec_of
 

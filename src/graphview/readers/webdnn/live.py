@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from ...ir import Tensor
-from ..limits import MAX_NESTING, too_deep
+from ..common.limits import MAX_NESTING, too_deep
 from .network import Network, Operator, Variable, dimension, parameter
 
 

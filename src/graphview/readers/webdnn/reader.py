@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...ir import Model, ModelBuilder
-from ..dot import DotError
-from ..dot_files import foreign_dot, read_dot
-from ..source import Source
+from ..common.dot import DotError
+from ..common.dot_files import foreign_dot, read_dot
+from ..common.source import Source
 from .dump import read_dump
 from .graphs import add_main
 from .live import read_live

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from onnx import AttributeProto, FunctionProto, NodeProto
 
 from ....ir import UNKNOWN, Graph, Node, Type
-from ...limits import MAX_NESTING
+from ...common.limits import MAX_NESTING
 from ..attributes import Bound, bind_attributes, resolve_references
 from ..constants import constant_data
 from ..definition import Definition

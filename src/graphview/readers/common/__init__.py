@@ -1,0 +1,1 @@
+"""What every reader shares: sources, limits, lazy decoding and the DOT parser."""

@@ -1,0 +1,287 @@
+"""Draws an FX graph, and the bodies that its operators hold."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import fx
+from torch.utils import _pytree as pytree
+
+from ....ir import (
+    UNKNOWN,
+    Graph,
+    GraphBuilder,
+    GraphKind,
+    ModelBuilder,
+    Node,
+    OpSpec,
+    Type,
+    Value,
+    ValueRole,
+)
+from ..aten import aten_spec
+from .bodies import wiring_of, without_unread
+from .origins import Origins, stack_of
+from .program import CONTEXTS, Program, attribute, named_arguments, short_name
+from .tensors import lazy_data, type_of
+
+_CHECKS = re.compile(r"_assert_|sym_constrain_range|_guards_fn|_record_function")
+_MODULE_OPS = {"multiheadattention": "native_multi_head_attention"}
+
+
+def draw(program: Program, model: ModelBuilder, types: dict[fx.Node, Any]) -> None:
+    """Fills in `program.values` and `program.nodes`. `types` overrides what the nodes state."""
+    _Drawing(program, model, types, model.graph(model.name, "main")).main()
+
+
+class _Drawing:
+    def __init__(
+        self,
+        program: Program,
+        model: ModelBuilder,
+        types: dict[fx.Node, Any],
+        builder: GraphBuilder,
+        depth: int = 0,
+    ) -> None:
+        self._program, self._model, self._types, self._builder = program, model, types, builder
+        self._values = program.values
+        self._origins = Origins(builder.scope_classes, depth)
+        self._constants: dict[int, Value] = {}
+        self._names = dict(program.names)
+        self._bases: dict[Value, Value] = {}
+        self._writers: dict[Value, Node] = {}
+
+    def main(self) -> None:
+        graph, program = self._program.graph, self._program
+        returned = graph.output_node().args[0]
+        results = pytree.tree_leaves(returned)
+        names = program.output_names or [""] * len(results)
+        for result, name in zip(results, names, strict=True):
+            if name and isinstance(result, fx.Node) and result.op != "placeholder":
+                self._names.setdefault(result, name)
+        for node in graph.find_nodes(op="placeholder"):
+            name = self._names.get(node, node.name)
+            if node in program.state:
+                self._values[node] = self._constant(name, program.state[node])
+            elif "val" not in node.meta or isinstance(
+                node.meta["val"], torch.Tensor | torch.SymInt
+            ):
+                self._input(node, name)
+        self._operators(graph)
+        shown = [result for result, name in zip(results, names, strict=True) if name is not None]
+        self._builder.outputs += dict.fromkeys(self._read(shown))
+
+    def body(self, graph: fx.Graph, inputs: Sequence[fx.Node]) -> Graph:
+        for node in inputs:
+            self._input(node, node.name)
+        self._operators(graph)
+        self._builder.outputs += self._read(graph.output_node().args[0])
+        return self._builder.graph
+
+    def _input(self, node: fx.Node, name: str) -> None:
+        declared = self._type(node)
+        value = self._builder.value(name, declared if isinstance(declared, Type) else UNKNOWN)
+        self._values[node] = value
+        self._builder.inputs.append(value)
+
+    def _type(self, node: fx.Node) -> Any:
+        if node in self._types:
+            return self._types[node]
+        example = node.meta.get("val", node.meta.get("example_value"))
+        return (
+            list(map(type_of, example)) if isinstance(example, list | tuple) else type_of(example)
+        )
+
+    def _constant(self, name: str, held: object) -> Value | None:
+        """Tied weights are one value, so they count once."""
+        if not isinstance(held, torch.Tensor):
+            return None
+        if id(held) not in self._constants:
+            is_weight = isinstance(held, torch.nn.Parameter)
+            self._constants[id(held)] = self._builder.value(
+                name,
+                type_of(held),
+                role="weight" if is_weight else "constant",
+                data=lazy_data(held),
+            )
+        return self._constants[id(held)]
+
+    def _read(self, argument: Any) -> list[Value]:
+        nodes: list[fx.Node] = []
+        fx.map_arg(argument, nodes.append)
+        found = pytree.tree_leaves([self._values.get(node) for node in nodes])
+        return [value for value in found if isinstance(value, Value)]
+
+    def _operators(self, graph: fx.Graph) -> None:
+        for node in graph.nodes:
+            if node.op in ("placeholder", "output") or self._is_bookkeeping(node):
+                continue
+            if node.op == "get_attr":
+                self._values[node] = self._constant(str(node.target), attribute(node))
+            elif _is_item(node) and isinstance(self._values.get(node.all_input_nodes[0]), list):
+                self._values[node] = self._values[node.all_input_nodes[0]][node.args[1]]
+            elif at := CONTEXTS.get(short_name(node)):
+                self._inline(node, at)
+            else:
+                self._operator(node)
+
+    def _is_bookkeeping(self, node: fx.Node) -> bool:
+        """Export's own checks, and batch normalisation counting its calls."""
+        if _CHECKS.match(short_name(node)):
+            return True
+        if node.users:
+            is_scalar = isinstance(node.meta.get("val"), torch.SymBool | torch.SymInt)
+            return is_scalar and all(map(self._is_bookkeeping, node.users))
+        reads = self._read(node.args)
+        return len(reads) == 1 and reads[0].name.endswith("num_batches_tracked")
+
+    def _inline(self, node: fx.Node, at: int) -> None:
+        graph = attribute(node.args[at]).graph
+        for inner, outer in zip(
+            graph.find_nodes(op="placeholder"), node.args[at + 1 :], strict=True
+        ):
+            self._values[inner] = self._values.get(outer) if isinstance(outer, fx.Node) else None
+        returned = graph.output_node().args[0]
+        for user in filter(_is_item, node.users):
+            if user in self._names:
+                self._names.setdefault(returned[user.args[1]], self._names[user])
+        self._operators(graph)
+        found = [self._values.get(result) for result in pytree.tree_leaves(returned)]
+        self._values[node] = found[0] if isinstance(returned, fx.Node) else found
+
+    def _operator(self, node: fx.Node) -> None:
+        op, domain = short_name(node), getattr(node.target, "namespace", "")
+        scope, metadata = self._origins.of(node)
+        ports: dict[str, Value | None] = {}
+        attrs: dict[str, Any] = {}
+        bodies, bindings = {}, {}
+        if wiring := wiring_of(node):
+            for name, argument in wiring.arguments.items():
+                found = self._read(argument)
+                ports[name] = found[0] if found else self._constant(name, torch.tensor(argument))
+            for role, (holder, binding) in wiring.bodies.items():
+                inner = attribute(holder).graph
+                inputs, bindings[role] = without_unread(inner, binding)
+                bodies[role] = self._inside(node, role, wiring.kind).body(inner, inputs)
+        else:
+            self._sort_arguments(node, ports, attrs)
+        if node.op == "call_module":
+            module = attribute(node)
+            op = type(module).__name__
+            for name, held in (*module.named_parameters(), *module.named_buffers()):
+                ports[name] = self._constant(f"{node.target}.{name}", held)
+            metadata["settings"] = module.extra_repr()
+            spec = _module_spec(op, list(ports))
+        else:
+            is_aten = hasattr(node.target, "_schema")
+            spec = aten_spec(str(node.target) if is_aten else op, ports)
+            metadata["PyTorch operator"] = str(node.target) if is_aten else ""
+        drawn = self._program.nodes[node] = self._builder.node(
+            op,
+            ports.values(),
+            self._outputs(node),
+            name=node.name,
+            domain=domain,
+            attrs=attrs,
+            scope=scope,
+            spec=spec,
+            bodies=bodies,
+            bindings=bindings,
+            metadata={key: text for key, text in metadata.items() if text},
+        )
+        self._follow_writes(node, drawn)
+
+    def _sort_arguments(
+        self, node: fx.Node, ports: dict[str, Value | None], attrs: dict[str, Any]
+    ) -> None:
+        """What flows becomes a port and the rest an attribute. A list of sizes may be both."""
+        for name, argument in named_arguments(node).items():
+            values = self._read(argument)
+            if len(values) == 1 and isinstance(argument, fx.Node):
+                ports[name] = values[0]
+                continue
+            ports |= {f"{name}[{index}]": value for index, value in enumerate(values)}
+            if argument is not None and len(values) < len(pytree.tree_leaves(argument)):
+                attrs[name] = _plain(argument)
+
+    def _outputs(self, node: fx.Node) -> list[Value]:
+        declared, name = self._type(node), self._names.get(node, node.name)
+        if isinstance(declared, Type):
+            role: ValueRole = "constant" if _is_literal(node) else "activation"
+            self._values[node] = self._builder.value(name, declared, role=role)
+            return [self._values[node]]
+        names = {str(user.args[1]): self._names.get(user) for user in node.users if _is_item(user)}
+        outputs = self._values[node] = [
+            self._builder.value(names.get(str(index)) or f"{name}.{index}", item)
+            for index, item in enumerate(declared)
+        ]
+        return outputs
+
+    def _inside(self, node: fx.Node, role: str, kind: GraphKind) -> _Drawing:
+        builder = self._model.graph(f"{node.name}.{role}", kind)
+        depth = len(stack_of(node))
+        return _Drawing(self._program, self._model, self._types, builder, depth)
+
+    def _follow_writes(self, node: fx.Node, drawn: Node) -> None:
+        """`x[0] = y` writes through a view, so no value leads from it to the readers of `x`."""
+        reads = [value for value in drawn.inputs if value]
+        writers = (self._writers.get(self._bases.get(value, value)) for value in reads)
+        makers = {value.producer for value in reads}
+        earlier = [writer for writer in dict.fromkeys(writers) if writer and writer not in makers]
+        self._builder.run_after(drawn, earlier)
+        alias = _aliasing(node)
+        if alias and reads:
+            base = self._bases.get(reads[0], reads[0])
+            if not alias.is_write:
+                self._bases |= dict.fromkeys(drawn.outputs, base)
+            elif base is not reads[0] or base in self._writers:
+                self._writers[base] = drawn
+
+
+def _is_item(node: fx.Node) -> bool:
+    return node.target is operator.getitem and isinstance(node.args[1], int | slice)
+
+
+def _is_literal(node: fx.Node) -> bool:
+    """Whether it is made from numbers alone, as by `arange(5)`, and never written to."""
+    is_made = not node.all_input_nodes and aten_spec(short_name(node)).category == "constant"
+    return is_made and not _is_written(node)
+
+
+def _is_written(node: fx.Node) -> bool:
+    for user in node.users:
+        if user.args and user.args[0] is node:
+            alias = _aliasing(user)
+            if short_name(user) == "setitem" or (alias and alias.is_write):
+                return True
+            if (alias or _is_item(user)) and _is_written(user):
+                return True
+    return False
+
+
+def _aliasing(node: fx.Node) -> Any:
+    """Set if the operator returns a view of its first argument, or writes to it."""
+    schema = getattr(node.target, "_schema", None)
+    return schema.arguments[0].alias_info if schema and schema.arguments else None
+
+
+def _plain(argument: Any) -> Any:
+    if isinstance(argument, list | tuple):
+        return [_plain(item) for item in argument]
+    if isinstance(argument, fx.Node):
+        size = argument.meta.get("val")
+        return str(size) if isinstance(size, torch.SymInt) else argument.name
+    is_plain = argument is None or isinstance(argument, int | float | str)
+    return argument if is_plain else str(argument).removeprefix("torch.")
+
+
+def _module_spec(class_name: str, ports: Sequence[str]) -> OpSpec:
+    """Layers are named after their functions: `MaxPool2d` for `max_pool2d`, `ReLU` for `relu`."""
+    snake = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ReLU)", "_", class_name).lower()
+    names = (_MODULE_OPS.get(class_name.lower(), snake), re.sub(r"\dd$", "", snake))
+    specs = [aten_spec(name, ports) for name in names]
+    return next((spec for spec in specs if spec.category != "other"), specs[0])

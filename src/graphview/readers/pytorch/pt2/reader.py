@@ -1,0 +1,82 @@
+"""Opens a `.pt2` archive, and says what to do with PyTorch's other files."""
+
+from __future__ import annotations
+
+import re
+from zipfile import ZipFile
+
+from ....ir import Model, ModelBuilder, ModelError
+from ...common.source import Content, Source
+from .graphs import Program
+from .sniff import PICKLE, SAFETENSORS
+from .weights import DAMAGE, read_json, read_weights
+
+_PROGRAM = re.compile(r"([^/]*/)?(?:models/([^/]+)|serialized_exported_program)\.json")
+_INSTEAD = (
+    "pass the module itself, as in GraphView(model, inputs=x), or save it with "
+    "torch.export.save(torch.export.export(model, (x,)), 'model.pt2') and open that."
+)
+
+
+def read(source: Source) -> Model:
+    assert source.content
+    if SAFETENSORS.match(source.head):
+        raise ModelError(
+            f"{source.label} is a safetensors file, which holds weights and no graph. "
+            f"Load them into their model and {_INSTEAD}"
+        )
+    if PICKLE.match(source.head):
+        raise _pickled(source)
+    with source.content.open() as stream:
+        try:
+            with ZipFile(stream) as archive:
+                return _read_archive(source, source.content, archive)
+        except ModelError:
+            raise
+        except DAMAGE as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            raise source.damaged("PyTorch", cause) from error
+
+
+def _read_archive(source: Source, content: Content, archive: ZipFile) -> Model:
+    programs = [match for name in archive.namelist() if (match := _PROGRAM.fullmatch(name))]
+    if not programs:
+        raise _without_program(source, {name.partition("/")[2] for name in archive.namelist()})
+    chosen = min(programs, key=lambda match: match[2] != "model")
+    if source.signature is not None:
+        named = {match[2] or "model": match for match in programs}
+        if source.signature not in named:
+            raise source.no_such_signature(named)
+        chosen = named[source.signature]
+    exported = read_json(archive, chosen[0])
+    version = str(exported.get("torch_version", "")).partition("+")[0]
+    model = ModelBuilder(source.path.stem if source.path else "model", f"PyTorch {version}".strip())
+    if len(programs) > 1 and source.signature is None:
+        names = ", ".join(repr(match[2]) for match in programs)
+        model.warn(f"The archive holds the programs {names}. Choose one with signature=.")
+    weights = read_weights(archive, content, chosen[1] or "", chosen[2] or "model")
+    Program(model, weights).read(exported["graph_module"])
+    return model.finish(native=content)
+
+
+def _without_program(source: Source, members: set[str]) -> ModelError:
+    if "constants.pkl" in members:
+        return ModelError(
+            f"{source.label} is a TorchScript archive, which cannot be read without running its "
+            f"code. Build the nn.Module that it was made from and {_INSTEAD}"
+        )
+    if "data.pkl" in members:
+        return _pickled(source)
+    if any(member.startswith("data/aotinductor/") for member in members):
+        return ModelError(
+            f"{source.label} holds code compiled by AOTInductor, and no graph. "
+            "Save the exported program with torch.export.save and open that."
+        )
+    return source.damaged("PyTorch", "it holds no exported program")
+
+
+def _pickled(source: Source) -> ModelError:
+    return ModelError(
+        f"{source.label} is a pickle, as torch.save writes. It holds no graph, and opening it "
+        f"could run its code. If you trust it, load it into its model and {_INSTEAD}"
+    )

@@ -1,0 +1,114 @@
+"""Loads a file in Keras's safe mode, runs it, and reports on the nodes that were read from it."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections import defaultdict
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ...analysis.tracing import CallPath
+from ...ir import Graph, Model, ModelError, Node, Value
+from ...readers.common.source import Source
+from ...readers.keras.live import read_live
+from ..contract import Record, RunFailure
+from .replay import run_live
+
+# Earlier versions could be made to run a file's code despite safe mode.
+_SAFE_SINCE = (3, 12)
+_NEXT_STEP = "If you trust it, load it with keras.saving.load_model and pass the live model."
+
+
+def run_file(
+    source: Source, model: Model, feeds: dict[Value, NDArray[Any]], record: Record
+) -> None:
+    loaded = read_live(Source(live=_load(source)))
+    twins = _Twins(loaded.main, model.main)
+
+    def translated(path: CallPath, value: Value, array: NDArray[Any]) -> None:
+        if value in twins.values and len(known := twins.path(path)) == len(path):
+            record(known, twins.values[value], array)
+
+    try:
+        run_live(loaded, {x: feeds[twins.values[x]] for x in loaded.main.inputs}, translated)
+    except RunFailure as failure:
+        steps = twins.path((*failure.path, (failure.node, "")) if failure.node else ())
+        raise RunFailure(failure.message, steps[-1][0] if steps else None, steps[:-1]) from failure
+
+
+def _load(source: Source) -> Any:
+    assert source.content
+    if not source.head.startswith((b"PK", b"\x89HDF")):
+        raise ModelError(
+            f"{source.label} holds no weights, so it cannot run. "
+            "Open what model.save('model.keras') writes, or pass the live model."
+        )
+    try:
+        keras = import_module("keras")
+    except ImportError as error:
+        raise ModelError(
+            f"Running {source.label} needs Keras and a backend, which cannot be imported "
+            f"({error}). Install them: `pip install keras tensorflow`."
+        ) from error
+    if tuple(map(int, re.findall(r"\d+", keras.__version__)[:2])) < _SAFE_SINCE:
+        raise ModelError(
+            f"Keras {keras.__version__} cannot load {source.label} safely; 3.12 can. {_NEXT_STEP}"
+        )
+    serialization = import_module("keras.src.saving.serialization_lib")
+    with TemporaryDirectory() as folder:
+        # Keras goes by the suffix, which the source may lack.
+        copy = Path(folder, "model.keras" if source.head.startswith(b"PK") else "model.h5")
+        with source.content.open() as stream, copy.open("wb") as target:
+            shutil.copyfileobj(stream, target)
+        try:
+            # The scope outranks an earlier keras.config.enable_unsafe_deserialization().
+            with serialization.SafeModeScope(True):
+                return keras.saving.load_model(copy, compile=False, safe_mode=True)
+        except Exception as error:
+            raise ModelError(
+                f"{source.label} does not load in Keras's safe mode without custom objects. "
+                f"{_NEXT_STEP} Keras says: {str(error).strip()[:300]}"
+            ) from error
+
+
+class _Twins:
+    """For the nodes and values of the loaded model, those of the file."""
+
+    def __init__(self, loaded: Graph, read: Graph) -> None:
+        self.values: dict[Value, Value] = {}
+        self._nodes: dict[Node, Node] = {}
+        self._paired: set[Graph] = set()
+        self._pair(loaded, read)
+
+    def path(self, path: CallPath) -> CallPath:
+        """As far as the file has it, which does not show the inside of every layer."""
+        return tuple((self._nodes[node], role) for node, role in path if node in self._nodes)
+
+    def _pair(self, loaded: Graph, read: Graph) -> None:
+        self._paired.add(loaded)
+        self.values.update(zip(loaded.inputs, read.inputs, strict=False))
+        free: defaultdict[str, list[Node]] = defaultdict(list)
+        for node in read.nodes:
+            free[node.op].append(node)
+        for node in loaded.nodes:
+            # Inputs tell apart the calls of a shared layer, and operations that were renamed.
+            named = [other for other in free[node.op] if other.name == node.name]
+            inputs = [self.values.get(value) for value in _activations(node)]
+            alike = [other for other in named or free[node.op] if _activations(other) == inputs]
+            if len(found := named if len(named) == 1 else alike) == 0:
+                continue
+            twin = self._nodes[node] = found[0]
+            free[node.op].remove(twin)
+            self.values.update(zip(node.outputs, twin.outputs, strict=False))
+            for role, body in node.bodies.items():
+                if role in twin.bodies and body not in self._paired:
+                    self._pair(body, twin.bodies[role])
+
+
+def _activations(node: Node) -> list[Value]:
+    return [value for value in node.inputs if value and not value.is_constant]

@@ -1,0 +1,121 @@
+"""Makes the calls of a live model one at a time, so that every result can be seen."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...analysis.tracing import CallPath
+from ...ir import Graph, Model, ModelError, Node, Value
+from ...readers.keras.graphs import KerasSource
+from ...readers.keras.network import Call, Flow, leaves, mapped
+from ...readers.keras.objects import package_of, restored, sublayers
+from ..contract import Record, RunFailure
+from .raw import evaluated, is_operator, run_operator
+
+_STYLE = re.compile(r"\x1b\[\d+m")
+
+
+def run_live(model: Model, feeds: dict[Value, NDArray[Any]], record: Record) -> None:
+    native = model.native
+    assert isinstance(native, KerasSource)
+    live: Any = native.source.live
+    if not all(getattr(call.layer.live, "built", True) for call in native.calls.values()):
+        raise ModelError(
+            f"{model.name} is not built, so it has no weights. "
+            "Call model.build(input_shape), then view.update(model)."
+        )
+    replay = _Replay(native, record)
+    with restored(live), _state_kept(live):
+        replay.graph(model.main, (), [replay.tensor(feeds[value]) for value in model.main.inputs])
+
+
+class _Replay:
+    def __init__(self, native: KerasSource, record: Record) -> None:
+        self._native = native
+        self._record = record
+        self._ops = getattr(package_of(native.source.live), "ops", None)  # Keras 2 has none.
+        self._values = {flow: value for value, flow in native.flows.items()}
+        self._nodes: dict[Graph, list[Node]] = {}
+        for node in native.calls:  # Each comes after those that it reads.
+            self._nodes.setdefault(node.graph, []).append(node)
+
+    def tensor(self, array: NDArray[Any]) -> Any:
+        if self._ops and array.dtype.kind not in "OSU":
+            return self._ops.convert_to_tensor(array)
+        return sys.modules["tensorflow"].constant(array)
+
+    def graph(self, graph: Graph, path: CallPath, inputs: list[Any]) -> None:
+        flows = map(self._native.flows.__getitem__, graph.inputs)
+        tensors = dict(zip(flows, inputs, strict=False))
+        for flow, tensor in tensors.items() if path else ():
+            self._observe(path, flow, tensor)
+        for node in self._nodes.get(graph, ()):
+            call = self._native.calls[node]
+            within = self._look_inside(node, path, tensors) if call.body else None
+            try:
+                results = _results(call, tensors)
+            except Exception as error:  # A layer's code may raise anything.
+                message = _STYLE.sub("", str(error)).strip() or type(error).__name__
+                raise within or RunFailure(message, node, path) from error
+            for flow, tensor in zip(call.outputs, results, strict=False):
+                tensors[flow] = tensor
+                self._observe(path, flow, tensor)
+
+    def _look_inside(
+        self, node: Node, path: CallPath, tensors: dict[Flow, Any]
+    ) -> RunFailure | None:
+        """The owner is then called itself, since it may also cast its inputs or set a mask."""
+        call = self._native.calls[node]
+        try:
+            with _state_kept(call.layer.live):
+                inputs = [tensors[flow] for flow in call.flows()]
+                self.graph(node.bodies["body"], (*path, (node, "body")), inputs)
+        except RunFailure as failure:
+            return failure
+        return None
+
+    def _observe(self, path: CallPath, flow: Flow, tensor: Any) -> None:
+        if getattr(getattr(tensor, "dtype", None), "name", None) in ("resource", "variant"):
+            return
+        if type(tensor).__name__ in ("RaggedTensor", "SparseTensor"):
+            return
+        array = self._ops.convert_to_numpy(tensor) if self._ops else tensor
+        self._record(path, self._values[flow], np.asarray(array))
+
+
+def _results(call: Call, tensors: dict[Flow, Any]) -> list[Any]:
+    layer = call.layer.live
+    args, kwargs = mapped(
+        call.live_arguments or [call.args, call.kwargs],
+        lambda item: tensors[item] if isinstance(item, Flow) else evaluated(item),
+    )
+    if is_operator(layer):
+        return run_operator(layer, args)
+    if "training" in list(inspect.signature(layer.call).parameters)[len(args) :]:
+        kwargs["training"] = False
+    return [result for result in leaves(layer(*args, **kwargs)) if result is not None]
+
+
+@contextmanager
+def _state_kept(layer: Any) -> Iterator[None]:
+    """Even inference moves seeds, counters and the states of recurrent layers."""
+    states = [getattr(member, "states", None) for member in (layer, *sublayers(layer))]
+    variables = [x for x in leaves([list(layer.variables), states]) if hasattr(x, "assign")]
+    before = [(x, np.array(x.numpy())) for x in variables if not x.trainable or _is_in(x, states)]
+    try:
+        yield
+    finally:
+        for variable, array in before:
+            variable.assign(array)
+
+
+def _is_in(variable: Any, nest: Any) -> bool:
+    return any(variable is item for item in leaves(nest))

@@ -1,0 +1,138 @@
+"""Measured time from ONNX Runtime's profiler, mapped back to the nodes that the author wrote."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ...analysis.compare import compare_models
+from ...ir import Model, ModelError, Node
+from ...readers import load
+from ...readers.onnx import onnx_source
+from .optimizing import optimize_model
+from .sessions import open_session, session_options
+
+RUNS = 7
+_SUFFIX = "_kernel_time"
+_HEAVY = ("linear", "conv", "attention", "recurrent")
+
+Kernel = tuple[str, str]
+"""A name and an operator type."""
+
+
+@dataclass
+class Timing:
+    """In microseconds, each the median over runs."""
+
+    total: float
+    runs: int
+    by_node: defaultdict[Node, float] = field(default_factory=lambda: defaultdict(float))
+    absorbed: set[Node] = field(default_factory=set)
+    """Nodes of a fused kernel whose time is on its other nodes."""
+
+    @property
+    def unplaced(self) -> float:
+        return max(round(self.total - sum(self.by_node.values()), 3), 0)
+
+
+def measure_time(model: Model, inputs: Mapping[str, Any]) -> Timing:
+    proto = onnx_source(optimize_model(model, "extended")).proto()
+    for index, node in enumerate(proto.graph.node):
+        node.name = node.name or f"unnamed {index}"  # The profiler knows kernels by name.
+    executed = load(proto)
+    options = session_options("none")
+    options.enable_profiling = True
+    with TemporaryDirectory(prefix="graphview-") as folder:
+        options.profile_file_prefix = str(Path(folder, "profile"))
+        session = open_session(executed, options)
+        try:
+            for _ in range(RUNS):
+                session.run(None, dict(inputs))
+        except Exception as error:  # The runtime's errors share no other base class.
+            raise ModelError(
+                f"{model.name} fails when it is timed: {str(error).strip()} "
+                "Pass other dims, or call view.run(inputs) first."
+            ) from error
+        finally:
+            path = session.end_profiling()
+        return _place(_read_kernels(Path(path)), _origins(model, executed))
+
+
+def read_time(model: Model, profile: str | os.PathLike[str]) -> Timing:
+    """A profile does not say how the model was optimised, so the level that fits best wins."""
+    onnx_source(model)
+    kernels = _read_kernels(Path(profile))
+    timings = []
+    for origins in _possible_origins(model):
+        timings.append(_place(kernels, origins))
+        if not timings[-1].unplaced:
+            break
+    best = min(timings, key=lambda timing: timing.unplaced)
+    if not best.by_node:
+        raise ModelError(
+            f"No kernel in {Path(profile).name} belongs to {model.name}. "
+            "Pass a profile of this model, or leave profile out to measure it now."
+        )
+    return best
+
+
+def _read_kernels(path: Path) -> dict[Kernel, list[float]]:
+    advice = "Pass the file that session.end_profiling() names, after at least one run."
+    durations: defaultdict[Kernel, list[float]] = defaultdict(list)
+    try:
+        events = json.loads(path.read_bytes().decode("utf-8-sig"))
+        timed = [event for event in events if event.get("name", "").endswith(_SUFFIX)]
+        busy_until: dict[object, float] = {}
+        for event in sorted(timed, key=lambda event: (event["ts"], -event["dur"])):
+            # The kernels of a loop or a branch lie within their owner's time.
+            if event["ts"] >= busy_until.get(event.get("tid"), 0):
+                busy_until[event.get("tid")] = event["ts"] + event["dur"]
+                kernel = event["name"].removesuffix(_SUFFIX), event["args"]["op_name"]
+                durations[kernel].append(float(event["dur"]))
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise ModelError(f"{path.name} is no whole ONNX Runtime profile. {advice}") from error
+    if not durations:
+        raise ModelError(f"{path.name} times no kernel. {advice}")
+    return durations
+
+
+def _possible_origins(model: Model) -> Iterator[dict[Kernel, list[Node]]]:
+    # The runtime calls a nameless node by its type and its position among the kernels.
+    kernels = [node for node in model.main.nodes if node.op != "Constant"]
+    own = {(n.name or f"{n.op}_{index}", n.op): [n] for index, n in enumerate(kernels)}
+    yield own
+    for level in ("extended", "all", "basic"):
+        with suppress(ModelError, ImportError):  # Without the runtime, names alone place a part.
+            yield own | _origins(model, optimize_model(model, level))
+
+
+def _origins(model: Model, executed: Model) -> dict[Kernel, list[Node]]:
+    comparison = compare_models(model, executed)
+    origins = {new: [old] for new, old in comparison.matches.pairs.items()}
+    for new, replaced in comparison.fused:
+        origins[new] = [old for old in replaced if old not in comparison.static] or list(replaced)
+    return {(new.name, new.op): old for new, old in origins.items() if new.graph is executed.main}
+
+
+def _place(kernels: Mapping[Kernel, list[float]], origins: Mapping[Kernel, list[Node]]) -> Timing:
+    medians = {kernel: median(durations) for kernel, durations in kernels.items()}
+    timing = Timing(sum(medians.values()), max(map(len, kernels.values()), default=0))
+    for kernel, duration in medians.items():
+        nodes = origins.get(kernel, [])
+        bearers = (
+            [node for node in nodes if node.spec.category in _HEAVY]
+            or [node for node in nodes if node.spec.category not in ("layout", "constant")]
+            or nodes
+        )
+        for node in bearers:
+            timing.by_node[node] += duration / len(bearers)
+        timing.absorbed.update(set(nodes) - set(bearers))
+    return timing

@@ -1,0 +1,1 @@
+"""Models and stand-ins that several tests share."""
