@@ -6,7 +6,7 @@ from .analysis.compare import Comparison, compare_models
 from .analysis.cost import Cost
 from .analysis.dims import Dims, check_dims
 from .analysis.memory import MemoryPlan, plan_model
-from .gc_pause import collector_paused
+from .gc_pause import gc_paused
 from .ir import Model
 from .readers import load
 from .runtime.onnx.optimizing import optimize_model
@@ -15,14 +15,14 @@ from .runtime.onnx.optimizing import optimize_model
 def compare(before: object, after: object) -> Comparison:
     """Finds what was fused, added, removed and changed between two versions of a model."""
     old, new = load(before), load(after)
-    with collector_paused():
+    with gc_paused():
         return compare_models(old, new)
 
 
 def cost(source: object, *, dims: Dims | None = None) -> Cost:
     """Counts parameters, FLOPs and activation bytes. `dims` gives symbolic sizes their values."""
     model = load(source)
-    with collector_paused():
+    with gc_paused():
         return Cost(model, check_dims(model, dims))
 
 
@@ -36,5 +36,5 @@ def plan_memory(
 ) -> MemoryPlan:
     """Finds when each activation lives, and packs them into the memories of a target."""
     model = load(source)
-    with collector_paused():
+    with gc_paused():
         return plan_model(model, dims, target)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, get_args
 from . import export
 from .analysis.memory import MemoryPlan
 from .export.values import with_values
-from .gc_pause import collector_paused
+from .gc_pause import gc_paused
 from .ir import Model, Node
 from .runtime.observations import BUDGET
 from .runtime.run import Run
@@ -86,7 +86,7 @@ class GraphView(LiveWidget):
         self._inputs, self._signature = inputs, signature
         with Progress(_READING) as progress:
             model, versions = open_source(source, inputs=inputs, signature=signature)
-            with collector_paused():
+            with gc_paused():
                 progress.stage = _OUTLINING
                 scene = Scene(model, Options(self.plumbing, tensors, label))
                 progress.stage = _DRAWING
@@ -243,7 +243,7 @@ class GraphView(LiveWidget):
         with Progress(_READING) as progress:
             model, versions = open_source(source, inputs=inputs, signature=signature)
             progress.stage = _OUTLINING
-            with collector_paused():
+            with gc_paused():
                 scene = Scene(model, self._scene.options)
             progress.stage = _DRAWING
             with self._switching(scene, still_open(self._scene, scene, self.expanded)):

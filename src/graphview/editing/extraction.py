@@ -10,7 +10,7 @@ from ..analysis.compare.sides import Side
 from ..ir import CallTypes, Model, ModelError, Node, Value
 from ..ir.calls import Captures
 from ..readers.onnx import onnx_source
-from ..readers.onnx.tensors import TensorReader
+from ..readers.onnx.tensors import OnnxTensorReader
 from ..readers.onnx.types import write_type
 from .protos import Body, Locator, nested, tensors
 
@@ -40,7 +40,7 @@ def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
         tensor for tensor in whole.graph.sparse_initializer if tensor.values.name in read
     )
     part.functions.extend(_called(graph, whole))
-    reader = TensorReader([], source.path, lambda _warning: None)
+    reader = OnnxTensorReader([], source.path, lambda _warning: None)
     for tensor in filter(external_data_helper.uses_external_data, tensors(part)):
         tensor.CopyFrom(numpy_helper.from_array(reader.dense(tensor).numpy(), tensor.name))
     return part

@@ -11,9 +11,9 @@ from torch import fx
 
 from ..analysis.tracing import CallPath
 from ..ir import Model, ModelError
-from ..readers.pytorch.live.calling import Call
+from ..readers.pytorch.live.calling import ModuleArguments
 from ..readers.pytorch.live.evaluating import Branches, Evaluator
-from ..readers.pytorch.live.program import Program
+from ..readers.pytorch.live.program import TracedProgram
 from ..readers.pytorch.live.recording import PathRecorder
 from ..readers.pytorch.live.tensors import from_array, to_array
 from .contract import Feeds, Record, RunFailure
@@ -26,7 +26,7 @@ _OTHER_PATH = (
 
 def execute(model: Model, feeds: Feeds, record: Record) -> None:
     program = model.native
-    assert isinstance(program, Program)
+    assert isinstance(program, TracedProgram)
     for value in model.main.values.values():
         if value.is_constant and value.data is None and value.producer is None:
             raise ModelError(f"{value.name!r} holds no data. Load the model's weights to run it.")
@@ -69,7 +69,11 @@ def _argument(array: Any, example: object) -> Any:
 
 
 def _follow(
-    program: Program, module: torch.nn.Module, call: Call, tensors: list[Any], watch: Any
+    program: TracedProgram,
+    module: torch.nn.Module,
+    call: ModuleArguments,
+    tensors: list[Any],
+    watch: Any,
 ) -> None:
     """Calls the module itself, as a replay would take the drawn path whatever the inputs."""
     steps = (

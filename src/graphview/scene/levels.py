@@ -11,7 +11,7 @@ from ..ir.operators import port_names
 from ..outline import Group, Leaf
 from .captions import Captions, label_of, outputs_of
 from .changes import ChangeWriter
-from .places import Call, Place
+from .places import GraphCall, Place
 from .reach import partial_reach
 from .scene import Scene
 from .segments import Piece, body_values, pieces
@@ -109,7 +109,7 @@ class LevelWriter:
             self._changes.describe(box, place, types)
         return box
 
-    def _value(self, call: Call, value: Value) -> ValueInfo:
+    def _value(self, call: GraphCall, value: Value) -> ValueInfo:
         type_ = call.types(self.final).of(value)
         info: ValueInfo = {"id": value.id}
         origin = call.origin(value)

@@ -29,7 +29,7 @@ def is_color(text: object) -> bool:
 
 
 @dataclass(frozen=True)
-class Coloring:
+class OverlayRule:
     """An overlay before it is limited to the boxes that were sent."""
 
     name: str
@@ -52,7 +52,7 @@ class Coloring:
         return overlay
 
 
-def color_by_data(name: str, title: str, data: Mapping[Node, object]) -> Coloring:
+def color_by_data(name: str, title: str, data: Mapping[Node, object]) -> OverlayRule:
     """Numbers go on a scale, where a group shows its largest. Anything else names a class."""
     plain = {
         node: value.item() if isinstance(value, np.generic | np.ndarray) else value
@@ -69,11 +69,11 @@ def color_by_data(name: str, title: str, data: Mapping[Node, object]) -> Colorin
         largest: Tally[float | None] = Tally(
             finite.get, lambda values: max((v for v in values if v is not None), default=None)
         )
-        return Coloring(name, title, largest.of)
+        return OverlayRule(name, title, largest.of)
     return _color_by_class(name, title, {node: str(value) for node, value in plain.items()})
 
 
-def _color_by_class(name: str, title: str, labels: Mapping[Node, str]) -> Coloring:
+def _color_by_class(name: str, title: str, labels: Mapping[Node, str]) -> OverlayRule:
     common = sorted(label for label, _ in Counter(labels.values()).most_common(MAX_CLASSES))
     index = {label: at for at, label in enumerate(common)}
     classes: list[OverlayClass] = [
@@ -95,7 +95,7 @@ def _color_by_class(name: str, title: str, labels: Mapping[Node, str]) -> Colori
     def value_of(place: Place) -> int | None:
         return own(place.node) if place.node in labels and place.node else tally.of(place)
 
-    return Coloring(name, title, value_of, classes=classes)
+    return OverlayRule(name, title, value_of, classes=classes)
 
 
 @dataclass

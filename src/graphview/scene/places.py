@@ -13,7 +13,7 @@ from .findings import Findings, ObservedTypes
 from .wire import BoxKind
 
 
-class Call:
+class GraphCall:
     """One call of a graph. The main graph has a single call, without a caller."""
 
     def __init__(
@@ -86,7 +86,7 @@ class Place:
     __slots__ = ("_children", "_inner", "call", "id", "parent", "part", "role")
 
     def __init__(
-        self, id: str, call: Call, part: Part, parent: Place | None, role: str | None = None
+        self, id: str, call: GraphCall, part: Part, parent: Place | None, role: str | None = None
     ) -> None:
         self.id = id
         self.call = call
@@ -95,7 +95,7 @@ class Place:
         self.role = role
         """Set on the box of one body among several. Its part is then the calling leaf."""
         self._children: list[Place] | None = None
-        self._inner: Call | None = None
+        self._inner: GraphCall | None = None
 
     @property
     def node(self) -> Node | None:
@@ -130,7 +130,7 @@ class Place:
         return isinstance(self.part, Group) or (bool(self.bodies) and not self.is_recursive)
 
     @property
-    def inner(self) -> Call | None:
+    def inner(self) -> GraphCall | None:
         """The call that is drawn directly inside it."""
         if self._inner is None and len(self.bodies) == 1 and not self.is_recursive:
             caller = self if self.role is None else self.parent
@@ -138,7 +138,7 @@ class Place:
             (role,) = self.bodies
             outliner = self.call.outliner
             outline = outliner.of_body(self.call.outline, caller.node, role)
-            call = Call(outliner, outline, caller, role)
+            call = GraphCall(outliner, outline, caller, role)
             call.frame = self
             self._inner = call
         return self._inner
@@ -157,7 +157,7 @@ class Place:
                 ]
         return self._children
 
-    def inner_calls(self) -> list[Call]:
+    def inner_calls(self) -> list[GraphCall]:
         frames = self.children if len(self.bodies) > 1 else [self]
         return [frame.inner for frame in frames if frame.inner]
 

@@ -13,7 +13,7 @@ from ..ir import Node
 from ..ir.operators import port_names
 from .captions import outputs_of
 from .findings import Drift, PathIds, path_ids
-from .overlays import Coloring
+from .overlays import OverlayRule
 from .places import Place
 from .scene import Scene
 from .text import plural
@@ -28,13 +28,13 @@ _RED, _ORANGE, _AMBER = "#e5484d", "#e8792b", "#c99700"
 _INFINITE, _NAN = 1.0, 2.0
 
 
-class Symptoms:
+class RunOverlays:
     """The overlays, marks and reports of one scene's findings."""
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._id = scene.findings.id if scene.findings.run else None
-        self.colorings: dict[str, Coloring] = {}
+        self.colorings: dict[str, OverlayRule] = {}
         self.reports: list[RunReport] = []
         self._marks: list[tuple[str, Place]] = []
         if (run := scene.findings.run) is not None:
@@ -74,8 +74,8 @@ class Symptoms:
             if "float" in run.observed[key].dtype
         }
         zeros = {key: 100 * each.zeros / each.size for key, each in found.items() if each.size}
-        self.colorings[MAGNITUDE] = Coloring(MAGNITUDE, "Magnitude", _Largest(peaks).of)
-        self.colorings[SPARSITY] = Coloring(SPARSITY, "Zeros", _Largest(zeros).of_results, "%")
+        self.colorings[MAGNITUDE] = OverlayRule(MAGNITUDE, "Magnitude", _Largest(peaks).of)
+        self.colorings[SPARSITY] = OverlayRule(SPARSITY, "Zeros", _Largest(zeros).of_results, "%")
 
     def _add_fault(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> None:
         at = self._place_of(path_ids(fault.path), fault.node)
@@ -109,7 +109,7 @@ class Symptoms:
             rank = worst.of(place)
             return None if rank is None else 2 if rank == _NAN else 3
 
-        self.colorings[FAULT] = Coloring(
+        self.colorings[FAULT] = OverlayRule(
             FAULT, title, class_of, classes=classes[: 2 + 2 * bool(spread)]
         )
 
@@ -132,7 +132,7 @@ class Symptoms:
 
     def _add_drift(self, drift: Drift) -> None:
         percents = {key: 100 * e for key, e in drift.by_value.items() if math.isfinite(e)}
-        self.colorings[DRIFT] = Coloring(DRIFT, "Drift", _Largest(percents).of, "%")
+        self.colorings[DRIFT] = OverlayRule(DRIFT, "Drift", _Largest(percents).of, "%")
         # The summary's sentences end with its verdict, and its tables are the colours here.
         *notes, headline = takewhile(lambda line: line.endswith("."), drift.summary.splitlines())
         at = self._place_of(path_ids(drift.first_path), drift.first)

@@ -12,7 +12,7 @@ from ..ir import Graph, Model, Node
 from ..ir.calls import insides, reachable_graphs
 from ..outline import Outliner
 from .findings import Findings
-from .places import Call, Place
+from .places import GraphCall, Place
 from .tally import Tally
 from .text import Symbols
 from .weights import Weights
@@ -41,7 +41,7 @@ class Scene:
         self.model = model
         self.options = options
         outliner = Outliner(plumbing=options.plumbing, tensors=options.tensors)
-        self.main = Call(outliner, outliner.of_main(model.main))
+        self.main = GraphCall(outliner, outliner.of_main(model.main))
         self.findings = self.main.findings = findings or Findings()
         self.root = self.main.frame
         self.influence = Influence(outliner.captures)
@@ -63,8 +63,8 @@ class Scene:
         # All at once, so that a faulty function fails in the caller's cell.
         label = options.label
         self.labels = {node: label(node) for node in self.nodes} if label else {}
-        self._calls: dict[Graph, list[Call]] = {model.main: [self.main]}
-        self._first_calls: dict[Graph, Call | None] = {}
+        self._calls: dict[Graph, list[GraphCall]] = {model.main: [self.main]}
+        self._first_calls: dict[Graph, GraphCall | None] = {}
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -110,14 +110,14 @@ class Scene:
         """The box that stands for the node, at each call."""
         return [call.place(call.outline.leaf_of[node]) for call in self.calls_of(node.graph)]
 
-    def calls_of(self, graph: Graph) -> list[Call]:
+    def calls_of(self, graph: Graph) -> list[GraphCall]:
         if graph not in self._calls:
             if self._call_count(graph) > MAX_OPEN_BOXES:
                 raise too_many_boxes()
             self._calls[graph] = list(self._find_calls(graph))
         return self._calls[graph]
 
-    def first_call_of(self, graph: Graph) -> Call | None:
+    def first_call_of(self, graph: Graph) -> GraphCall | None:
         """None if nothing calls it, or if its calls are past the limit."""
         if graph not in self._first_calls:
             try:
@@ -130,7 +130,7 @@ class Scene:
         counter: Tally[int] = Tally(lambda node: list(insides(node).values()).count(graph), sum)
         return counter.of_graph(self.model.main)
 
-    def _find_calls(self, graph: Graph) -> Iterator[Call]:
+    def _find_calls(self, graph: Graph) -> Iterator[GraphCall]:
         """Descends only through the nodes that lead to `graph`."""
         leads: defaultdict[Graph, dict[Node, None]] = defaultdict(dict)
         wanted = [graph]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..ir import Value
 from ..ir.calls import arguments, results
 from ..outline import Group, Wire
-from .places import Call, Place
+from .places import GraphCall, Place
 
 
 class Piece(NamedTuple):
@@ -33,7 +33,7 @@ def pieces(level: Place) -> list[Piece]:
     return list(_to_bodies(level))
 
 
-def _in_group(level: Place, group: Group, body: Call | None) -> Iterator[Piece]:
+def _in_group(level: Place, group: Group, body: GraphCall | None) -> Iterator[Piece]:
     """`body` is given when the group is all of a body, whose frame has the caller's ports."""
     children = level.children
     starts = [child.part.start for child in children]

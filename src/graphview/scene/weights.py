@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable
 from ..ir import Graph, Node, Value, element_count
 from ..ir.calls import arguments, insides
 from ..outline import Group, Leaf
-from .places import Call, Place
+from .places import GraphCall, Place
 
 
 class Weights:
@@ -53,7 +53,7 @@ class Weights:
         return found
 
 
-def _resolve(call: Call, values: Iterable[Value]) -> set[Value]:
+def _resolve(call: GraphCall, values: Iterable[Value]) -> set[Value]:
     origins = map(call.origin, values) if call.caller else values
     return {value for value in origins if value.role == "weight"}
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Container
 from typing import Any
 
-from ..scene.overlays import Coloring, Highlights
+from ..scene.overlays import Highlights, OverlayRule
 from ..scene.packing import pack
 from ..scene.scene import Scene
 from ..scene.wire import Decorations
@@ -32,8 +32,8 @@ class Feed:
 
     def __init__(self, widget: Any, scene: Scene, expanded: Container[str]) -> None:
         self.highlights = Highlights()
-        self.colorings: dict[str, Coloring] = {}
-        self.painters: dict[str, Callable[[Scene], Coloring]] = {}
+        self.colorings: dict[str, OverlayRule] = {}
+        self.painters: dict[str, Callable[[Scene], OverlayRule]] = {}
         """By name, how to make a colouring again for another scene."""
         self.teaching = Teaching(scene)
         self.lock = threading.RLock()
@@ -102,14 +102,14 @@ class Feed:
         with self.lock:
             self._widget._decorations = pack(self.decorations_for(self._held, self.colorings))
 
-    def decorations_for(self, held: Holdings, colorings: dict[str, Coloring]) -> Decorations:
+    def decorations_for(self, held: Holdings, colorings: dict[str, OverlayRule]) -> Decorations:
         is_painted = colorings or self.highlights != Highlights()
         places = held.places() if is_painted else []
         decorations: Decorations = {
             "overlays": [coloring.over(places) for coloring in colorings.values()],
             "highlights": self.highlights.over(held.scene, places),
         }
-        held.symptoms.decorate(decorations, held.places)
+        held.run_overlays.decorate(decorations, held.places)
         self.teaching.on(held.scene).decorate(decorations)
         return decorations
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ..scene.levels import LevelWriter
 from ..scene.places import Place
-from ..scene.run_overlays import Symptoms
+from ..scene.run_overlays import RunOverlays
 from ..scene.scene import Scene
 from ..scene.wire import Level, Snapshot
 
@@ -22,7 +22,7 @@ class Holdings:
         self.scene = scene
         self.final = final
         self.levels: dict[str, Level] = {}
-        self.symptoms = Symptoms(scene)
+        self.run_overlays = RunOverlays(scene)
         self._frames: dict[str, Place] = {}
         self._writer = LevelWriter(scene, final=final)
         self._summary = self._writer.summary()

@@ -13,7 +13,7 @@ import traitlets
 
 from .. import export
 from ..analysis.memory import MemoryPlan
-from ..gc_pause import collector_paused
+from ..gc_pause import gc_paused
 from ..ir import Model
 from ..scene.places import Place
 from ..scene.scene import Scene
@@ -204,7 +204,7 @@ class LiveWidget(anywidget.AnyWidget):
         if not self._live_feed or change["new"] == self._scene.options.plumbing:
             return
         try:
-            with collector_paused():
+            with gc_paused():
                 options = replace(self._scene.options, plumbing=change["new"])
                 scene = Scene(self.model, options, self._scene.findings)
             with self._switching(scene, list(self.expanded)):

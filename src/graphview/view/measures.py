@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from ..analysis.cost import Amounts, Meter
 from ..analysis.dims import Dims, check_dims, input_names, sizes_given
 from ..ir import Model, Value
-from ..scene.overlays import Coloring
-from ..scene.places import Call, Place
+from ..scene.overlays import OverlayRule
+from ..scene.places import GraphCall, Place
 from ..scene.scene import Scene
 from ..scene.tally import Tally
 from ..scene.wire import Overlay
@@ -24,13 +24,13 @@ COUNTED = ("flops", "memory")
 TIME = "time"
 UNCOUNTED = "uncounted"
 
-Painter = Callable[[Scene], Coloring]
+Painter = Callable[[Scene], OverlayRule]
 """Colours any scene, so that the colouring outlives an update."""
 Inputs = Mapping[Value, Any]
 
 
 @dataclass(frozen=True)
-class Measured(Coloring):
+class Measured(OverlayRule):
     """A colouring whose values add up to a total."""
 
     total: float = 0
@@ -95,11 +95,11 @@ def _chosen(model: Model, given: Dims, ran: Dims) -> tuple[dict[str, int], str]:
     return sizes, f" at {'; '.join(parts)}" if parts else ""
 
 
-def _counted(scene: Scene, name: str, dims: Dims, at: str) -> Coloring:
+def _counted(scene: Scene, name: str, dims: Dims, at: str) -> OverlayRule:
     main = Meter.of_model(scene.model, dims)
 
     @cache
-    def meter_of(call: Call) -> Meter | None:
+    def meter_of(call: GraphCall) -> Meter | None:
         if call.caller is None:
             return main
         outer = meter_of(call.caller.call)
@@ -136,13 +136,13 @@ def _counted(scene: Scene, name: str, dims: Dims, at: str) -> Coloring:
     return Measured(name, title + at, value_of, unit, total=total, note=note, flag_of=flag_of)
 
 
-def _is_fused(call: Call) -> bool:
+def _is_fused(call: GraphCall) -> bool:
     return any(
         node.bodies.get(role, call.outline.graph).kind == "fusion" for node, role in call.path
     )
 
 
-def _timed(scene: Scene, timing: Timing, at: str) -> Coloring:
+def _timed(scene: Scene, timing: Timing, at: str) -> OverlayRule:
     def add(values: Iterable[float | None]) -> float | None:
         known = [value for value in values if value is not None]
         return sum(known) if known else None

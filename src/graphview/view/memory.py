@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from ..analysis.dims import Dims
 from ..analysis.memory import MemoryPlan, plan_model
 from ..analysis.tracing import CallPath
-from ..gc_pause import collector_paused
+from ..gc_pause import gc_paused
 from ..ir import Node
 from ..scene.packing import pack
-from ..scene.places import Call, Place
+from ..scene.places import GraphCall, Place
 from ..scene.scene import Scene
 from ..scene.wire import MemoryChart, MemoryTensor
 
@@ -22,7 +22,7 @@ _ROOMY_HEIGHT = 800
 
 
 def show_memory(view: LiveWidget, dims: Dims | None, target: str) -> MemoryPlan:
-    with collector_paused():
+    with gc_paused():
         plan = plan_model(view.model, dims, target)
     with view._feed.lock, view.hold_sync():
         if not view._memory and view.height < _ROOMY_HEIGHT:
@@ -88,7 +88,7 @@ class _Boxes:
     def __init__(self, scene: Scene) -> None:
         self.rows: list[tuple[str, int]] = []
         self._indices: dict[Place, int] = {}
-        self._calls: dict[CallPath, Call | None] = {(): scene.main}
+        self._calls: dict[CallPath, GraphCall | None] = {(): scene.main}
 
     def of_node(self, node: Node, path: CallPath) -> int:
         return self.index(self._place(node, path))

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..analysis.dims import Dims
 from ..ir import Node
-from ..scene.overlays import Coloring, color_by_data
+from ..scene.overlays import OverlayRule, color_by_data
 from ..scene.scene import Scene
 from ..scene.targets import Targets
 from .measures import COUNTED, TIME, Inputs, painter_for
@@ -56,7 +56,7 @@ def _last_inputs(widget: Any) -> Inputs:
     return {value: run[value] for value in run.model.main.inputs if value in run}
 
 
-def custom_coloring(scene: Scene, data: NodeData) -> Coloring:
+def custom_coloring(scene: Scene, data: NodeData) -> OverlayRule:
     if callable(data):
         name = getattr(data, "__name__", "")
         title = name.replace("_", " ") if name.isidentifier() else "your data"

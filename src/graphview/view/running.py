@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..gc_pause import collector_paused
+from ..gc_pause import gc_paused
 from ..runtime.run import Run, run_model
 from ..scene.findings import Drift, Findings
 from ..scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY
@@ -57,17 +57,17 @@ def forget_findings(view: LiveWidget, before: Scene) -> None:
     if before.findings is view._scene.findings:
         return
     before.findings.release()
-    if view._color in NAMES and view._color not in view._feed.held.symptoms.colorings:
+    if view._color in NAMES and view._color not in view._feed.held.run_overlays.colorings:
         view._color = "category"
 
 
 def _show(view: GraphView, findings: Findings, color: str) -> None:
-    with collector_paused():
+    with gc_paused():
         scene = Scene(view.model, view._scene.options, findings)
     with view._switching(scene, list(view.expanded)):
-        symptoms = view._feed.held.symptoms
-        if color in symptoms.colorings:
+        run_overlays = view._feed.held.run_overlays
+        if color in run_overlays.colorings:
             view._color = color
-        if way := symptoms.reports[-1]["way"]:
+        if way := run_overlays.reports[-1]["way"]:
             view.select(way[-1])
             view.reveal(way[-1])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..analysis.compare import Comparison, annotate
-from ..gc_pause import collector_paused
+from ..gc_pause import gc_paused
 from ..ir import Model
 from ..readers import load
 
@@ -11,6 +11,6 @@ from ..readers import load
 def to_model(source: object, inputs: object = None, signature: str | None = None) -> Model:
     """A comparison's models are read already, so `inputs` and `signature` do not concern it."""
     if isinstance(source, Comparison):
-        with collector_paused():
+        with gc_paused():
             return annotate(source).model
     return load(source, inputs=inputs, signature=signature)

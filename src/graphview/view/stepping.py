@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from traitlets import TraitError
 
-from ..gc_pause import collector_paused
+from ..gc_pause import gc_paused
 from ..scene.opening import still_open
 from ..scene.scene import Scene
 from .versions import Versions
@@ -37,7 +37,7 @@ def show_version(view: LiveWidget, index: int) -> None:
         return
     try:
         model = versions.model(index)
-        with collector_paused():
+        with gc_paused():
             scene = Scene(model, view._scene.options)
         opened = [*view.expanded, *still_open(view._scene, scene, view.expanded)]
         with view._switching(scene, list(dict.fromkeys(opened))):

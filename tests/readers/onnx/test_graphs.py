@@ -5,7 +5,8 @@ from onnx import TensorProto, defs, helper
 from support.onnx_text import control_flow, parse
 
 from graphview.ir import Binding, ModelError
-from graphview.readers import limits, load
+from graphview.readers import load
+from graphview.readers.common import limits
 
 
 def test_bodies_bindings_and_captures():

@@ -7,7 +7,7 @@ import re
 
 from ..dims import itemsize
 from .arena import Arena
-from .schedule import Schedule, Step
+from .schedule import Schedule, ScheduleStep
 from .target import Footprint, Footprints, Target
 
 LINE_BYTES = 64
@@ -64,7 +64,7 @@ def _measure(schedule: Schedule) -> Footprints:
     return footprints
 
 
-def _axes(step: Step, rank: int, is_output: bool) -> str:
+def _axes(step: ScheduleStep, rank: int, is_output: bool) -> str:
     """A letter for each axis: b for the batch, f for the channels, 0 and 1 for the rest."""
     attrs, spatial = {**step.node.spec.defaults, **step.attrs}, "01"[: rank - 2]
     if labels := re.fullmatch(r"(\w+)_\w+->(\w+)", str(attrs.get("dim_labels"))):

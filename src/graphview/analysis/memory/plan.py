@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...ir import Model, Node, Value
-from .schedule import Activation, Step
+from .schedule import Activation, ScheduleStep
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +55,7 @@ class MemoryPlan:
     """Tensors whose size is not known before a run. They take memory that `peak` lacks."""
     notes: tuple[str, ...]
     _model: Model
-    _steps: tuple[Step, ...]
+    _steps: tuple[ScheduleStep, ...]
 
     @property
     def peak(self) -> int:

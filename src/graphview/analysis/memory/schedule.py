@@ -35,7 +35,7 @@ class Activation:
 
 
 @dataclass(eq=False, slots=True)
-class Step:
+class ScheduleStep:
     node: Node
     path: CallPath
     attrs: Mapping[str, Any]
@@ -66,7 +66,7 @@ class _Call:
 
 class Schedule:
     def __init__(self, model: Model, dims: Dims) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[ScheduleStep] = []
         self.activations: list[Activation] = []
         self.notes: dict[str, None] = {}
         self._dims = dims
@@ -135,7 +135,9 @@ class Schedule:
 
     def _execute(self, node: Node, call: _Call) -> None:
         index = len(self.steps)
-        step = Step(node, call.path, call.types.attrs(node), list(map(call.get, node.inputs)))
+        step = ScheduleStep(
+            node, call.path, call.types.attrs(node), list(map(call.get, node.inputs))
+        )
         self.steps.append(step)
         reads = [found for value in self._captures.reads(node) if (found := call.get(value))]
         for value in node.outputs:

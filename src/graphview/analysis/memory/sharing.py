@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .schedule import Activation, Schedule, Step
+from .schedule import Activation, Schedule, ScheduleStep
 from .target import Footprints
 
 Hosts = dict[Activation, tuple[Activation, int]]
@@ -35,7 +35,7 @@ def find_hosts(schedule: Schedule, footprints: Footprints) -> Hosts:
     return hosts
 
 
-def _slices(step: Step, footprints: Footprints, hosts: Hosts) -> Hosts:
+def _slices(step: ScheduleStep, footprints: Footprints, hosts: Hosts) -> Hosts:
     """Empty unless every input can be written straight into its place in the output."""
     result = step.outputs[0]
     whole = footprints[result]
@@ -57,7 +57,7 @@ def _slices(step: Step, footprints: Footprints, hosts: Hosts) -> Hosts:
     return slices if offset == whole.size else {}
 
 
-def _is_contiguous(part: Activation, step: Step) -> bool:
+def _is_contiguous(part: Activation, step: ScheduleStep) -> bool:
     """A part is one run of bytes only if every axis before the joined one has size 1."""
     own, whole = part.shape, step.outputs[0].shape
     if own is None or whole is None:

@@ -13,7 +13,7 @@ import numpy as np
 from ...ir import Category, OpSpec, Type
 from ..common.limits import MAX_NESTING, check_operator_count, too_deep
 from ..pytorch.aten import aten_spec
-from .parts import Description, Handle, Operator, constant, parse_type
+from .parts import BuilderOperator, Description, Handle, constant, parse_type
 
 Inputs = Sequence[Any] | Mapping[str, Any]
 Outputs = str | Sequence[str | None] | Mapping[str, str | None] | None
@@ -159,7 +159,7 @@ class Builder:
             for port, type_ in zip(ports, types, strict=True)
         )
         self._graph.values.update(dict.fromkeys(filter(None, inputs + outputs)))
-        operator = Operator(op, name, inputs, outputs, self._scope, spec, copied, body)
+        operator = BuilderOperator(op, name, inputs, outputs, self._scope, spec, copied, body)
         self._graph.operators.append(operator)
         return outputs
 

@@ -27,7 +27,7 @@ class Handle:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Operator:
+class BuilderOperator:
     op: str
     name: str
     inputs: tuple[Handle | None, ...]
@@ -45,7 +45,7 @@ class Description:
     values: dict[Handle, None] = field(default_factory=dict)
     inputs: list[Handle] = field(default_factory=list)
     outputs: list[Handle] = field(default_factory=list)
-    operators: list[Operator] = field(default_factory=list)
+    operators: list[BuilderOperator] = field(default_factory=list)
     classes: dict[tuple[str, ...], str] = field(default_factory=dict)
     depth: int = 0
     """How many levels of calls lie below it."""

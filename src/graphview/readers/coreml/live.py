@@ -8,7 +8,7 @@ from typing import Any
 
 from ...ir import UNKNOWN, Tensor, Type
 from ..common.limits import MAX_NESTING, too_deep
-from .mil import Block, Operation, Origin, Variable
+from .mil import Block, ModuleOrigin, Operation, Variable
 from .tensors import checked, container
 
 
@@ -16,10 +16,10 @@ def live_function(function: Any) -> Block:
     return _block(function, function.inputs.values(), _Names(), 0)
 
 
-def origins_in(program: Any) -> dict[str, Origin]:
+def origins_in(program: Any) -> dict[str, ModuleOrigin]:
     """By operation name. A converted model keeps its program, which knows more than its file."""
 
-    def walk(block: Any) -> Iterator[tuple[str, Origin]]:
+    def walk(block: Any) -> Iterator[tuple[str, ModuleOrigin]]:
         for op in block.operations:
             if origin := _origin(op):
                 yield op.name, origin
@@ -103,9 +103,9 @@ def _type(mil_type: Any) -> Type:
     return UNKNOWN
 
 
-def _origin(op: Any) -> Origin | None:
+def _origin(op: Any) -> ModuleOrigin | None:
     recorded = {source.name: levels for source, levels in op.scopes.items()}
     # The last level is the operation itself.
     scope = tuple(recorded.get("TORCHSCRIPT_MODULE_NAME", ())[:-1])[:MAX_NESTING]
     classes = tuple(recorded.get("TORCHSCRIPT_MODULE_TYPE", ())[:-1])
-    return Origin(scope, classes if len(classes) == len(scope) else ()) if scope else None
+    return ModuleOrigin(scope, classes if len(classes) == len(scope) else ()) if scope else None

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from ...ir import Tensor, Type
 from .package import Blobs
-from .schema import Damage
+from .schema import CoremlDamage
 from .tensors import constant, value_type
 
 Variable = tuple[str, Type]
 
 
-class Origin(NamedTuple):
+class ModuleOrigin(NamedTuple):
     """The modules around an operation, where the converter recorded them."""
 
     scope: tuple[str, ...]
@@ -28,7 +28,7 @@ class Operation(NamedTuple):
     outputs: list[Variable]
     attributes: dict[str, Tensor]
     blocks: list[Block]
-    origin: Origin | None
+    origin: ModuleOrigin | None
 
 
 class Block(NamedTuple):
@@ -37,7 +37,7 @@ class Block(NamedTuple):
     outputs: list[str]
 
 
-def saved_function(function: Any, blobs: Blobs, origins: Mapping[str, Origin]) -> Block:
+def saved_function(function: Any, blobs: Blobs, origins: Mapping[str, ModuleOrigin]) -> Block:
     def variables(protos: Any) -> list[Variable]:
         return [(proto.name, value_type(proto.type)) for proto in protos]
 
@@ -59,5 +59,5 @@ def saved_function(function: Any, blobs: Blobs, origins: Mapping[str, Origin]) -
         return Operation(proto.type, name, arguments, outputs, attributes, blocks, origin)
 
     if function.opset not in function.block_specializations:
-        raise Damage(f"a function has no block for its opset {function.opset!r}")
+        raise CoremlDamage(f"a function has no block for its opset {function.opset!r}")
     return block(function.block_specializations[function.opset], function.inputs)

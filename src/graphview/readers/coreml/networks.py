@@ -17,7 +17,7 @@ from ...ir import UNKNOWN, Binding, Graph, GraphBuilder, ModelBuilder, Type, Val
 from ..common.lazy import LazyMapping
 from ..common.limits import check_operator_count
 from .programs import scope_in
-from .schema import Damage, enum_name, settings
+from .schema import CoremlDamage, enum_name, settings
 from .specs import spec_of
 from .tensors import checked, feature_type
 from .weights import weights_in
@@ -55,7 +55,7 @@ def fill_network(model: ModelBuilder, graph: GraphBuilder, spec: Any, kind: str)
 
 def blob(known: Mapping[str, Value], name: str) -> Value:
     if name not in known:
-        raise Damage(f"nothing writes {name!r}")
+        raise CoremlDamage(f"nothing writes {name!r}")
     return known[name]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...ir import ModelError
 from ..common.source import StampedFile
-from .schema import Damage
+from .schema import CoremlDamage
 
 # A marker, the element type, the data's length and the data's offset.
 _BLOB_HEADER = struct.Struct("<IIQQ")
@@ -23,9 +23,9 @@ def model_file(package: Path) -> Path:
         relative = manifest["itemInfoEntries"][manifest["rootModelIdentifier"]]["path"]
         path = Path(os.path.normpath(package / "Data" / relative))
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        raise Damage("its Manifest.json is missing or names no model") from None
+        raise CoremlDamage("its Manifest.json is missing or names no model") from None
     if not path.is_relative_to(os.path.normpath(package)) or not os.path.isfile(path):
-        raise Damage(f"the package does not hold {relative}")
+        raise CoremlDamage(f"the package does not hold {relative}")
     return path
 
 

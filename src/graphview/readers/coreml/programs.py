@@ -19,8 +19,8 @@ from ...ir import (
 )
 from ..common.lazy import LazyMapping
 from ..common.limits import MAX_NESTING, check_operator_count
-from .mil import Block, Operation, Origin
-from .schema import Damage
+from .mil import Block, ModuleOrigin, Operation
+from .schema import CoremlDamage
 from .specs import spec_of
 
 # A file keeps arguments in no order. These lead, and the rest follow by name.
@@ -109,7 +109,7 @@ class _Writer:
             bodies[label], bindings[label] = body.graph, _bind(operation, label, block, len(ports))
         outputs = [self._output(graph, operation, *output) for output in operation.outputs]
         known.update((value.name, value) for value in outputs)
-        origin = operation.origin or Origin(scope_in(operation.name))
+        origin = operation.origin or ModuleOrigin(scope_in(operation.name))
         for depth, name in enumerate(origin.classes, 1):
             graph.scope_classes[origin.scope[:depth]] = name
         graph.node(
@@ -141,7 +141,7 @@ class _Writer:
 
 def _look_up(known: ChainMap[str, Value], name: str) -> Value:
     if name not in known:
-        raise Damage(f"nothing defines the variable {name!r}")
+        raise CoremlDamage(f"nothing defines the variable {name!r}")
     return known[name]
 
 

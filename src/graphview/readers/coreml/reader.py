@@ -12,11 +12,11 @@ from ...ir import GraphBuilder, Model, ModelBuilder
 from ..common.lazy import LazyMapping
 from ..common.source import Source, StampedFile
 from .live import live_function, origins_in
-from .mil import Block, Origin, saved_function
+from .mil import Block, ModuleOrigin, saved_function
 from .networks import blob, fill_network
 from .package import Blobs, model_file
 from .programs import fill_function
-from .schema import Damage, model_class, settings
+from .schema import CoremlDamage, model_class, settings
 from .tensors import feature_type
 
 
@@ -35,7 +35,7 @@ def read(source: Source) -> Model:
             _Filler(model, Blobs(folder, model.warn), origins).top(spec, source)
     except (DecodeError, UnicodeDecodeError):
         raise source.damaged("Core ML", "its protobuf cannot be parsed") from None
-    except Damage as damage:
+    except CoremlDamage as damage:
         raise source.damaged("Core ML", str(damage)) from None
     return model.finish(native=source)
 
@@ -58,7 +58,7 @@ def _specification(source: Source) -> tuple[Any, Path | None]:
 def _entry(names: Iterable[str], default: str) -> str:
     ordered = sorted(names, key=lambda name: (name != default, name != "main", name))
     if not ordered:
-        raise Damage("its program has no function")
+        raise CoremlDamage("its program has no function")
     return ordered[0]
 
 
@@ -81,7 +81,9 @@ def _functions(
 
 
 class _Filler:
-    def __init__(self, model: ModelBuilder, blobs: Blobs, origins: Mapping[str, Origin]) -> None:
+    def __init__(
+        self, model: ModelBuilder, blobs: Blobs, origins: Mapping[str, ModuleOrigin]
+    ) -> None:
         self._model = model
         self._blobs = blobs
         self._origins = origins
@@ -149,5 +151,5 @@ class _Filler:
 def _kind(spec: Any) -> str:
     kind: str | None = spec.WhichOneof("Type")
     if kind is None:
-        raise Damage("it holds no kind of model that this coremltools knows")
+        raise CoremlDamage("it holds no kind of model that this coremltools knows")
     return kind

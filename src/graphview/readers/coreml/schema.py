@@ -21,7 +21,7 @@ _INSTALL = (
 )
 
 
-class Damage(Exception):
+class CoremlDamage(Exception):
     """What is wrong with a model, as a clause."""
 
 

@@ -35,7 +35,7 @@ class HloShape:
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class InstructionOrigin:
     """The framework's operation that an instruction was made from."""
 
     op_type: str = ""
@@ -57,7 +57,7 @@ class Instruction:
     """By role."""
     after: list[Instruction] = field(default_factory=list)
     literal: Tensor | None = None
-    origin: Origin = Origin()
+    origin: InstructionOrigin = InstructionOrigin()
 
 
 @dataclass(slots=True, eq=False)

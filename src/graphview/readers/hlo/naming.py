@@ -8,7 +8,7 @@ from typing import get_args
 
 from ...ir import Category
 from .catalogue import applied_operator, spec_of
-from .module import Computation, Instruction, Origin
+from .module import Computation, Instruction, InstructionOrigin
 
 _TITLE_OPERATORS = 3
 _GROUPED_EXPANSION = 4
@@ -124,7 +124,7 @@ def _split(op_name: str) -> tuple[str, ...]:
     return tuple(filter(None, names))
 
 
-def describe(origin: Origin) -> dict[str, str]:
+def describe(origin: InstructionOrigin) -> dict[str, str]:
     """The inspector's rows."""
     place = f"{origin.file}:{origin.line}" if origin.file and origin.line else origin.file
     rows = {

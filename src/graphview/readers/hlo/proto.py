@@ -13,9 +13,9 @@ from .module import (
     Computation,
     HloShape,
     Instruction,
+    InstructionOrigin,
     MalformedError,
     Module,
-    Origin,
     branch_roles,
     element_name,
 )
@@ -112,13 +112,15 @@ def _shape(proto: Any) -> HloShape:
     return HloShape(element_name(element), dims, tuple(proto.layout.minor_to_major), members)
 
 
-def _origin(metadata: Any, tables: Any) -> Origin:
+def _origin(metadata: Any, tables: Any) -> InstructionOrigin:
     frame = _row(tables.frames, metadata.frame)
     place = None if frame is None else _row(tables.places, frame.place)
     if place is None:
-        return Origin(metadata.op_type, metadata.op_name, metadata.file, metadata.line)
+        return InstructionOrigin(metadata.op_type, metadata.op_name, metadata.file, metadata.line)
     file, function = _row(tables.files, place.file), _row(tables.functions, place.function)
-    return Origin(metadata.op_type, metadata.op_name, file or "", place.line, function or "")
+    return InstructionOrigin(
+        metadata.op_type, metadata.op_name, file or "", place.line, function or ""
+    )
 
 
 def _row(table: Sequence[_T], number: int) -> _T | None:

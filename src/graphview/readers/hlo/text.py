@@ -7,7 +7,14 @@ from typing import Any, TypeVar
 
 from ..common.limits import check_operator_count
 from .literals import literal_from_text
-from .module import Computation, Instruction, Module, Origin, backend_config, branch_roles
+from .module import (
+    Computation,
+    Instruction,
+    InstructionOrigin,
+    Module,
+    backend_config,
+    branch_roles,
+)
 from .scanner import STRING, Scanner, decode, fields, unquote
 
 _T = TypeVar("_T")
@@ -154,14 +161,14 @@ class _Parser:
         else:
             instruction.attrs[key] = (fields if key == "frontend_attributes" else decode)(value)
 
-    def _origin(self, metadata: dict[str, Any]) -> Origin:
+    def _origin(self, metadata: dict[str, Any]) -> InstructionOrigin:
         def follow(row: object, key: str, table: str) -> Any:
             return self._tables.get((table, row.get(key))) if isinstance(row, dict) else None
 
         frame = follow(metadata, "stack_frame_id", "StackFrames")
         place = follow(frame, "file_location_id", "FileLocations")
         line = place.get("line") if isinstance(place, dict) else metadata.get("source_line")
-        return Origin(
+        return InstructionOrigin(
             str(metadata.get("op_type", "")),
             str(metadata.get("op_name", "")),
             str(follow(place, "file_name_id", "FileNames") or metadata.get("source_file", "")),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .network import Call, Flow, Weight, leaves
+from .network import LayerCall, LayerTensor, Weight, leaves
 
 _HIDDEN = ("name", "module", "registered_name", "shared_object_id", "build_config")
 
@@ -38,16 +38,16 @@ def plain(item: Any) -> Any:
 
 
 def holds_tensor(argument: Any) -> bool:
-    return any(isinstance(leaf, Flow | Weight) for leaf in leaves(argument))
+    return any(isinstance(leaf, LayerTensor | Weight) for leaf in leaves(argument))
 
 
-def settings(call: Call) -> dict[str, Any]:
+def settings(call: LayerCall) -> dict[str, Any]:
     """The layer's config, and the keywords of the call that are no tensors."""
     keywords = {k: v for k, v in call.kwargs.items() if v is not None and not holds_tensor(v)}
     return dict(plain({**call.layer.config, **keywords}))
 
 
-def attributes(call: Call) -> dict[str, Any]:
+def attributes(call: LayerCall) -> dict[str, Any]:
     given = {f"argument {i}": plain(x) for i, x in enumerate(call.args) if not holds_tensor(x)}
     items = (settings(call) | given).items()
     return {key: _shown(item) for key, item in items if key not in _HIDDEN and item is not None}

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...ir import UNKNOWN, Type
 from ..common.limits import MAX_NESTING, check_operator_count, too_deep
-from .network import Call, Flow, Layer, Network, leaves
+from .network import Layer, LayerCall, LayerNetwork, LayerTensor, leaves
 
 Entry = dict[str, Any]
 CallKey = tuple[str, int]
@@ -69,8 +69,8 @@ def _input_type(layer: Layer) -> Type:
     return _type(config.get("dtype"), config.get("batch_shape", config.get("batch_input_shape")))
 
 
-def _sequence(model: Layer, members: list[Layer], entry: Entry) -> Network:
-    flow = Flow(_input_type(members[0]) if members else UNKNOWN)
+def _sequence(model: Layer, members: list[Layer], entry: Entry) -> LayerNetwork:
+    flow = LayerTensor(_input_type(members[0]) if members else UNKNOWN)
     if flow.recorded.shape is None:
         built = (entry.get("build_config") or {}).get("input_shape")
         flow.recorded = _type(None, model.config.get("build_input_shape") or built)
@@ -78,10 +78,10 @@ def _sequence(model: Layer, members: list[Layer], entry: Entry) -> Network:
     return chain(model.name, flow, members[0].name if has_input else "input", members[has_input:])
 
 
-def chain(name: str, flow: Flow, input_name: str, layers: list[Layer]) -> Network:
-    network = Network(name, {flow: input_name})
+def chain(name: str, flow: LayerTensor, input_name: str, layers: list[Layer]) -> LayerNetwork:
+    network = LayerNetwork(name, {flow: input_name})
     for layer in layers:
-        network.calls.append(Call(layer, [flow], {}, [flow := Flow()], layer.network))
+        network.calls.append(LayerCall(layer, [flow], {}, [flow := LayerTensor()], layer.network))
     network.outputs = [flow]
     return network
 
@@ -99,8 +99,8 @@ class _Wiring:
     """Joins the calls of a functional model."""
 
     def __init__(self, model: Layer, members: list[Layer]) -> None:
-        self.network = Network(model.name)
-        self._flows: defaultdict[CallKey, dict[int, Flow]] = defaultdict(dict)
+        self.network = LayerNetwork(model.name)
+        self._flows: defaultdict[CallKey, dict[int, LayerTensor]] = defaultdict(dict)
         entries = model.config["layers"]
         names = [entry.get("name", x.name) for entry, x in zip(entries, members, strict=True)]
         self._layers = dict(zip(names, members, strict=True))
@@ -133,13 +133,13 @@ class _Wiring:
                 self._first[item[0]] = min(item[1], self._first.get(item[0], 1))
             self._find_first_calls(item[3:])
 
-    def _flow(self, reference: list[Any]) -> Flow:
+    def _flow(self, reference: list[Any]) -> LayerTensor:
         name, index, output = reference[:3]
         if name not in self._layers or not 0 <= output < _MAX_OUTPUTS:
             raise BrokenConfig(f"it refers to an output of {name!r} that it does not define")
-        return self._flows[name, index - self._first.get(name, 0)].setdefault(output, Flow())
+        return self._flows[name, index - self._first.get(name, 0)].setdefault(output, LayerTensor())
 
-    def _call(self, layer: Layer, node: Any, is_keras_3: bool) -> Call:
+    def _call(self, layer: Layer, node: Any, is_keras_3: bool) -> LayerCall:
         if is_keras_3:
             args, kwargs = node["args"], node.get("kwargs", {})
         else:
@@ -147,7 +147,7 @@ class _Wiring:
             args, kwargs = [node], first[3] if len(first) == 4 else {}
         arguments = [self._decoded(arg, is_keras_3) for arg in args]
         keywords = {key: self._decoded(arg, is_keras_3) for key, arg in (kwargs or {}).items()}
-        return Call(layer, arguments, keywords, [], layer.network)
+        return LayerCall(layer, arguments, keywords, [], layer.network)
 
     def _decoded(self, item: Any, is_keras_3: bool) -> Any:
         if not is_keras_3 and _is_reference(item):
@@ -165,11 +165,11 @@ class _Wiring:
         flow.recorded = _type(config.get("dtype"), config.get("shape"))
         return flow
 
-    def _order(self, calls: dict[CallKey, Call]) -> None:
+    def _order(self, calls: dict[CallKey, LayerCall]) -> None:
         for key, call in calls.items():
             used = self._flows[key]
             count = max(max(used, default=0) + 1, len(call.body.outputs) if call.body else 0)
-            call.outputs = [used.get(index) or Flow() for index in range(count)]
+            call.outputs = [used.get(index) or LayerTensor() for index in range(count)]
         producers = {flow: call for call in calls.values() for flow in call.outputs}
         for (name, _), flows in self._flows.items():
             if any(f not in producers and f not in self.network.inputs for f in flows.values()):

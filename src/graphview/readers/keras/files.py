@@ -11,7 +11,7 @@ from ...ir import Model, ModelBuilder, ModelError
 from ..common.source import Content, Source
 from .config import BrokenConfig, ConfigReader, chain
 from .graphs import GraphWriter
-from .network import Flow
+from .network import LayerTensor
 from .weights import ARCHIVE_WEIGHTS, WeightFile, text
 
 _MAX_CONFIG_BYTES = 256 << 20
@@ -64,7 +64,9 @@ def _read(source: Source, content: Content) -> Model:
             f"The file does not record how the layers of {model.op} connect, because its code "
             "decides that. Load the model in Keras and pass it with inputs=."
         )
-    writer = GraphWriter(builder, model.network or chain(model.name, Flow(), "input", [model]))
+    writer = GraphWriter(
+        builder, model.network or chain(model.name, LayerTensor(), "input", [model])
+    )
     if weights:
         weights.attach(model, reader.members)
     return writer.finish(source)

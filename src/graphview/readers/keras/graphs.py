@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ...ir import CallTypes, GraphBuilder, Model, ModelBuilder, Node, Type, TypeTable, Value
 from ..common.source import Source
 from .attributes import attributes
-from .inference import Inference, Types
-from .network import Call, Flow, Layer, Network, Weight, networks_in, weights_in
+from .inference import LayerInference, Types
+from .network import Layer, LayerCall, LayerNetwork, LayerTensor, Weight, networks_in, weights_in
 from .scopes import scopes_of
 from .specs import spec_of
 
@@ -18,22 +18,24 @@ class KerasSource(NamedTuple):
     """`Model.native`: the source, and what its values and nodes stand for."""
 
     source: Source
-    flows: dict[Value, Flow]
-    calls: dict[Node, Call]
+    flows: dict[Value, LayerTensor]
+    calls: dict[Node, LayerCall]
 
 
 class GraphWriter:
-    def __init__(self, builder: ModelBuilder, main: Network, given: tuple[Type, ...] = ()) -> None:
-        self.inference = Inference()
-        self.flows: dict[Value, Flow] = {}
-        self.calls: dict[Node, Call] = {}
+    def __init__(
+        self, builder: ModelBuilder, main: LayerNetwork, given: tuple[Type, ...] = ()
+    ) -> None:
+        self.inference = LayerInference()
+        self.flows: dict[Value, LayerTensor] = {}
+        self.calls: dict[Node, LayerCall] = {}
         self._builder = builder
         self._main = main
         self._top = self.inference.types(main, given)
-        self._graphs: dict[Network, GraphBuilder] = {}
+        self._graphs: dict[LayerNetwork, GraphBuilder] = {}
         self._weights: dict[Weight, Value] = {}
-        self._users: defaultdict[Weight, set[Network]] = defaultdict(set)
-        self._own: dict[Call, list[Weight]] = {}
+        self._users: defaultdict[Weight, set[LayerNetwork]] = defaultdict(set)
+        self._own: dict[LayerCall, list[Weight]] = {}
 
     def finish(self, source: Source) -> Model:
         networks = networks_in(self._main)
@@ -67,11 +69,11 @@ class GraphWriter:
                     pending.append((call.body, inner))
         return common
 
-    def _write(self, network: Network, types: Types) -> None:
+    def _write(self, network: LayerNetwork, types: Types) -> None:
         graph, scopes = self._graphs[network], scopes_of(network)
-        values: dict[Flow, Value] = {}
+        values: dict[LayerTensor, Value] = {}
 
-        def define(flow: Flow, name: str) -> Value:
+        def define(flow: LayerTensor, name: str) -> Value:
             values[flow] = graph.value(name, types[flow])
             self.flows[values[flow]] = flow
             return values[flow]
@@ -80,7 +82,7 @@ class GraphWriter:
         for call in network.calls:
             layer, own = call.layer, self._own[call]
             inputs = [
-                values[x] if isinstance(x, Flow) else self._weight(x, network.name)
+                values[x] if isinstance(x, LayerTensor) else self._weight(x, network.name)
                 for x in (operand for _, operand in call.operands())
             ]
             node = graph.node(

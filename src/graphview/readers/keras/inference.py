@@ -5,36 +5,36 @@ from __future__ import annotations
 from ...ir import UNKNOWN, ModelError, Type
 from ..common.limits import MAX_OPERATORS
 from .attributes import holds_tensor, plain, settings
-from .network import Call, Flow, Network, Weight, leaves
+from .network import LayerCall, LayerNetwork, LayerTensor, Weight, leaves
 from .operations import derive_operation, operation_name
 from .rules import Derived, Dims, derive
 from .specs import category_of
 
-Types = dict[Flow, Type]
+Types = dict[LayerTensor, Type]
 _NOT_UNDERSTOOD = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
 _WEIGHTLESS = ("Lambda", "TextVectorization", "CategoryEncoding", "Discretization", "Hashing")
 _CHANGES_WEIGHTS = ("lora_rank", "quantization_config", "renorm", "use_gate")
 
 
-class Inference:
+class LayerInference:
     """Also gives each layer whose weights are unknown those that its first call implies."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[Network, tuple[Type, ...]], Types] = {}
+        self._known: dict[tuple[LayerNetwork, tuple[Type, ...]], Types] = {}
         self._steps = 0
 
-    def types(self, network: Network, given: tuple[Type, ...] = ()) -> Types:
+    def types(self, network: LayerNetwork, given: tuple[Type, ...] = ()) -> Types:
         if len(given) != len(network.inputs):
             given = (UNKNOWN,) * len(network.inputs)
         if (network, given) not in self._known:
             self._known[network, given] = self._infer(network, given)
         return self._known[network, given]
 
-    def inside(self, call: Call, outer: Types) -> Types:
+    def inside(self, call: LayerCall, outer: Types) -> Types:
         assert call.body
         return self.types(call.body, tuple(outer[f] for f in call.flows()[: len(call.body.inputs)]))
 
-    def _infer(self, network: Network, given: tuple[Type, ...]) -> Types:
+    def _infer(self, network: LayerNetwork, given: tuple[Type, ...]) -> Types:
         self._steps += len(network.calls)
         if self._steps > MAX_OPERATORS:
             raise ModelError(
@@ -53,7 +53,7 @@ class Inference:
                 results = [inner[flow] for flow in call.body.outputs]
             else:
                 results = _results(call, types)
-            call.outputs += [Flow() for _ in results[len(call.outputs) :]]
+            call.outputs += [LayerTensor() for _ in results[len(call.outputs) :]]
             results += [UNKNOWN] * (len(call.outputs) - len(results))
             for flow, result in zip(call.outputs, results, strict=True):
                 types[flow] = _merged(flow.recorded, result) if fits else result
@@ -61,8 +61,8 @@ class Inference:
         return _Complete(types)
 
 
-class _Complete(dict[Flow, Type]):
-    def __missing__(self, flow: Flow) -> Type:
+class _Complete(dict[LayerTensor, Type]):
+    def __missing__(self, flow: LayerTensor) -> Type:
         return UNKNOWN
 
 
@@ -73,15 +73,15 @@ def _merged(trusted: Type, other: Type) -> Type:
     return Type(trusted.dtype or other.dtype, shape)
 
 
-def _results(call: Call, types: Types) -> list[Type]:
+def _results(call: LayerCall, types: Types) -> list[Type]:
     layer, config = call.layer, settings(call)
     if layer.is_custom:
         return []
     operands = [x for _, x in call.operands()]
     if layer.op == "MultiHeadAttention":
         named = (call.kwargs.get(name) for name in ("query", "value", "key"))
-        operands = [x for x in (*leaves(call.args), *named) if isinstance(x, Flow)]
-    inputs = [types[x] if isinstance(x, Flow) else x.type for x in operands]
+        operands = [x for x in (*leaves(call.args), *named) if isinstance(x, LayerTensor)]
+    inputs = [types[x] if isinstance(x, LayerTensor) else x.type for x in operands]
     policy = config.get("dtype") if isinstance(config.get("dtype"), str) else None
     try:
         shapes, weights = _derived(call, config, [x.shape for x in inputs])  # type: ignore[misc]
@@ -105,7 +105,7 @@ def _results(call: Call, types: Types) -> list[Type]:
     return [Type(dtype, _checked(shape)) for shape in shapes]
 
 
-def _derived(call: Call, config: dict[str, object], shapes: list[Dims]) -> Derived:
+def _derived(call: LayerCall, config: dict[str, object], shapes: list[Dims]) -> Derived:
     if not call.layer.is_operation:
         return derive(call.layer.op, config, shapes)
     operands = [*call.args, *(call.kwargs.get(name) for name in ("y", "x1", "x2"))]

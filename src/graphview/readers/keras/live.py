@@ -15,10 +15,10 @@ from ..common.limits import MAX_NESTING, too_deep
 from ..common.source import Source
 from .config import chain
 from .graphs import GraphWriter
-from .network import Flow, Network, automatic_name, leaves, mapped, weights_in
+from .network import LayerNetwork, LayerTensor, automatic_name, leaves, mapped, weights_in
 from .objects import Catalogue, call_directly, is_builtin, package_of, restored, sublayers, type_of
 from .recording import record
-from .walking import Step, walk
+from .walking import LiveCall, walk
 
 _EXAMPLE = "such as GraphView(model, inputs=np.zeros((1, 28, 28, 1)))"
 
@@ -79,7 +79,7 @@ class _LiveReader:
         version = getattr(self._keras, "__version__", "2")
         self.builder = ModelBuilder(model.name, f"Keras {version}")
         self._catalogue = Catalogue()
-        self._bodies: dict[tuple[int, str], Network | None] = {}
+        self._bodies: dict[tuple[int, str], LayerNetwork | None] = {}
         self._depth = 0
 
     def specs(self, inputs: Any) -> Any:
@@ -104,20 +104,20 @@ class _LiveReader:
         dtype = "string" if dtype and dtype.startswith(("str", "bytes", "object")) else dtype
         return _Spec(Type(floatx if dtype in (None, "float64") else dtype, shape))
 
-    def recorded(self, model: Any) -> Network | None:
+    def recorded(self, model: Any) -> LayerNetwork | None:
         if _has_graph(model):
             inputs = [(tensor._keras_history[0].name, tensor) for tensor in model.inputs]
             return self._walk(model.name, inputs, list(model.outputs))
         if isinstance(model, self._keras.Sequential) and is_builtin(type(model).call):
             network = chain(
-                model.name, Flow(), "input", [*map(self._catalogue.layer, model.layers)]
+                model.name, LayerTensor(), "input", [*map(self._catalogue.layer, model.layers)]
             )
             for call, member in zip(network.calls, model.layers, strict=True):
                 call.body = self.recorded(member)
             return network
         return None
 
-    def trace_model(self, model: Any, specs: Any) -> Network:
+    def trace_model(self, model: Any, specs: Any) -> LayerNetwork:
         required = _required_parameters(model)
         spread = isinstance(specs, list | tuple) and 1 < len(required) <= len(specs)
         args = list(specs) if spread else [specs]
@@ -154,7 +154,7 @@ class _LiveReader:
             self._keras.Input(batch_shape=item.shape, dtype=item.dtype) if _is_spec(item) else item
         )
 
-    def _trace(self, layer: Any, args: Any, kwargs: dict[str, Any]) -> Network:
+    def _trace(self, layer: Any, args: Any, kwargs: dict[str, Any]) -> LayerNetwork:
         """Keras 3's symbolic tensors name operations best, but TensorFlow's accept more code."""
         if "training" in _required_parameters(layer)[len(args) :]:
             kwargs = {"training": False, **kwargs}
@@ -176,10 +176,10 @@ class _LiveReader:
         with restored(layer):
             return record(layer, [args, kwargs], names, _is_spec, self._catalogue, self._step)
 
-    def _unused_weights(self, layer: Any, network: Network) -> int:
+    def _unused_weights(self, layer: Any, network: LayerNetwork) -> int:
         return len(set(map(self._catalogue.weight, layer.weights)) - weights_in(network))
 
-    def _walk(self, name: str, inputs: list[tuple[str, Any]], outputs: list[Any]) -> Network:
+    def _walk(self, name: str, inputs: list[tuple[str, Any]], outputs: list[Any]) -> LayerNetwork:
         return walk(name, inputs, outputs, self._step_behind, _is_symbolic, self._constant)
 
     def _constant(self, item: Any) -> Any:
@@ -191,7 +191,7 @@ class _LiveReader:
             np.asarray(item).item() if len(item.shape) == 0 else [f"constant {tuple(item.shape)}"]
         )
 
-    def _step_behind(self, tensor: Any) -> Step:
+    def _step_behind(self, tensor: Any) -> LiveCall:
         layer, index, _ = tensor._keras_history
         node = layer._inbound_nodes[index]
         if self._is_keras_3:
@@ -200,12 +200,12 @@ class _LiveReader:
             args, kwargs = node.call_args, node.call_kwargs
         return self._step(layer, args, kwargs, [x for x in leaves(node.outputs) if x is not None])
 
-    def _step(self, layer: Any, args: Any, kwargs: dict[str, Any], outputs: list[Any]) -> Step:
-        return Step(
+    def _step(self, layer: Any, args: Any, kwargs: dict[str, Any], outputs: list[Any]) -> LiveCall:
+        return LiveCall(
             self._catalogue.layer(layer), args, kwargs, outputs, self._body(layer, args, kwargs)
         )
 
-    def _body(self, layer: Any, args: Any, kwargs: dict[str, Any]) -> Network | None:
+    def _body(self, layer: Any, args: Any, kwargs: dict[str, Any]) -> LayerNetwork | None:
         is_model = isinstance(layer, self._keras.Model)
         if not (is_model or (not is_builtin(type(layer)) and sublayers(layer))):
             return None
@@ -237,7 +237,7 @@ class _LiveReader:
         return self._bodies[key]
 
 
-def _renumbered(network: Network) -> Network:
+def _renumbered(network: LayerNetwork) -> LayerNetwork:
     """Keras numbers operations across the process, so each trace would name them anew."""
     repeats: Counter[str] = Counter()
     for layer in (call.layer for call in network.calls if call.layer.is_operation):

@@ -21,7 +21,7 @@ class Weight:
 
 
 @dataclass(eq=False)
-class Flow:
+class LayerTensor:
     """A tensor between layers, with the type that the source records for it."""
 
     recorded: Type = UNKNOWN
@@ -37,7 +37,7 @@ class Layer:
     """Whether it is a plain function, such as `keras.ops.add`. Some share a layer's class name."""
     weights: list[Weight] | None = None
     """None until they are known."""
-    network: Network | None = None
+    network: LayerNetwork | None = None
     """The inside of a nested model."""
     doc: str | None = None
     live: Any = None
@@ -45,32 +45,34 @@ class Layer:
 
 
 @dataclass(eq=False)
-class Call:
+class LayerCall:
     layer: Layer
     args: list[Any]
     kwargs: dict[str, Any]
-    outputs: list[Flow]
-    body: Network | None = None
+    outputs: list[LayerTensor]
+    body: LayerNetwork | None = None
     live_arguments: Any = None
     """`[args, kwargs]` with the constants themselves, where the others only describe them."""
 
-    def operands(self) -> list[tuple[str, Flow | Weight]]:
+    def operands(self) -> list[tuple[str, LayerTensor | Weight]]:
         """The tensors among the arguments, each with its keyword if it has one."""
         pairs = [("", self.args), *self.kwargs.items()]
-        return [(k, x) for k, held in pairs for x in leaves(held) if isinstance(x, Flow | Weight)]
+        return [
+            (k, x) for k, held in pairs for x in leaves(held) if isinstance(x, LayerTensor | Weight)
+        ]
 
-    def flows(self) -> list[Flow]:
-        return [operand for _, operand in self.operands() if isinstance(operand, Flow)]
+    def flows(self) -> list[LayerTensor]:
+        return [operand for _, operand in self.operands() if isinstance(operand, LayerTensor)]
 
 
 @dataclass(eq=False)
-class Network:
+class LayerNetwork:
     """Its calls come after those that they read."""
 
     name: str
-    inputs: dict[Flow, str] = field(default_factory=dict)
-    calls: list[Call] = field(default_factory=list)
-    outputs: list[Flow] = field(default_factory=list)
+    inputs: dict[LayerTensor, str] = field(default_factory=dict)
+    calls: list[LayerCall] = field(default_factory=list)
+    outputs: list[LayerTensor] = field(default_factory=list)
 
 
 def leaves(nest: Any, is_leaf: Callable[[Any], bool] = lambda _: False) -> Iterator[Any]:
@@ -91,7 +93,7 @@ def mapped(nest: Any, change: Callable[[Any], Any]) -> Any:
     return change(nest)
 
 
-def networks_in(start: Network) -> list[Network]:
+def networks_in(start: LayerNetwork) -> list[LayerNetwork]:
     found, seen = [start], {start}
     for network in found:
         for call in network.calls:
@@ -101,7 +103,7 @@ def networks_in(start: Network) -> list[Network]:
     return found
 
 
-def weights_in(start: Network) -> set[Weight]:
+def weights_in(start: LayerNetwork) -> set[Weight]:
     """The weights that the calls read, at any depth."""
     found: set[Weight] = set()
     for network in networks_in(start):

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
 
-from .network import Layer, Network, automatic_name, leaves, mapped
+from .network import Layer, LayerNetwork, automatic_name, leaves, mapped
 from .objects import Catalogue, call_directly, package_of
-from .walking import Step, walk
+from .walking import LiveCall, walk
 
-StepMaker = Callable[[Any, Any, dict[str, Any], list[Any]], Step]
+StepMaker = Callable[[Any, Any, dict[str, Any], list[Any]], LiveCall]
 _PASSES_ON = ("Identity", "ReadVariableOp")
 
 
@@ -24,7 +24,7 @@ def record(
     is_spec: Callable[[Any], bool],
     catalogue: Catalogue,
     make_step: StepMaker,
-) -> Network:
+) -> LayerNetwork:
     """`arguments` is `[args, kwargs]`, with a placeholder wherever `is_spec` holds."""
     tf = sys.modules["tensorflow"]
     base = package_of(layer).layers.Layer
@@ -69,13 +69,13 @@ def record(
             held[id(op.outputs[0])] = held.get(id(op.inputs[0]))
     repeats: Counter[str] = Counter()
 
-    def step_of(tensor: Any) -> Step:
+    def step_of(tensor: Any) -> LiveCall:
         if id(tensor) in calls:
             return make_step(*calls[id(tensor)])
         op = tensor.op
         name = automatic_name(op.type, repeats)
         raw = Layer(name, op.type, is_operation=True, live=op)
-        return Step(raw, list(op.inputs), {}, list(op.outputs))
+        return LiveCall(raw, list(op.inputs), {}, list(op.outputs))
 
     def constant(item: Any) -> Any:
         variable = variables.get(id(getattr(item, "handle", None)), held.get(id(item)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from .network import Call, Network, snake_case
+from .network import LayerCall, LayerNetwork, snake_case
 
 _MIN_LAYERS = 3
 _MAX_WORDS = 8
@@ -13,7 +13,7 @@ _MAX_WORDS = 8
 _WORD = re.compile(r"[^\W\d_]+_\d+(?![^\W_])|[^\W_]+")
 
 
-def scopes_of(network: Network) -> dict[Call, tuple[str, ...]]:
+def scopes_of(network: LayerNetwork) -> dict[LayerCall, tuple[str, ...]]:
     """A prefix is a scope if its layers are connected, and no path leaves them and returns."""
     calls = network.calls
     position = {flow: index for index, call in enumerate(calls) for flow in call.outputs}
@@ -26,7 +26,7 @@ def scopes_of(network: Network) -> dict[Call, tuple[str, ...]]:
             if word.group().isdigit():
                 break
             sharing[call.layer.name[: word.end()]].append(index)
-    scopes: dict[Call, tuple[str, ...]] = dict.fromkeys(calls, ())
+    scopes: dict[LayerCall, tuple[str, ...]] = dict.fromkeys(calls, ())
     used: defaultdict[int, int] = defaultdict(int)
     for prefix in sorted(sharing, key=len):
         members = sharing[prefix]
@@ -38,7 +38,7 @@ def scopes_of(network: Network) -> dict[Call, tuple[str, ...]]:
     return scopes
 
 
-def _has_automatic_name(call: Call) -> bool:
+def _has_automatic_name(call: LayerCall) -> bool:
     stem = re.sub(r"_\d+$", "", call.layer.name)
     return call.layer.is_operation or stem == snake_case(call.layer.op)
 

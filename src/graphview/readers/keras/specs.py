@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from typing import get_args
 
 from ...ir import Category, Meaning, OpSpec
-from .network import Call, Layer
+from .network import Layer, LayerCall
 from .operations import operation_name
 
 _CATEGORIES: dict[Category, str] = {
@@ -57,7 +57,7 @@ def _category(name: str) -> Category:
     return next(found, "other")
 
 
-def spec_of(call: Call, weight_names: list[str]) -> OpSpec:
+def spec_of(call: LayerCall, weight_names: list[str]) -> OpSpec:
     layer, category = call.layer, category_of(call.layer)
     name = "" if layer.is_custom else operation_name(layer.op, layer.config)
     if name == "activation":

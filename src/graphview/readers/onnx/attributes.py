@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, FunctionProto, NodeProto
 
-from .tensors import TensorReader
+from .tensors import OnnxTensorReader
 from .types import DTYPES, describe, read_type, text
 
 Bound = Mapping[str, AttributeProto]
@@ -53,7 +53,7 @@ def _float(value: float) -> float:
     return float(str(np.float32(value)))
 
 
-_KINDS: dict[int, Callable[[AttributeProto, TensorReader], Any]] = {
+_KINDS: dict[int, Callable[[AttributeProto, OnnxTensorReader], Any]] = {
     AttributeProto.FLOAT: lambda a, _: _float(a.f),
     AttributeProto.INT: lambda a, _: _integer(a),
     AttributeProto.STRING: lambda a, _: text(a.s),
@@ -94,7 +94,9 @@ def bind_attributes(call: NodeProto, function: FunctionProto, outer: Bound) -> B
     return {attribute.name: attribute for attribute in given}
 
 
-def decode_attributes(protos: Iterable[AttributeProto], tensors: TensorReader) -> dict[str, Any]:
+def decode_attributes(
+    protos: Iterable[AttributeProto], tensors: OnnxTensorReader
+) -> dict[str, Any]:
     """Graphs are left out, being bodies. A reference to the caller's attribute reads `@name`."""
     decoded: dict[str, Any] = {}
     for proto in protos:

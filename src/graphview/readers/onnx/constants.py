@@ -12,7 +12,7 @@ from onnx import AttributeProto, NodeProto
 from ...ir import Tensor, ValueRole
 from .attributes import decode_attributes
 from .specs import operator_spec
-from .tensors import TensorReader
+from .tensors import OnnxTensorReader
 from .types import text
 
 _LEARNABLE = re.compile(r"b?float|complex|u?int(2|4|8|16)$")
@@ -28,7 +28,7 @@ _SETTING_PORT = re.compile(r"(.*_scale|scales|.*zero_points?|roi|cos_cache|sin_c
 _QUANTIZED_BIASES = {"DequantizeLinear": "x", "QLinearConv": "B", "QGemm": "C"}
 
 
-def constant_data(attributes: Iterable[AttributeProto], tensors: TensorReader) -> Tensor | None:
+def constant_data(attributes: Iterable[AttributeProto], tensors: OnnxTensorReader) -> Tensor | None:
     """None if the value comes from the caller's attribute, or is absent."""
     for attribute in attributes:
         if attribute.ref_attr_name:

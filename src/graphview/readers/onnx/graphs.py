@@ -26,7 +26,7 @@ from .definition import Definition
 from .scopes import Scope, read_metadata, read_scopes
 from .skeleton import check_subgraph_depth
 from .specs import input_range, operator_spec
-from .tensors import TensorReader, external_location
+from .tensors import OnnxTensorReader, external_location
 from .types import read_type, text
 
 _UNDEFINED_WARNED_OF = 3
@@ -34,7 +34,7 @@ _TENSOR_KINDS = (AttributeProto.TENSOR, AttributeProto.TENSORS, AttributeProto.S
 
 
 class GraphReader:
-    def __init__(self, proto: ModelProto, model: ModelBuilder, tensors: TensorReader) -> None:
+    def __init__(self, proto: ModelProto, model: ModelBuilder, tensors: OnnxTensorReader) -> None:
         self.stated_opsets = opset_versions(proto.opset_import)
         self.definitions: dict[Graph, Definition] = {}
         """The main graph's comes first."""

@@ -8,14 +8,14 @@ from typing import cast
 
 from onnx import ModelProto
 
-from ...gc_pause import collector_paused
+from ...gc_pause import gc_paused
 from ...ir import Model, ModelBuilder, ModelError
 from ..common.source import Source
 from .checks import check_nesting, checker_warning
 from .graphs import GraphReader
 from .shapes import type_table
 from .skeleton import skeleton_of_content, skeleton_of_proto
-from .tensors import TensorReader
+from .tensors import OnnxTensorReader
 from .types import text
 
 
@@ -52,7 +52,7 @@ def onnx_source(model: Model, need: str = "ONNX Runtime takes only ONNX models")
     return model.native
 
 
-@collector_paused()
+@gc_paused()
 def read(source: Source) -> Model:
     if source.content:
         proto, set_aside = skeleton_of_content(source, source.content)
@@ -62,7 +62,7 @@ def read(source: Source) -> Model:
         raise source.damaged("ONNX", "it holds no graph")
     name = source.path.stem if source.path else text(proto.graph.name) or "model"
     builder = ModelBuilder(name, "ONNX")
-    tensors = TensorReader(set_aside, source.path, builder.warn)
+    tensors = OnnxTensorReader(set_aside, source.path, builder.warn)
     graphs = GraphReader(proto, builder, tensors)
     graphs.read()
     check_nesting(graphs.definitions, builder.warn)

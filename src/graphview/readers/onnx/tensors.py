@@ -22,7 +22,7 @@ _FILES_WARNED_OF = 3  # Some exports have a file for each weight.
 _OFFSET = re.compile("[0-9]{1,18}")
 
 
-class TensorReader:
+class OnnxTensorReader:
     """It sets external tensors aside too, so that no library sees a file's name to follow."""
 
     def __init__(
@@ -73,7 +73,7 @@ class TensorReader:
 
 
 def external_location(proto: TensorProto) -> str | None:
-    """The file that the model names for a tensor. Ask before `TensorReader` reads the tensor."""
+    """The file that the model names for a tensor. Ask before `OnnxTensorReader` reads it."""
     if proto.data_location != TensorProto.EXTERNAL:
         return None
     location = _entries(proto).get("location", "")

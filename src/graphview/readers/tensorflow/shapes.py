@@ -13,7 +13,7 @@ from .tensors import attribute
 Dims = Sequence[Any]
 
 
-class Operands(NamedTuple):
+class ShapeOperands(NamedTuple):
     """A rule may assume that all it reads is known: `infer_shape` catches what is not."""
 
     node: Proto
@@ -22,7 +22,7 @@ class Operands(NamedTuple):
     """A small constant input, as a number or a list."""
 
 
-def infer_shape(operands: Operands) -> tuple[int | None, ...] | None:
+def infer_shape(operands: ShapeOperands) -> tuple[int | None, ...] | None:
     """The shape of the first output, or of every output for `SAME_FOR_ALL_OUTPUTS`."""
     rule = _RULES.get(operands.node.op)
     try:
@@ -48,14 +48,14 @@ def _broadcast(*shapes: Dims) -> Dims:
     return result[::-1]
 
 
-def _matmul(o: Operands) -> Dims:
+def _matmul(o: ShapeOperands) -> Dims:
     a, b = o.shapes
     flip_a = attribute(o.node, "transpose_a") or attribute(o.node, "adj_x")
     flip_b = attribute(o.node, "transpose_b") or attribute(o.node, "adj_y")
     return [*_broadcast(a[:-2], b[:-2]), a[-1 if flip_a else -2], b[-2 if flip_b else -1]]
 
 
-def _window(o: Operands) -> Dims:
+def _window(o: ShapeOperands) -> Dims:
     dims, node = list(o.shapes[0]), o.node
     channel = 1 if attribute(node, "data_format", "NHWC").startswith("NC") else len(dims) - 1
     strides, padding = attribute(node, "strides"), attribute(node, "padding")
@@ -75,21 +75,21 @@ def _window(o: Operands) -> Dims:
     return dims
 
 
-def _reshape(o: Operands) -> Dims:
+def _reshape(o: ShapeOperands) -> Dims:
     dims, source = o.constant(1), o.shapes[0]
     if -1 not in dims or source is None or None in source:
         return [None if dim == -1 else dim for dim in dims]
     return [math.prod(source) // -math.prod(dims) if dim == -1 else dim for dim in dims]
 
 
-def _reduce(o: Operands) -> Dims:
+def _reduce(o: ShapeOperands) -> Dims:
     dims, given = o.shapes[0], o.constant(1)
     axes = {axis % len(dims) for axis in (given if isinstance(given, list) else [given])}
     keep = attribute(o.node, "keep_dims")
     return [1 if axis in axes else dim for axis, dim in enumerate(dims) if keep or axis not in axes]
 
 
-def _concat(o: Operands) -> Dims:
+def _concat(o: ShapeOperands) -> Dims:
     *shapes, _ = o.shapes
     axis = o.constant(-1) % len(shapes[0])
     return [
@@ -103,7 +103,7 @@ def _inserted(dims: Dims, axis: int, size: int) -> Dims:
     return [*dims[:axis], size, *dims[axis:]]
 
 
-def _squeeze(o: Operands) -> Dims:
+def _squeeze(o: ShapeOperands) -> Dims:
     dims = o.shapes[0]
     axes = {axis % len(dims) for axis in attribute(o.node, "squeeze_dims", ())}
     if not axes and None in dims:
@@ -111,18 +111,18 @@ def _squeeze(o: Operands) -> Dims:
     return [dim for axis, dim in enumerate(dims) if (axis not in axes if axes else dim != 1)]
 
 
-def _split(o: Operands) -> Dims:
+def _split(o: ShapeOperands) -> Dims:
     dims, axis = list(o.shapes[1]), o.constant(0)
     dims[axis] = dims[axis] and dims[axis] // attribute(o.node, "num_split")
     return dims
 
 
-def _pad(o: Operands) -> Dims:
+def _pad(o: ShapeOperands) -> Dims:
     pairs = zip(o.shapes[0], o.constant(1), strict=True)
     return [None if dim is None else dim + sum(added) for dim, added in pairs]
 
 
-def _gather(o: Operands) -> Dims:
+def _gather(o: ShapeOperands) -> Dims:
     dims, indices = o.shapes[:2]
     axis = o.constant(2) % len(dims) if o.node.op == "GatherV2" else 0
     if attribute(o.node, "batch_dims"):
@@ -131,7 +131,7 @@ def _gather(o: Operands) -> Dims:
 
 
 SAME_FOR_ALL_OUTPUTS = frozenset({"Switch", "RefSwitch", "Split"})
-_GROUPS: dict[str, Callable[[Operands], Dims]] = {
+_GROUPS: dict[str, Callable[[ShapeOperands], Dims]] = {
     "Identity ReadVariableOp StopGradient Snapshot Cast Relu Relu6 LeakyRelu Elu Selu Sigmoid Tanh "
     "Softplus Softsign Softmax LogSoftmax Neg Abs Exp Log Sqrt Rsqrt Square Reciprocal Erf Erfc "
     "Floor Ceil Round Sign Sin Cos LogicalNot ZerosLike OnesLike BiasAdd AddN ClipByValue LRN "

@@ -8,7 +8,7 @@ from typing import Any
 from ...ir import UNKNOWN, Graph, Shape, Type, Value, element_count
 from .entry import Proto
 from .ports import Port
-from .shapes import SAME_FOR_ALL_OUTPUTS, Operands, common, infer_shape
+from .shapes import SAME_FOR_ALL_OUTPUTS, ShapeOperands, common, infer_shape
 from .tensors import attribute, dtype_name, read_shape
 from .weights import VARIABLES
 
@@ -93,4 +93,4 @@ def _inferred(
         return value.data.numpy().tolist()
 
     shapes = [value.declared.shape if value else None for value in inputs]
-    return infer_shape(Operands(node, shapes, constant))
+    return infer_shape(ShapeOperands(node, shapes, constant))

@@ -9,7 +9,7 @@ from ...ir import Graph, GraphBuilder, ModelBuilder, Value
 from .operators import Operator
 from .scopes import origin_of
 from .specs import builtin_spec
-from .tables import Damage, check_index
+from .tables import FlatbufferDamage, check_index
 from .tensors import TensorFacts
 
 _FUSED = "fused_activation_function"
@@ -80,7 +80,7 @@ def _values(subgraph: Subgraph, graph: GraphBuilder) -> list[Value]:
     for operator in subgraph.operators:
         for tensor in operator.outputs:
             if tensor in computed and tensor != -1:
-                raise Damage(f"tensor {tensor} of {subgraph.name} has two sources")
+                raise FlatbufferDamage(f"tensor {tensor} of {subgraph.name} has two sources")
             computed.add(tensor)
         ports = zip(operator.type.spec.input_names, operator.inputs, strict=False)
         biases.update(tensor for port, tensor in ports if port.endswith("bias"))

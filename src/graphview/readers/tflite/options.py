@@ -9,7 +9,7 @@ from typing import Any
 
 from ..common.extras import require
 from .data import DTYPES
-from .tables import Damage, Table, check_list
+from .tables import FlatbufferDamage, Table, check_list
 
 schema = require("tflite", "tensorflow")
 flexbuffers = require("flatbuffers.flexbuffers", "tensorflow")
@@ -60,7 +60,7 @@ def builtin_options(operator: Table, op: str) -> dict[str, Any]:
             return _decode(getattr(schema, enum_names(union)[code])(), table)
         except (struct.error, TypeError, ValueError):
             pass  # Raised below, so that no traceback holds a view of the mapped file.
-        raise Damage(f"the options of a {op} point past its end")
+        raise FlatbufferDamage(f"the options of a {op} point past its end")
     return {}
 
 

@@ -12,8 +12,8 @@ from ..common.limits import MAX_NESTING, check_operator_count, too_deep
 from ..common.source import Content, MemoryFile, Source
 from .graphs import Subgraph, fill_graph
 from .operators import operator_type, read_operator
-from .tables import Damage, Flatbuffer, Table, check_index
-from .tensors import TensorReader
+from .tables import Flatbuffer, FlatbufferDamage, Table, check_index
+from .tensors import TfliteTensorReader
 
 
 def read(source: Source) -> Model:
@@ -21,14 +21,14 @@ def read(source: Source) -> Model:
     assert source.content
     try:
         if source.head[4:8] != b"TFL3":
-            raise Damage("it lacks the identifier TFL3")
+            raise FlatbufferDamage("it lacks the identifier TFL3")
         with _mapped(source.content) as data:
             root = Flatbuffer(data).root()
             subgraphs = _subgraphs(root, source.content)
             signatures = _signatures(root, subgraphs)
             _check_remainder(root)
         return _build(source, subgraphs, signatures)
-    except Damage as damage:
+    except FlatbufferDamage as damage:
         raise source.damaged("TFLite", str(damage)) from None
 
 
@@ -45,10 +45,10 @@ def _mapped(content: Content) -> Iterator[bytes | mmap.mmap]:
 def _subgraphs(root: Table, content: Content) -> list[Subgraph]:
     tables = list(root.tables(2))
     if not tables:
-        raise Damage("it holds no graph")
+        raise FlatbufferDamage("it holds no graph")
     check_operator_count(sum(table.vector(3, 4).size // 4 for table in tables))
     types = list(map(operator_type, root.tables(1)))
-    tensors = TensorReader(root, tables, content)
+    tensors = TfliteTensorReader(root, tables, content)
     return [
         Subgraph(
             table.text(4) or (f"subgraph {index}" if index else "main"),
@@ -100,7 +100,7 @@ def _check_nesting(subgraphs: list[Subgraph]) -> None:
         for index in TopologicalSorter(callees).static_order():
             depths[index] = max((depths[body] + 1 for body in callees[index]), default=0)
     except CycleError:
-        raise Damage("a subgraph runs itself") from None
+        raise FlatbufferDamage("a subgraph runs itself") from None
     if max(depths.values()) > MAX_NESTING:
         raise too_deep("subgraphs", MAX_NESTING)
 

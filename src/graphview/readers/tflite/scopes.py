@@ -25,7 +25,7 @@ _ACTIVATION = re.compile(r"(relu|tanh)[\d_]*$", re.IGNORECASE)
 _MODULE = re.compile(r"(?:\w+\.)+([A-Z][^\W_]*)(?:_(.+))?")
 
 
-class Origin(NamedTuple):
+class OperatorOrigin(NamedTuple):
     name: str
     scope: tuple[str, ...]
     classes: tuple[str, ...]
@@ -34,7 +34,7 @@ class Origin(NamedTuple):
     """All the source operators that the converter merged into this one."""
 
 
-def origin_of(op: str, tensor_name: str) -> Origin:
+def origin_of(op: str, tensor_name: str) -> OperatorOrigin:
     """The converter joins names with `;`: what it folded in comes first, the operator last.
 
     Names of other layers turn up in between, through constants that they happen to share.
@@ -52,5 +52,5 @@ def origin_of(op: str, tensor_name: str) -> Origin:
     modules = [match for piece in pieces if (match := _MODULE.fullmatch(piece))]
     if modules and len(modules) == len(pieces):
         scope = tuple(module[2] or module[1] for module in modules)
-        return Origin(name, scope, tuple(module[1] for module in modules), sources)
-    return Origin(name, tuple(pieces[:-1]), (), sources)
+        return OperatorOrigin(name, scope, tuple(module[1] for module in modules), sources)
+    return OperatorOrigin(name, tuple(pieces[:-1]), (), sources)

@@ -14,7 +14,7 @@ _MAX_LIST = 1_000_000
 _TABLE_BYTES = 4
 
 
-class Damage(Exception):
+class FlatbufferDamage(Exception):
     """Its text says what is wrong with the file."""
 
 
@@ -40,7 +40,7 @@ class Flatbuffer:
 
     def span(self, start: int, size: int) -> Span:
         if start < 0 or start + size > self._size:
-            raise Damage("it points past its own end")
+            raise FlatbufferDamage("it points past its own end")
         return Span(start, size)
 
     def number(self, layout: str, position: int) -> int:
@@ -54,7 +54,7 @@ class Flatbuffer:
     def charge(self, size: int) -> None:
         self._budget -= size
         if self._budget < 0:
-            raise Damage("its lists claim more than the file can hold")
+            raise FlatbufferDamage("its lists claim more than the file can hold")
 
 
 class Table:
@@ -70,7 +70,7 @@ class Table:
         size = file.number("<H", layout)
         file.span(layout, size)
         if size < 4 or size % 2:
-            raise Damage("a table has no valid layout")
+            raise FlatbufferDamage("a table has no valid layout")
         self._fields = struct.unpack_from(f"<{min(size // 2 - 2, 32)}H", file.data, layout + 4)
 
     def _at(self, slot: int) -> int:
@@ -107,10 +107,10 @@ class Table:
 
 def check_list(length: int) -> None:
     if length > _MAX_LIST:
-        raise Damage(f"a list of indices claims {length:,} entries")
+        raise FlatbufferDamage(f"a list of indices claims {length:,} entries")
 
 
 def check_index(index: int, count: int, what: str) -> int:
     if not 0 <= index < count:
-        raise Damage(f"it refers to {what} {index} but has {count}")
+        raise FlatbufferDamage(f"it refers to {what} {index} but has {count}")
     return index

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...ir import Tensor, Type, ValueRole
 from ..common.source import Content
 from .data import DTYPES, Sparsity, constant
-from .tables import Damage, Span, Table, check_index
+from .tables import FlatbufferDamage, Span, Table, check_index
 
 _LEARNABLE = re.compile(r"b?float|complex|u?int(2|4|8|16)$")
 _BLOCKWISE, _MULTI_AXIS = 2, 3
@@ -38,7 +38,7 @@ def stored_span(table: Table, inline_slot: int, offset_slot: int) -> Span:
     return table.vector(inline_slot)
 
 
-class TensorReader:
+class TfliteTensorReader:
     def __init__(self, model: Table, subgraphs: Sequence[Table], content: Content) -> None:
         self._content = content
         self._buffers = [stored_span(buffer, 0, 1) for buffer in model.tables(4)] or [Span()]
@@ -63,7 +63,7 @@ class TensorReader:
         data = None
         if span.size or sparsity or (0 in shape and min(shape) == 0):
             if span.size and min(shape, default=0) < 0:
-                raise Damage(f"the constant {name!r} has a negative size")
+                raise FlatbufferDamage(f"the constant {name!r} has a negative size")
             data = constant(table, self._content, span, name, dtype, shape, sparsity)
         dims = tuple(dim if dim >= 0 else None for dim in table.integers(7) or shape)
         is_ranked = dims or data or table.number(8, "B") or not self._states_ranks

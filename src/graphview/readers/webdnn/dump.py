@@ -6,15 +6,15 @@ import re
 
 from ...ir import Dim
 from ..common.dot import DotEdge, DotError, DotGraph, DotNode
-from .network import Network, Operator, Variable, dimension, parameter
+from .network import WebdnnNetwork, WebdnnOperator, WebdnnVariable, dimension, parameter
 
 _LINE_BREAK = re.compile(r"\n|\\n")
 _SETTING = re.compile(r"^(\w+)=", re.MULTILINE)
 
 
-def read_dump(dump: DotGraph) -> Network:
-    operators: dict[str, Operator] = {}
-    variables: dict[str, Variable] = {}
+def read_dump(dump: DotGraph) -> WebdnnNetwork:
+    operators: dict[str, WebdnnOperator] = {}
+    variables: dict[str, WebdnnVariable] = {}
     for key, node in dump.nodes.items():
         if node.attrs.get("shape") == "box":
             operators[key] = _operator(node)
@@ -34,13 +34,15 @@ def read_dump(dump: DotGraph) -> Network:
         else:
             raise DotError(edge.line, "an edge must join an operator and a variable")
 
-    def styled(style: str) -> list[Variable]:
+    def styled(style: str) -> list[WebdnnVariable]:
         return [v for key, v in variables.items() if dump.nodes[key].attrs.get("style") == style]
 
-    return Network(styled("dashed"), styled("bold"), list(operators.values()))
+    return WebdnnNetwork(styled("dashed"), styled("bold"), list(operators.values()))
 
 
-def _connect(ports: dict[str, Variable], variable: Variable, edge: DotEdge, owner: str) -> None:
+def _connect(
+    ports: dict[str, WebdnnVariable], variable: WebdnnVariable, edge: DotEdge, owner: str
+) -> None:
     port = edge.attrs.get("label")
     if not port:
         raise DotError(edge.line, "an edge has no label to name its port")
@@ -50,17 +52,17 @@ def _connect(ports: dict[str, Variable], variable: Variable, edge: DotEdge, owne
     ports[port] = variable
 
 
-def _operator(node: DotNode) -> Operator:
+def _operator(node: DotNode) -> WebdnnOperator:
     name, op, settings = _label(node, "a class")
-    return Operator(name, op, {key: parameter(text) for key, text in settings.items()})
+    return WebdnnOperator(name, op, {key: parameter(text) for key, text in settings.items()})
 
 
-def _variable(node: DotNode) -> Variable:
+def _variable(node: DotNode) -> WebdnnVariable:
     name, shape, settings = _label(node, "a shape")
     attrs: dict[str, object] = dict(settings)
     if "TextureShape" in settings:
         attrs["TextureShape"] = _shape(settings["TextureShape"], node)
-    return Variable(name, _shape(shape, node), attrs, node.attrs["shape"] == "doubleoctagon")
+    return WebdnnVariable(name, _shape(shape, node), attrs, node.attrs["shape"] == "doubleoctagon")
 
 
 def _label(node: DotNode, second: str) -> tuple[str, str, dict[str, str]]:

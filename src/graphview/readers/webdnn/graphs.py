@@ -7,23 +7,26 @@ from graphlib import CycleError, TopologicalSorter
 
 from ...ir import Graph, GraphBuilder, ModelBuilder, ModelError, Type, Value, ValueRole
 from ..common.limits import check_operator_count
-from .network import Network, Operator, Variable
+from .network import WebdnnNetwork, WebdnnOperator, WebdnnVariable
 from .specs import in_order, spec_of
 
 
-def add_main(model: ModelBuilder, network: Network) -> None:
+def add_main(model: ModelBuilder, network: WebdnnNetwork) -> None:
     _fill(model, model.graph(model.name, "main"), network, {})
 
 
 def _fill(
-    model: ModelBuilder, graph: GraphBuilder, network: Network, outer: Mapping[Variable, Variable]
+    model: ModelBuilder,
+    graph: GraphBuilder,
+    network: WebdnnNetwork,
+    outer: Mapping[WebdnnVariable, WebdnnVariable],
 ) -> Graph:
     """`outer` gives the real variable behind each dummy at the boundary of a fused operator."""
     check_operator_count(len(network.operators))
     producers = {v: operator for operator in network.operators for v in operator.outputs.values()}
-    values: dict[Variable, Value] = {}
+    values: dict[WebdnnVariable, Value] = {}
 
-    def value(variable: Variable) -> Value:
+    def value(variable: WebdnnVariable) -> Value:
         if variable in values:
             return values[variable]
         real = outer.get(variable, variable)
@@ -61,18 +64,20 @@ def _fill(
     return graph.graph
 
 
-def _bodies(model: ModelBuilder, operator: Operator) -> dict[str, Graph]:
+def _bodies(model: ModelBuilder, operator: WebdnnOperator) -> dict[str, Graph]:
     inside = operator.sub_graph
     if inside is None:
         return {}
     # By position, because `dummy2real` goes stale when a later rule replaces a variable.
-    outer: dict[Variable, Variable] = {}
+    outer: dict[WebdnnVariable, WebdnnVariable] = {}
     for dummies, ports in ((inside.inputs, operator.inputs), (inside.outputs, operator.outputs)):
         outer.update(zip(dummies, (ports[port] for port in in_order(ports)), strict=False))
     return {"sub_graph": _fill(model, model.graph(operator.name, "fusion"), inside, outer)}
 
 
-def _sorted(network: Network, producers: Mapping[Variable, Operator]) -> list[Operator]:
+def _sorted(
+    network: WebdnnNetwork, producers: Mapping[WebdnnVariable, WebdnnOperator]
+) -> list[WebdnnOperator]:
     needs = {
         operator: [producers[v] for v in operator.inputs.values() if v in producers]
         for operator in network.operators

@@ -11,21 +11,21 @@ from typing import Any
 
 from ...ir import Tensor
 from ..common.limits import MAX_NESTING, too_deep
-from .network import Network, Operator, Variable, dimension, parameter
+from .network import WebdnnNetwork, WebdnnOperator, WebdnnVariable, dimension, parameter
 
 
-def read_live(graph: Any, depth: int = 0) -> Network:
+def read_live(graph: Any, depth: int = 0) -> WebdnnNetwork:
     if depth > MAX_NESTING:
         raise too_deep("fused operators", MAX_NESTING)
-    variables: dict[int, Variable] = {}
+    variables: dict[int, WebdnnVariable] = {}
 
-    def variable(live: Any) -> Variable:
+    def variable(live: Any) -> WebdnnVariable:
         if id(live) not in variables:
             variables[id(live)] = _variable(live)
         return variables[id(live)]
 
     operators = [
-        Operator(
+        WebdnnOperator(
             str(live.name),
             type(live).__name__,
             {name: parameter(str(value)) for name, value in live.parameters.items()},
@@ -35,7 +35,7 @@ def read_live(graph: Any, depth: int = 0) -> Network:
         )
         for live in _operators(graph)
     ]
-    return Network([*map(variable, graph.inputs)], [*map(variable, graph.outputs)], operators)
+    return WebdnnNetwork([*map(variable, graph.inputs)], [*map(variable, graph.outputs)], operators)
 
 
 def _operators(graph: Any) -> Iterator[Any]:
@@ -59,7 +59,7 @@ def _operators(graph: Any) -> Iterator[Any]:
                 pending += sorted(result.input_to, key=attrgetter("name"))
 
 
-def _variable(live: Any) -> Variable:
+def _variable(live: Any) -> WebdnnVariable:
     shape = tuple(dimension(str(size)) for size in live.shape)
     attrs: dict[str, object] = {"Order": f"[{', '.join(axis.name for axis in live.order.axes)}]"}
     marks = {type(mark).__name__: mark for mark in live.attributes}
@@ -69,4 +69,4 @@ def _variable(live: Any) -> Variable:
         attrs["ChannelMode"] = channels.mode.name
     array = getattr(live, "data", None)
     data = None if array is None else Tensor(array.dtype.name, shape, array.copy, in_memory=True)
-    return Variable(str(live.name), shape, attrs, data is not None, data)
+    return WebdnnVariable(str(live.name), shape, attrs, data is not None, data)

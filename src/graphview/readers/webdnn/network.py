@@ -17,7 +17,7 @@ _LITERAL = re.compile(
 
 
 @dataclass(eq=False)
-class Variable:
+class WebdnnVariable:
     name: str
     shape: tuple[Dim, ...]
     attrs: dict[str, object]
@@ -26,20 +26,20 @@ class Variable:
 
 
 @dataclass(eq=False)
-class Operator:
+class WebdnnOperator:
     name: str
     op: str
     parameters: dict[str, object]
-    inputs: dict[str, Variable] = field(default_factory=dict)
-    outputs: dict[str, Variable] = field(default_factory=dict)
-    sub_graph: Network | None = None
+    inputs: dict[str, WebdnnVariable] = field(default_factory=dict)
+    outputs: dict[str, WebdnnVariable] = field(default_factory=dict)
+    sub_graph: WebdnnNetwork | None = None
 
 
 @dataclass
-class Network:
-    inputs: list[Variable]
-    outputs: list[Variable]
-    operators: list[Operator]
+class WebdnnNetwork:
+    inputs: list[WebdnnVariable]
+    outputs: list[WebdnnVariable]
+    operators: list[WebdnnOperator]
 
 
 def dimension(text: str) -> Dim:

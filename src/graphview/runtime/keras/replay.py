@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
 from ...readers.keras.graphs import KerasSource
-from ...readers.keras.network import Call, Flow, leaves, mapped
+from ...readers.keras.network import LayerCall, LayerTensor, leaves, mapped
 from ...readers.keras.objects import package_of, restored, sublayers
 from ..contract import Record, RunFailure
 from .raw import evaluated, is_operator, run_operator
@@ -70,7 +70,7 @@ class _Replay:
                 self._observe(path, flow, tensor)
 
     def _look_inside(
-        self, node: Node, path: CallPath, tensors: dict[Flow, Any]
+        self, node: Node, path: CallPath, tensors: dict[LayerTensor, Any]
     ) -> RunFailure | None:
         """The owner is then called itself, since it may also cast its inputs or set a mask."""
         call = self._native.calls[node]
@@ -82,7 +82,7 @@ class _Replay:
             return failure
         return None
 
-    def _observe(self, path: CallPath, flow: Flow, tensor: Any) -> None:
+    def _observe(self, path: CallPath, flow: LayerTensor, tensor: Any) -> None:
         if getattr(getattr(tensor, "dtype", None), "name", None) in ("resource", "variant"):
             return
         if type(tensor).__name__ in ("RaggedTensor", "SparseTensor"):
@@ -91,11 +91,11 @@ class _Replay:
         self._record(path, self._values[flow], np.asarray(array))
 
 
-def _results(call: Call, tensors: dict[Flow, Any]) -> list[Any]:
+def _results(call: LayerCall, tensors: dict[LayerTensor, Any]) -> list[Any]:
     layer = call.layer.live
     args, kwargs = mapped(
         call.live_arguments or [call.args, call.kwargs],
-        lambda item: tensors[item] if isinstance(item, Flow) else evaluated(item),
+        lambda item: tensors[item] if isinstance(item, LayerTensor) else evaluated(item),
     )
     if is_operator(layer):
         return run_operator(layer, args)

@@ -12,7 +12,7 @@ from ...common.limits import MAX_NESTING
 from ..attributes import Bound, bind_attributes, resolve_references
 from ..constants import constant_data
 from ..definition import Definition
-from ..tensors import TensorReader
+from ..tensors import OnnxTensorReader
 from . import control
 from .facts import Engine, Fact, Facts, Step, elements_of, join, refine
 
@@ -34,9 +34,9 @@ class Frame:
 NOT_INFERRED = Frame()
 
 
-class Inference:
+class TypeInference:
     def __init__(
-        self, definitions: Mapping[Graph, Definition], tensors: TensorReader, engine: Engine
+        self, definitions: Mapping[Graph, Definition], tensors: OnnxTensorReader, engine: Engine
     ) -> None:
         self._definitions = definitions
         self._tensors = tensors

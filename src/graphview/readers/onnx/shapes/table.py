@@ -11,18 +11,18 @@ from onnx import FunctionProto
 from ....ir import CallTypes, Graph, Node, Type, TypeTable, Value
 from ..attributes import Bound, bind_attributes, decode_attributes, resolve_references
 from ..definition import Definition
-from ..tensors import TensorReader
+from ..tensors import OnnxTensorReader
 from . import quick
 from .facts import Engine, join, refine
-from .frames import NOT_INFERRED, Frame, Inference
+from .frames import NOT_INFERRED, Frame, TypeInference
 
 
-def type_table(definitions: Mapping[Graph, Definition], tensors: TensorReader) -> TypeTable:
+def type_table(definitions: Mapping[Graph, Definition], tensors: OnnxTensorReader) -> TypeTable:
     main = next(iter(definitions))
 
     def run(engine: Engine) -> Frame:
         try:
-            return Inference(definitions, tensors, engine).run(main, (), None, {})
+            return TypeInference(definitions, tensors, engine).run(main, (), None, {})
         except Exception:  # No fault in a model's types may stop it from being drawn.
             return NOT_INFERRED
 
@@ -46,7 +46,7 @@ class _Call(CallTypes):
     def __init__(
         self,
         definitions: Mapping[Graph, Definition],
-        tensors: TensorReader,
+        tensors: OnnxTensorReader,
         graph: Graph,
         frames: tuple[Frame, ...],
         bound: Bound | None,

@@ -12,14 +12,14 @@ from .program import attribute, short_name
 
 
 @dataclass(frozen=True)
-class Wiring:
+class BodyWiring:
     kind: GraphKind
     arguments: dict[str, Any]
     """By port name, in order."""
     bodies: dict[str, tuple[fx.Node, Binding]]
 
 
-def wiring_of(node: fx.Node) -> Wiring | None:
+def wiring_of(node: fx.Node) -> BodyWiring | None:
     if getattr(node.target, "namespace", "") != "higher_order":
         return None
     args: Any = node.args
@@ -27,20 +27,20 @@ def wiring_of(node: fx.Node) -> Wiring | None:
     if name == "cond":
         arguments = {"pred": args[0]} | _ports(operands=args[3])
         binding = Binding(tuple(range(1, len(arguments))), _results(args[1]))
-        return Wiring(
+        return BodyWiring(
             "branch", arguments, {"true": (args[1], binding), "false": (args[2], binding)}
         )
     if name == "while_loop":
         arguments = _ports(carried=args[2], additional=args[3])
         test = Binding(tuple(range(len(arguments))), (None,) * len(args[2]))
         step = _step(args[1], len(arguments), len(args[2]))
-        return Wiring("loop", arguments, {"cond": (args[0], test), "body": step})
+        return BodyWiring("loop", arguments, {"cond": (args[0], test), "body": step})
     if name == "scan":
         arguments = _ports(init=args[1], xs=args[2], additional=args[3])
-        return Wiring("loop", arguments, {"body": _step(args[0], len(arguments), len(args[1]))})
+        return BodyWiring("loop", arguments, {"body": _step(args[0], len(arguments), len(args[1]))})
     if name == "map_impl":
         arguments = _ports(xs=args[1], additional=args[2])
-        return Wiring("loop", arguments, {"body": _step(args[0], len(arguments), 0)})
+        return BodyWiring("loop", arguments, {"body": _step(args[0], len(arguments), 0)})
     return None
 
 

@@ -19,7 +19,7 @@ from .tensors import from_array, named_tensors
 
 
 @dataclass(frozen=True)
-class Call:
+class ModuleArguments:
     """A module's arguments, flattened. `names` labels the leaves that are tensors, by position."""
 
     leaves: list[Any]
@@ -27,7 +27,7 @@ class Call:
     names: dict[int, str]
 
     @classmethod
-    def of(cls, module: torch.nn.Module, inputs: Any) -> Call:
+    def of(cls, module: torch.nn.Module, inputs: Any) -> ModuleArguments:
         signature = inspect.signature(module.forward)
         name = type(module).__name__
         if isinstance(inputs, tuple | list) and inputs and all(type(x) is int for x in inputs):

@@ -11,7 +11,7 @@ from torch import fx
 from torch.utils import _pytree as pytree
 
 from .calling import same_random_numbers
-from .program import CONTEXTS, Program, attribute, short_name
+from .program import CONTEXTS, TracedProgram, attribute, short_name
 
 Branches = tuple[tuple[fx.Node, str], ...]
 
@@ -19,7 +19,9 @@ Branches = tuple[tuple[fx.Node, str], ...]
 class Evaluator:
     """`watch` sees every result. After a failure, `running` is the culprit."""
 
-    def __init__(self, program: Program, watch: Callable[[Branches, fx.Node, Any], None]) -> None:
+    def __init__(
+        self, program: TracedProgram, watch: Callable[[Branches, fx.Node, Any], None]
+    ) -> None:
         self.running: tuple[Branches, fx.Node] | None = None
         self._program = program
         self._watch = watch

@@ -26,14 +26,14 @@ from ....ir import (
 from ..aten import aten_spec
 from .bodies import wiring_of, without_unread
 from .origins import Origins, stack_of
-from .program import CONTEXTS, Program, attribute, named_arguments, short_name
+from .program import CONTEXTS, TracedProgram, attribute, named_arguments, short_name
 from .tensors import lazy_data, type_of
 
 _CHECKS = re.compile(r"_assert_|sym_constrain_range|_guards_fn|_record_function")
 _MODULE_OPS = {"multiheadattention": "native_multi_head_attention"}
 
 
-def draw(program: Program, model: ModelBuilder, types: dict[fx.Node, Any]) -> None:
+def draw(program: TracedProgram, model: ModelBuilder, types: dict[fx.Node, Any]) -> None:
     """Fills in `program.values` and `program.nodes`. `types` overrides what the nodes state."""
     _Drawing(program, model, types, model.graph(model.name, "main")).main()
 
@@ -41,7 +41,7 @@ def draw(program: Program, model: ModelBuilder, types: dict[fx.Node, Any]) -> No
 class _Drawing:
     def __init__(
         self,
-        program: Program,
+        program: TracedProgram,
         model: ModelBuilder,
         types: dict[fx.Node, Any],
         builder: GraphBuilder,

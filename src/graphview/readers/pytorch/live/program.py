@@ -10,14 +10,14 @@ import torch
 from torch import fx
 
 from ....ir import Node, Value
-from .calling import Call
+from .calling import ModuleArguments
 
 # Export's stand-ins for `with` blocks, and where each takes its body.
 CONTEXTS = {"wrap_with_set_grad_enabled": 1, "wrap_with_autocast": 4}
 
 
 @dataclass
-class Program:
+class TracedProgram:
     graph: fx.Graph
     state: dict[fx.Node, Any] = field(default_factory=dict)
     """What the placeholders that are not the user's inputs hold."""
@@ -25,7 +25,7 @@ class Program:
     """Better names than those of the placeholders."""
     output_names: list[str | None] | None = None
     """Empty to keep a result's own name, and None for one that is not the user's."""
-    recorded: tuple[torch.nn.Module, Call] | None = None
+    recorded: tuple[torch.nn.Module, ModuleArguments] | None = None
     """Set if the graph is only the path that one call took."""
     values: dict[fx.Node, Any] = field(default_factory=dict)
     """Once drawn: each node's `Value`, or a list of them."""

@@ -18,10 +18,10 @@ from torch.utils import _pytree as pytree
 
 from ....ir import Model, ModelBuilder, ModelError, Type
 from ...common.source import Source
-from .calling import Call, state_of, unchanged
+from .calling import ModuleArguments, state_of, unchanged
 from .evaluating import Evaluator
 from .graphs import draw
-from .program import Program
+from .program import TracedProgram
 from .recording import PathRecorder
 from .tensors import named_tensors, type_of
 
@@ -37,7 +37,7 @@ def read(source: Source) -> Model:
         program = _of_export(live)
         builder.name = _root_class(program.graph) or builder.name
     elif isinstance(live, fx.GraphModule):
-        program = Program(live.graph)
+        program = TracedProgram(live.graph)
         if source.inputs is not None:
             types = _observed_types(live, program, source.inputs)
     else:
@@ -51,8 +51,8 @@ def _root_class(graph: fx.Graph) -> str | None:
     return next((str(kind).rpartition(".")[2] for path, kind in entries if not path), None)
 
 
-def _of_export(exported: ExportedProgram) -> Program:
-    program = Program(exported.graph)
+def _of_export(exported: ExportedProgram) -> TracedProgram:
+    program = TracedProgram(exported.graph)
     held = exported.state_dict | exported.constants
     signature = exported.graph_signature
     placeholders = exported.graph.find_nodes(op="placeholder")
@@ -66,7 +66,7 @@ def _of_export(exported: ExportedProgram) -> Program:
     return program
 
 
-def _of_module(module: torch.nn.Module, inputs: Any, builder: ModelBuilder) -> Program:
+def _of_module(module: torch.nn.Module, inputs: Any, builder: ModelBuilder) -> TracedProgram:
     name = builder.name = type(module).__name__
     if inputs is None:
         raise ModelError(
@@ -75,7 +75,7 @@ def _of_module(module: torch.nn.Module, inputs: Any, builder: ModelBuilder) -> P
         )
     if any(map(torch.nn.parameter.is_lazy, state_of(module).values())):
         raise ModelError(f"{name} has lazy layers that have no weights yet. Call it once first.")
-    call = Call.of(module, inputs)
+    call = ModuleArguments.of(module, inputs)
     try:
         return _exported(module, call)
     except Exception as error:  # Export runs the user's code, which may raise anything.
@@ -93,7 +93,7 @@ def _of_module(module: torch.nn.Module, inputs: Any, builder: ModelBuilder) -> P
     return program
 
 
-def _exported(module: torch.nn.Module, call: Call) -> Program:
+def _exported(module: torch.nn.Module, call: ModuleArguments) -> TracedProgram:
     names: list[str | None] = []
 
     def flatten(_: object, __: object, result: object) -> tuple[torch.Tensor, ...]:
@@ -136,7 +136,9 @@ def _quiet() -> Iterator[None]:
         logging.disable(before)
 
 
-def _observed_types(module: fx.GraphModule, program: Program, inputs: Any) -> dict[fx.Node, Any]:
+def _observed_types(
+    module: fx.GraphModule, program: TracedProgram, inputs: Any
+) -> dict[fx.Node, Any]:
     types: dict[fx.Node, Any] = {}
 
     def watch(_: object, node: fx.Node, result: Any) -> None:
@@ -144,7 +146,7 @@ def _observed_types(module: fx.GraphModule, program: Program, inputs: Any) -> di
         found: Type | list[Type] = list(map(type_of, result)) if is_many else type_of(result)
         types[node] = found
 
-    call = Call.of(module, inputs)
+    call = ModuleArguments.of(module, inputs)
     args, kwargs = call.arguments(call.tensors())
     placeholders = module.graph.find_nodes(op="placeholder")
     if len(placeholders) > len(args) + len(kwargs) and hasattr(module, "_in_spec"):

@@ -18,9 +18,9 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.weak import WeakIdKeyDictionary
 
-from .calling import Call, put_back, state_of, unchanged
+from .calling import ModuleArguments, put_back, state_of, unchanged
 from .origins import TORCH_FOLDER
-from .program import Program
+from .program import TracedProgram
 from .tensors import named_tensors
 
 _NOT_AUTHORED = (TORCH_FOLDER, str(Path(__file__).parent))
@@ -32,9 +32,11 @@ class PathRecorder(TorchDispatchMode):  # type: ignore[misc]
 
     supports_higher_order_operators = True
 
-    def __init__(self, module: torch.nn.Module, call: Call, watch: Watcher | None = None) -> None:
+    def __init__(
+        self, module: torch.nn.Module, call: ModuleArguments, watch: Watcher | None = None
+    ) -> None:
         super().__init__()
-        self.program = Program(fx.Graph(), recorded=(module, call))
+        self.program = TracedProgram(fx.Graph(), recorded=(module, call))
         self.running: fx.Node | None = None
         self._module, self._call, self._watch = module, call, watch
         self._makers = WeakIdKeyDictionary()
@@ -43,7 +45,7 @@ class PathRecorder(TorchDispatchMode):  # type: ignore[misc]
         self._weights = {_storage(p): p for p in module.parameters()}
         self._undo = ExitStack()
 
-    def record(self, tensors: Sequence[torch.Tensor]) -> Program:
+    def record(self, tensors: Sequence[torch.Tensor]) -> TracedProgram:
         module = self._module
         args, kwargs = self._call.arguments(tensors)
         for name, tensor in zip(self._call.names.values(), tensors, strict=True):

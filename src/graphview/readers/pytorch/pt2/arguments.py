@@ -25,13 +25,13 @@ class Reference:
 
 
 @dataclass(frozen=True, slots=True)
-class Subgraph:
+class SubgraphArgument:
     name: str
     graph: Json
 
 
 def decode(argument: Json) -> Any:
-    """A `Reference`, a `Subgraph`, a literal, or a list of those."""
+    """A `Reference`, a `SubgraphArgument`, a literal, or a list of those."""
     return _decode(*variant(argument))
 
 
@@ -55,7 +55,7 @@ def _decode(kind: str, content: Any) -> Any:
         case "string_to_argument":
             return [decode(item) for item in content.values()]
         case "graph":
-            return Subgraph(expect(str, content["name"]), content["graph"])
+            return SubgraphArgument(expect(str, content["name"]), content["graph"])
         case "device":
             return content["type"]
         case "float":
@@ -75,4 +75,4 @@ def as_attribute(decoded: Any) -> Any:
     """A size such as `[sym_size, -1]` keeps its place among the attributes, by name."""
     if isinstance(decoded, list):
         return [as_attribute(item) for item in decoded]
-    return decoded.name if isinstance(decoded, Reference | Subgraph) else decoded
+    return decoded.name if isinstance(decoded, Reference | SubgraphArgument) else decoded

@@ -21,7 +21,7 @@ from ....ir import (
 from ...common.limits import MAX_NESTING, check_operator_count, too_deep
 from ..aten import aten_spec, split_target
 from ..origins import Scope, module_scope, source_line
-from .arguments import Reference, Subgraph, as_attribute, decode, flatten
+from .arguments import Reference, SubgraphArgument, as_attribute, decode, flatten
 from .types import Json, expect, tensor_type, variant
 from .writes import Writes, overwritten
 
@@ -35,7 +35,7 @@ _BODIES: dict[str, tuple[GraphKind, tuple[str, ...]]] = {
 _OPERANDS = ("self", "other", "exponent")
 
 
-class Program:
+class ArchivedProgram:
     """What the graphs of one program share."""
 
     def __init__(self, model: ModelBuilder, weights: Mapping[str, Tensor]) -> None:
@@ -54,7 +54,12 @@ class Program:
 
 class _GraphReader:
     def __init__(
-        self, program: Program, graph: GraphBuilder, json: Json, outer: Scope = (), depth: int = 0
+        self,
+        program: ArchivedProgram,
+        graph: GraphBuilder,
+        json: Json,
+        outer: Scope = (),
+        depth: int = 0,
     ) -> None:
         self._program, self._graph, self._json = program, graph, json
         self._outer, self._depth = outer, depth
@@ -125,11 +130,11 @@ class _GraphReader:
         ports: list[str] = []
         inputs: list[Value] = []
         attrs: dict[str, Any] = {}
-        subgraphs: list[Subgraph] = []
+        subgraphs: list[SubgraphArgument] = []
         passed: list[list[int | None]] = []  # For each argument after the graphs, its inputs.
         for position, entry in enumerate(node["inputs"]):
             name, argument = expect(str, entry["name"]) or str(position), decode(entry["arg"])
-            if isinstance(argument, Subgraph):
+            if isinstance(argument, SubgraphArgument):
                 subgraphs.append(argument)
                 passed.clear()
                 continue
@@ -194,7 +199,7 @@ class _GraphReader:
                 self._graph.scope_classes[scope[start:end]] = name
         return scope[start:]
 
-    def _body(self, subgraph: Subgraph, kind: GraphKind, key: str, scope: Scope) -> Graph:
+    def _body(self, subgraph: SubgraphArgument, kind: GraphKind, key: str, scope: Scope) -> Graph:
         if self._depth >= MAX_NESTING:
             raise too_deep("branches and loops", MAX_NESTING)
         graph = self._program.model.graph(subgraph.name, kind, key=key)

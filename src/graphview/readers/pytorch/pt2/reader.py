@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 from ....ir import Model, ModelBuilder, ModelError
 from ...common.source import Content, Source
-from .graphs import Program
+from .graphs import ArchivedProgram
 from .sniff import PICKLE, SAFETENSORS
 from .weights import DAMAGE, read_json, read_weights
 
@@ -55,7 +55,7 @@ def _read_archive(source: Source, content: Content, archive: ZipFile) -> Model:
         names = ", ".join(repr(match[2]) for match in programs)
         model.warn(f"The archive holds the programs {names}. Choose one with signature=.")
     weights = read_weights(archive, content, chosen[1] or "", chosen[2] or "model")
-    Program(model, weights).read(exported["graph_module"])
+    ArchivedProgram(model, weights).read(exported["graph_module"])
     return model.finish(native=content)
 
 
