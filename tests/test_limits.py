@@ -41,7 +41,7 @@ def test_the_deepest_nesting_can_be_explored():
     assert view.selected_nodes == [relu]
     assert relu.outputs[0].shape == (2,)
     assert view.links()
-    assert [hit["label"] for hit in search_unsent(view._scene, (), "relu")] == ["Relu"]
+    assert [hit["label"] for hit in search_unsent(view._controller.scene, (), "relu")] == ["Relu"]
 
 
 def test_deeper_nesting_is_refused():

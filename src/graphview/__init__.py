@@ -8,7 +8,7 @@ from .readers.builder import Builder
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
 from .tools import compare, cost, optimize, plan_memory
-from .view.teaching import Step
+from .view.features.teaching import Step
 from .widget import GraphView
 
 __all__ = [

@@ -98,16 +98,16 @@ def _run(options: argparse.Namespace) -> None:
         tensors=options.tensors,
     )
     with closing(view):
-        focus = [] if options.focus is None else view._targets.places(options.focus)
+        focus = [] if options.focus is None else view._controller.targets.places(options.focus)
         if focus:
             _open_below(view, focus, 1 if options.depth is None else options.depth)
             view.reveal(options.focus)
         if options.output is not None and focus and format_of(options.output) != "html":
-            save(lambda: focused(view._capture(), focus), options.output)
+            save(lambda: focused(view._controller.capture(), focus), options.output)
         elif options.output is not None:
             view.save(options.output)
         if options.summary:
-            print(summary_table(view._scene, focus, options.depth))
+            print(summary_table(view._controller.scene, focus, options.depth))
         elif options.output is None:
             _open_in_browser(view)
 

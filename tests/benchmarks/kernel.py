@@ -78,11 +78,11 @@ def _cost(path, to_the_end):
     """Processor seconds and peak megabytes, for the first picture or for every stage."""
     from graphview import GraphView
 
-    GraphView(transformer(1))._feed.finish()  # Imports are not counted.
+    GraphView(transformer(1))._controller.finish()  # Imports are not counted.
     before, start = _peak_megabytes(), time.process_time()
     view = GraphView(path)
     if to_the_end:
-        view._feed.finish()
+        view._controller.finish()
     return time.process_time() - start, _peak_megabytes() - before
 
 

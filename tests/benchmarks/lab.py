@@ -89,7 +89,7 @@ def interaction(options):
     with _lab() as lab:
         for sample in options.samples:
             with _shown(lab, sample.path) as (notebook, view, _):
-                notebook.run("v._feed.finish()")
+                notebook.run("v._controller.finish()")
                 times = list(_opening_times(notebook, view))
                 yield at_most(f"{sample.name}: opening a group, median", median(times), 100, " ms")
                 yield at_most(f"{sample.name}: opening a group, worst", max(times), 250, " ms")

@@ -114,7 +114,9 @@ def test_accepted_edits_leave_a_valid_model_and_undo_gives_the_original(seed):
     proto = random_model(rng, 14)
     view, accepted = GraphView(proto), 0
     for _ in range(12):
-        node = rng.choice([n for n in view.model.nodes() if n in view._scene.nodes and n.inputs])
+        node = rng.choice(
+            [n for n in view.model.nodes() if n in view._controller.scene.nodes and n.inputs]
+        )
         value = rng.choice(list(rng.choice([node.graph, view.model.main]).values.values()))
         try:
             match rng.randrange(4):

@@ -61,7 +61,7 @@ def test_edges_and_traces_agree_with_the_view(seed):
     view.expand_all()
     start = rng.choice(view.model.main.nodes)
     reached = set(view.trace(start, "upstream"))
-    figure = figure_of(view._capture())
+    figure = figure_of(view._controller.capture())
     drawn = {(edge.source.box["id"], edge.target.box["id"]) for edge in figure.edges}
     links = {(link.source, link.target) for link in view.links()}
     assert links <= drawn
@@ -97,4 +97,4 @@ def test_a_value_with_many_readers_is_a_stub_at_each():
     chain = " ".join(f"v{step + 1} = {op}(v{step}, mask)" for step, op in enumerate(ops))
     view = GraphView(parse(f"g (float[2] v0, float[2] mask) => (float[2] v10) {{ {chain} }}"))
     assert view.to_dot().source.count("<I>mask</I>") == len(ops)
-    assert preview_svg(view._capture()).count('"italic">mask<') == len(ops)
+    assert preview_svg(view._controller.capture()).count('"italic">mask<') == len(ops)

@@ -100,13 +100,13 @@ def test_a_legend_and_notes_are_drawn():
     view = GraphView(two_blocks(), depth=0)
     view.color_by(lambda node: "early" if node is view.model.main.nodes[0] else "late")
     view.note(view.model.main.nodes[0], "Start **here**")
-    shown = texts(render(view._capture(), "svg"))
+    shown = texts(render(view._controller.capture(), "svg"))
     assert {"early", "late"} <= set(shown)
     assert any(text.endswith("Start here") for text in shown)
 
 
 def test_a_large_png_shrinks_and_then_is_refused(monkeypatch):
-    state = GraphView(two_blocks())._capture()
+    state = GraphView(two_blocks())._controller.capture()
     monkeypatch.setattr(images, "MAX_PNG_SIDE", 700)
     assert max(Image.open(io.BytesIO(render(state, "png"))).size) <= 701
     monkeypatch.setattr(images, "MAX_PNG_SIDE", 50)
@@ -132,7 +132,7 @@ def test_any_view_gets_a_picture_in_silence(seed, capfd):
     direction = ("down", "right", "up", "left")[seed % 4]
     view = GraphView(random_model(random.Random(seed)), direction=direction)
     view.expand_all()
-    assert len(texts(preview.preview_svg(view._capture()))) > 1
+    assert len(texts(preview.preview_svg(view._controller.capture()))) > 1
     assert capfd.readouterr().err == ""
 
 

@@ -57,7 +57,7 @@ def test_a_late_output_catches_up_from_state_alone(page):
     view = GraphView(stacked_layers(80), depth=0, height=500)
     colab = Colab(page, view)
     early = colab.display()
-    view._feed.finish()
+    view._controller.finish()
     for activation in ("Selu", "Celu", "Elu"):
         view.update(two_blocks(activation))
     view.select("/decoder/act")

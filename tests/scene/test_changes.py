@@ -14,8 +14,8 @@ def comparison():
 
 def written(view):
     view.expand_all()
-    writer = LevelWriter(view._scene, final=True)
-    levels = map(writer.level, view._scene.open_levels(set(view.expanded)))
+    writer = LevelWriter(view._controller.scene, final=True)
+    levels = map(writer.level, view._controller.scene.open_levels(set(view.expanded)))
     return writer.summary(), {box["label"]: box for level in levels for box in level["boxes"]}
 
 

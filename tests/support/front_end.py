@@ -69,7 +69,7 @@ class FrontEnd:
 
     @property
     def scene(self):
-        self.view._feed.settle()
+        self.view._controller.settle()
         return scene_from(self.traits)
 
     @property
@@ -91,5 +91,5 @@ class FrontEnd:
 def connect(view):
     """A front end that has received everything the kernel sends unasked."""
     front = FrontEnd(view)
-    view._feed.finish()
+    view._controller.finish()
     return front

@@ -2,7 +2,7 @@ import onnx.parser
 import pytest
 
 from graphview import GraphView
-from graphview.view.edit_mode import parse_attribute
+from graphview.view.features.edit_mode import parse_attribute
 from graphview.view.requests import reply_to
 
 MODEL = """
@@ -16,7 +16,7 @@ MODEL = """
 
 def ask(view, serial, **action):
     request = {"method": "edit", "serial": serial, "action": action}
-    return reply_to({"kind": "request", "id": "1", "request": request}, view._feed)
+    return reply_to({"kind": "request", "id": "1", "request": request}, view._viewer)
 
 
 def test_probing_and_stale_requests():
@@ -36,7 +36,7 @@ def test_probing_and_stale_requests():
     assert view._edits == {"serial": 1, "done": ["mark a as an output"], "undone": []}
     assert "changed in the meantime" in ask(view, 0, kind="undo")["error"]
     assert view.model is edited
-    assert view._capture().traits["_edits"] == {"serial": 0}
+    assert view._controller.capture().traits["_edits"] == {"serial": 0}
     view.update(onnx.parser.parse_model(MODEL))
     assert view._edits == {"serial": 2}
 

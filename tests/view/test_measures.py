@@ -14,8 +14,8 @@ def network(last="Softmax", named=True):
 
 
 def overlay(view):
-    colorings = view._feed.colorings
-    return colorings[view._color].over(view._scene.root.children)
+    colorings = view._viewer.colors.layer.colorings
+    return colorings[view._color].over(view._controller.scene.root.children)
 
 
 def test_boxes_add_up_and_the_title_says_what_was_assumed():
@@ -37,7 +37,7 @@ def test_sizes_come_from_the_last_run():
     for name in ("memory", "time"):
         view.color_by(name)
         assert overlay(view)["title"].endswith("n=4 (last run)")
-    assert view._feed.colorings["memory"].total == 4 * (4 * 16 * 14 * 14 * 4)
+    assert view._viewer.colors.layer.colorings["memory"].total == 4 * (4 * 16 * 14 * 14 * 4)
 
 
 @pytest.mark.parametrize("named", [True, False])

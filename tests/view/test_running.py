@@ -97,9 +97,9 @@ def test_an_export_holds_statistics_only_while_they_are_the_colouring():
     with pytest.raises(ValueError, match=r"view\.run"):
         view.color_by("magnitude")
     view.run(ramp())
-    assert unpack(view._capture().traits["_decorations"])["overlays"] == []
+    assert unpack(view._controller.capture().traits["_decorations"])["overlays"] == []
     view.color_by("magnitude")
-    (overlay,) = unpack(view._capture().traits["_decorations"])["overlays"]
+    (overlay,) = unpack(view._controller.capture().traits["_decorations"])["overlays"]
     assert max(peak for _, peak in overlay["values"]) == 2 * 95
 
 

@@ -80,6 +80,6 @@ def test_a_long_log_is_folded_into_the_snapshot():
     front = connect(view)
     for round_ in range(12):
         view.update(scoped_chain(10, 20 + round_ % 2))
-        view._feed.settle()
+        view._controller.settle()
     assert len(front.traits["_log"]) < 8
     assert sum("op" in box for box in front.boxes.values()) == 210

@@ -43,7 +43,7 @@ def test_any_walk_equals_a_fresh_view(seed):
     front = connect(GraphView(models))
     for index in rng.choices(range(4), k=10):
         front.write(version=index)
-        front.view._feed.finish()
+        front.view._controller.finish()
         assert front.traits["_versions"]["shown"] == index
         assert comparable(front.scene) == expected[index]
         assert [n.op for n in front.view.model.main.nodes] == [

@@ -11,7 +11,8 @@ from support.networks import transformer
 from graphview import GraphView, load
 from graphview.readers.onnx.shapes import symbolic
 from graphview.scene.levels import LevelWriter
-from graphview.view import channel, feed, waiting
+from graphview.view.hosts import waiting
+from graphview.view.sync import channel, feed
 
 
 def interrupt_in(monkeypatch, owner, name):
@@ -101,7 +102,7 @@ def test_closing_stops_the_shape_pass_and_shapes_still_come_on_demand(monkeypatc
     model, steps = view.model, []
     with monkeypatch.context() as patch:
         patch.setattr(symbolic._Stretch, "step", lambda *_: (steps.append(1), view.close()))
-        view._feed.finish()
+        view._controller.finish()
     assert steps == [1]
     assert model.main.outputs[0].shape == ("batch", "tokens", 3)
 

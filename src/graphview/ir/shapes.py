@@ -75,6 +75,11 @@ class TypeTable:
     def has_slow_pass(self) -> bool:
         return self._final is not self._fast
 
+    @property
+    def has_final(self) -> bool:
+        """Whether the final pass has run, so that `final` returns at once."""
+        return self._final.is_done
+
     def definition(self, value: Value) -> Type:
         return self.final().definition(value)
 
@@ -84,6 +89,10 @@ class _Once:
         self._compute = compute
         self._result: CallTypes | None = None
         self._lock = threading.Lock()
+
+    @property
+    def is_done(self) -> bool:
+        return self._result is not None
 
     def __call__(self) -> CallTypes:
         with self._lock:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ..analysis.tracing import CallPath
@@ -167,3 +167,12 @@ class Place:
         while place is not None and place.parent is not None:
             yield place
             place = place.parent
+
+    def way(self) -> list[Place]:
+        """The boxes around it, outermost first."""
+        return list(self.ancestors())[::-1]
+
+
+def way_to(places: Iterable[Place]) -> list[Place]:
+    """The boxes to open so that those come into view, each after the ones around it."""
+    return list(dict.fromkeys(frame for place in places for frame in place.way()))

@@ -1,47 +1,49 @@
-"""A widget's traits, and what keeps them in step with its scene."""
+"""The anywidget class: it declares the traits, and passes their changes on to a `Viewer`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, cast, get_args
 
 import anywidget
 import traitlets
 
-from .. import export
-from ..analysis.memory import MemoryPlan
-from ..gc_pause import gc_paused
-from ..ir import Model
-from ..scene.places import Place
-from ..scene.scene import Scene
-from ..scene.targets import Targets
-from ..scene.wire import Direction
-from .capture import capture
-from .feed import Feed
-from .hosting import in_headless_cell, in_notebook
-from .memory import redraw_memory
-from .painting import (
-    CUSTOM,
-    NodeData,
-    custom_coloring,
-    paint_on_demand,
-)
+from ..scene.wire import Direction, Traits
+from .controller import Controller
+from .hosts.still import with_picture
+from .hosts.threads import in_headless_cell, in_notebook
+from .hosts.waiting import uninterrupted
 from .requests import reply_to
-from .running import forget_findings
-from .stepping import checked_version, show_version
-from .still import with_picture
-from .versions import Versions
-from .waiting import uninterrupted
+from .viewer import Viewer
 
-if TYPE_CHECKING:
-    from .editor import Editor
+
+class WidgetSink:
+    """A widget as a `TraitSink`."""
+
+    def __init__(self, widget: anywidget.AnyWidget) -> None:
+        self._widget = widget
+
+    @property
+    def traits(self) -> Traits:
+        return cast(Traits, self)
+
+    def __getitem__(self, name: str) -> object:
+        return getattr(self._widget, name)
+
+    def __setitem__(self, name: str, value: object) -> None:
+        setattr(self._widget, name, value)
+
+    def together(self) -> AbstractContextManager[object]:
+        return cast(AbstractContextManager[object], self._widget.hold_sync())
+
+    def resend(self, *names: str) -> None:
+        self._widget.send_state(list(names))
 
 
 class LiveWidget(anywidget.AnyWidget):
-    """The state and life cycle of a `GraphView`."""
+    """The traits and life cycle of a `GraphView`."""
 
     # As text, because anywidget keeps every widget whose bundle is a path alive for ever.
     _esm = (Path(__file__).parents[1] / "static" / "widget.js").read_text(encoding="utf-8")
@@ -71,147 +73,106 @@ class LiveWidget(anywidget.AnyWidget):
     # ipywidgets 7 defines it, and IPython would then never ask for the mimebundle.
     _ipython_display_ = None
 
-    _live_feed: Feed | None = None
-    _editor: Editor | None = None
-    _live_targets: Targets | None = None
-    _sequence: Versions | None = None
-    _memory_plan: MemoryPlan | None = None
-    _color_data: NodeData | None = None
-    _inputs: object = None
-    _signature: str | None = None
+    _open_viewer: Viewer | None = None
+    """None while the view is being made, and once it is closed."""
 
-    def _open(self, feed: Feed) -> None:
-        """Called last, so that the opening state holds the picture and a refusal leaves nothing."""
+    def _open(self, viewer: Viewer) -> None:
+        """Opens the comm. It comes last, so the opening state holds the picture."""
         try:
             with uninterrupted():
-                self._live_feed = feed
+                self._open_viewer = viewer
                 super().__init__()
                 self.on_msg(self._on_message)
         except KeyboardInterrupt:
             self.close()
             raise
         if in_notebook():
-            self._feed.start()
-
-    @property
-    def model(self) -> Model:
-        """The model shown."""
-        return self._scene.model
+            viewer.controller.start()
 
     def close(self) -> None:
         """Removes the widget from every output and frees the model."""
-        feed, self._live_feed = self._live_feed, None
-        self._live_targets = self._color_data = self._inputs = self._sequence = None
-        self._editor = None
-        if feed is not None:
-            feed.close()
+        viewer, self._open_viewer = self._open_viewer, None
+        if viewer is not None:
+            viewer.controller.close()
             super().close()
             self.layout.close()
-            self._snapshot = self._batch = self._memory_plan = None
+            self._snapshot = self._batch = None
             self._log, self._decorations = [], ""
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        self._feed.start()
+        controller = self._controller
+        controller.start()
         if in_headless_cell():
-            self._feed.finish()  # So that the saved picture has the final shapes.
-        return with_picture(super()._repr_mimebundle_(**options), self, self._feed)
+            controller.finish()  # So that the saved picture has the final shapes.
+        bundle = super()._repr_mimebundle_(**options)
+        return with_picture(bundle, lambda: controller.capture(wait=False))
 
     @property
-    def _feed(self) -> Feed:
-        if self._live_feed is None:
+    def _viewer(self) -> Viewer:
+        if self._open_viewer is None:
             raise RuntimeError("This GraphView is closed. Make a new one.")
-        return self._live_feed
+        return self._open_viewer
 
     @property
-    def _scene(self) -> Scene:
-        return self._feed.held.scene
+    def _controller(self) -> Controller:
+        return self._viewer.controller
 
-    @property
-    def _targets(self) -> Targets:
-        if self._live_targets is None or self._live_targets.scene is not self._scene:
-            self._live_targets = Targets(self._scene)
-        return self._live_targets
-
-    def _capture(self) -> export.ViewState:
-        return capture(self, self._feed)
+    # ipywidgets keeps what it has yet to send in plain attributes, so a write by the user or the
+    # browser must not overlap one by the worker. These three are the ways in.
 
     @contextmanager
-    def _switching(self, scene: Scene, expanded: list[str]) -> Iterator[None]:
-        """Does the slow work first. Then the view changes wholly, the caller's block included."""
-        feed, data = self._feed, self._color_data
-        with feed.lock:
-            colorings = {} if data is None else {CUSTOM: custom_coloring(scene, data)}
-            colorings |= {name: paint(scene) for name, paint in feed.painters.items()}
-            held = feed.prepare(scene, set(expanded))
-            with uninterrupted(), self.hold_sync():
-                feed.colorings |= colorings
-                before = self._scene
-                feed.switch(held)
-                forget_findings(self, before)
-                self._live_targets = None
-                self.expanded = expanded
-                redraw_memory(self)
-                if self._editing or self._editor:
-                    self._edits = {"serial": self._edits["serial"] + 1}
-                if self._editor:
-                    self._editor._announce()
-                yield
+    def hold_sync(self) -> Iterator[None]:
+        with self._exclusively(), super().hold_sync():
+            yield
 
-    def _open_way_to(self, places: list[Place], also: Iterable[Place] = ()) -> None:
-        frames = [frame for place in places for frame in reversed(list(place.ancestors()))]
-        opening = (frame.id for frame in (*frames, *also))
-        self.expanded = list(dict.fromkeys([*self.expanded, *opening]))
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        with self._exclusively():
+            super().set_state(sync_data)
+
+    def notify_change(self, change: traitlets.Bunch) -> None:
+        with self._exclusively():
+            super().notify_change(change)
+
+    def _exclusively(self) -> AbstractContextManager[object]:
+        viewer = self._open_viewer
+        return viewer.controller.exclusively() if viewer else nullcontext()
 
     @traitlets.validate("selection", "expanded")
     def _check_ids(self, proposal: Any) -> Any:
         name, ids = proposal["trait"].name, proposal["value"]
         if not all(isinstance(box, str) for box in ids):
             raise traitlets.TraitError(f"{name} holds box ids. To pass nodes, call a method.")
-        if name == "expanded" and self._live_feed:
-            self._scene.open_levels(set(ids))  # Refuses what is past the limit.
+        if name == "expanded" and self._open_viewer:
+            with self._exclusively():
+                self._controller.scene.open_levels(set(ids))  # Refuses what is past the limit.
         return ids
 
     @traitlets.validate("step")
     def _check_step(self, proposal: Any) -> Any:
-        return self._feed.teaching.checked(proposal["value"])
+        return self._viewer.teaching.layer.checked(proposal["value"])
 
     @traitlets.validate("version")
     def _check_version(self, proposal: Any) -> Any:
-        return checked_version(self._sequence, proposal["value"])
+        viewer = self._open_viewer
+        return viewer.versioning.checked(proposal["value"]) if viewer else proposal["value"]
 
-    @traitlets.observe("version")
-    def _show_version(self, change: Any) -> None:
-        show_version(self, change["new"])
-
-    @traitlets.observe("step")
-    def _open_step(self, change: Any) -> None:
-        # The browser opens the groups for a step that it takes itself.
-        if change["new"] is not None and change["new"] != self._property_lock.get("step"):
-            self.expanded = self._feed.teaching.expanded_at(change["new"], self.expanded)
-
-    @traitlets.observe("expanded")
-    def _send_opened_levels(self, change: Any) -> None:
-        if self._live_feed:
-            self._feed.provide(set(change["new"]))
-
-    @traitlets.observe("_color")
-    def _paint_chosen(self, change: Any) -> None:
-        if self._live_feed:
-            paint_on_demand(self, change["new"])
-
-    @traitlets.observe("plumbing")
-    def _redraw_plumbing(self, change: Any) -> None:
-        if not self._live_feed or change["new"] == self._scene.options.plumbing:
+    @traitlets.observe("expanded", "plumbing", "version", "step", "_color")
+    def _pass_on(self, change: Any) -> None:
+        if (viewer := self._open_viewer) is None:
             return
-        try:
-            with gc_paused():
-                options = replace(self._scene.options, plumbing=change["new"])
-                scene = Scene(self.model, options, self._scene.findings)
-            with self._switching(scene, list(self.expanded)):
-                pass
-        finally:
-            self.plumbing = self._scene.options.plumbing  # The old value, after an interrupt.
+        name, value = change["name"], change["new"]
+        is_from_browser = name in self._property_lock and self._property_lock[name] == value
+        if name == "expanded":
+            viewer.controller.provide_expanded()
+        elif name == "plumbing":
+            viewer.versioning.show_plumbing(value)
+        elif name == "version":
+            viewer.versioning.show_version(value, may_raise=not is_from_browser)
+        elif name == "_color":
+            viewer.colors.chosen(value)
+        elif value is not None and not is_from_browser:  # The browser opens its own steps.
+            viewer.teaching.open_step(value)
 
     def _on_message(self, _widget: object, message: Any, _buffers: object) -> None:
-        if self._live_feed and message.get("kind") == "request":
-            self.send(reply_to(message, self._feed))
+        if self._open_viewer and message.get("kind") == "request":
+            self.send(reply_to(message, self._open_viewer))

@@ -20,15 +20,16 @@ from ..scene.messages import (
 from ..scene.places import Place
 from ..scene.search import search_unsent
 from ..scene.tensors import describe_tensor, value_at
-from .capture import capture
-from .edit_mode import answer_edit
-from .feed import Feed
+from .controller import Controller
+from .features.edit_mode import EditMode
+from .viewer import Viewer
 
 
-def reply_to(message: RequestMessage, feed: Feed) -> ReplyMessage:
+def reply_to(message: RequestMessage, viewer: Viewer) -> ReplyMessage:
+    """The answer to a request, or the reason why there is none. It never raises."""
     reply: ReplyMessage = {"kind": "reply", "id": message["id"]}
     try:
-        reply["result"] = _answer(message["request"], feed)
+        reply["result"] = _answer(message["request"], viewer)
     except (ModelError, EditError) as error:
         reply["error"] = str(error)
     except Exception as error:  # The panel would wait for ever without a reply.
@@ -37,33 +38,35 @@ def reply_to(message: RequestMessage, feed: Feed) -> ReplyMessage:
 
 
 def _answer(
-    request: Request, feed: Feed
+    request: Request, viewer: Viewer
 ) -> str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | None:
+    controller = viewer.controller
     if request["method"] == "edit":
-        return answer_edit(request, feed.widget)
+        return EditMode(controller, viewer.editing, viewer.editor).answer(request)
     if request["method"] == "doc":
-        node = _place(feed, request["box"]).node
+        node = _place(controller, request["box"]).node
         return node.spec.doc() if node and node.spec.doc else None
     if request["method"] == "tensor":
-        return _tensor(_place(feed, request["box"]), request["value"])
+        return _tensor(_place(controller, request["box"]), request["value"])
     if request["method"] == "captured":
-        return describe_captured(feed.held.scene, _place(feed, request["box"]), request["value"])
+        place = _place(controller, request["box"])
+        return describe_captured(controller.scene, place, request["value"])
     if request["method"] == "heatMap":
-        place = _place(feed, request["box"])
-        return map_captured(feed.held.scene, place, request["value"], request["plane"])
+        place = _place(controller, request["box"])
+        return map_captured(controller.scene, place, request["value"], request["plane"])
     if request["method"] == "search":
-        with feed.lock:
-            return search_unsent(feed.held.scene, feed.held.levels, request["query"])
+        with controller.exclusively():
+            return search_unsent(controller.scene, controller.sent.by_id, request["query"])
     if request["method"] == "export":
-        return base64.b64encode(render(capture(feed.widget, feed), request["format"])).decode()
-    feed.resend()
-    feed.start()
+        return base64.b64encode(render(controller.capture(), request["format"])).decode()
+    controller.resend()
+    controller.start()
     return None
 
 
-def _place(feed: Feed, box: str) -> Place:
-    with feed.lock:
-        if place := feed.held.scene.find(box):
+def _place(controller: Controller, box: str) -> Place:
+    with controller.exclusively():
+        if place := controller.scene.find(box):
             return place
     raise ModelError("The model has changed, and this box is gone. Select another.")
 

@@ -9,11 +9,13 @@ from typing import TypeAlias
 
 from traitlets import TraitError
 
-from ..scene.overlays import Highlights, is_color
-from ..scene.places import Place
-from ..scene.scene import Scene
-from ..scene.targets import Target, Targets
-from ..scene.wire import Decorations, TourStep
+from ...scene.overlays import Highlights, is_color
+from ...scene.places import Place, way_to
+from ...scene.scene import Scene
+from ...scene.targets import Target, Targets
+from ...scene.wire import Decorations, TourStep
+from ..controller import Controller
+from ..feature import Feature, Layer, SentPlaces
 from .anchors import Anchor, Finder, anchors_of
 
 StepHighlights: TypeAlias = "Target | Mapping[str, Target] | None"
@@ -45,22 +47,19 @@ class _Stop:
 
 
 @dataclass(frozen=True)
-class Teaching:
-    """It never changes, so a call that fails leaves the view as it was."""
+class Lesson(Layer):
+    """The notes and the tour over one scene. It is immutable, so a failed call changes nothing."""
 
     scene: Scene
     _: KW_ONLY
     notes: tuple[tuple[Anchor, str | None], ...] = ()
-    """A later one wins. None removes one call's share of a note on a node."""
+    """A later note replaces an earlier one on the same box, and None removes it."""
     stops: tuple[_Stop, ...] = ()
     kept: frozenset[str] = frozenset()
     """What was open before the tour, and so is not the tour's to close."""
     serial: int = 0
 
-    def on(self, scene: Scene) -> Teaching:
-        return self if scene is self.scene else replace(self, scene=scene)
-
-    def with_note(self, targets: Targets, target: Target, text: str | None) -> Teaching:
+    def with_note(self, targets: Targets, target: Target, text: str | None) -> Lesson:
         if text is not None and not isinstance(text, str):
             raise TypeError(f"A note is text, or None to remove it. Got {text!r}.")
         anchors = dict.fromkeys(anchors_of(targets, target))
@@ -72,7 +71,7 @@ class Teaching:
 
     def with_tour(
         self, targets: Targets, steps: Iterable[StepLike], expanded: Iterable[str]
-    ) -> Teaching:
+    ) -> Lesson:
         if isinstance(steps, Step | str | Mapping) or not isinstance(steps, Iterable):
             raise TypeError(f"A tour is a list of steps, or [] to remove it. Got {steps!r}.")
         stops = []
@@ -92,18 +91,17 @@ class Teaching:
         raise TraitError(f"step is None, or from 0 to {len(self.stops) - 1}. Got {step}.")
 
     def expanded_at(self, step: int | None, expanded: Sequence[str]) -> list[str]:
-        """The browser follows the same rule, in store/tour.ts."""
+        """What is open at a step. The browser follows the same rule, in store/tour.ts."""
         staying = [box for box in expanded if box not in self._closable]
         opening = [] if step is None else self._steps[step]["open"]
         return list(dict.fromkeys([*staying, *opening]))
 
     @cached_property
     def frames(self) -> list[Place]:
-        """The levels that the browser needs for it, each after those around it."""
         shown = (frame for stop in self.stops for frame in self._opened_by(stop))
-        return list(dict.fromkeys([*_way_to(self._noted), *shown]))
+        return list(dict.fromkeys([*way_to(self._noted), *shown]))
 
-    def decorate(self, decorations: Decorations) -> None:
+    def decorate(self, decorations: Decorations, places: SentPlaces) -> None:
         if self._noted:
             decorations["notes"] = [(place.id, text) for place, text in self._noted.items()]
         if self.stops:
@@ -129,7 +127,7 @@ class Teaching:
 
     def _opened_by(self, stop: _Stop) -> list[Place]:
         places = self._finder.places(stop.target or ())
-        return list(dict.fromkeys([*_way_to(places), *(p for p in places if p.can_open)]))
+        return list(dict.fromkeys([*way_to(places), *(p for p in places if p.can_open)]))
 
     def _write(self, stop: _Stop) -> TourStep:
         colors = {
@@ -147,8 +145,41 @@ class Teaching:
         return step
 
 
-def _way_to(places: Iterable[Place]) -> list[Place]:
-    return [frame for place in places for frame in reversed(list(place.ancestors()))]
+class Teaching(Feature):
+    layer: Lesson
+
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self.layer = Lesson(controller.scene)
+
+    def layer_for(self, scene: Scene) -> Layer:
+        return replace(self.layer, scene=scene)
+
+    def note(self, target: Target, text: str | None) -> None:
+        with self._controller.changing():
+            self._show(self.layer.with_note(self._controller.targets, target, text))
+
+    def tour(self, steps: Iterable[StepLike]) -> None:
+        controller, traits = self._controller, self._controller.traits
+        with controller.changing():
+            lesson = self.layer.with_tour(controller.targets, steps, traits["expanded"])
+            self.open_step(None)
+            traits["step"] = None
+            self._show(lesson)
+            if lesson.stops:
+                self.open_step(0)
+                traits["step"] = 0
+
+    def open_step(self, step: int | None) -> None:
+        """Opens the groups of that step, and closes those that only other steps need."""
+        with self._controller.changing():
+            expanded = self._controller.traits["expanded"]
+            self._controller.set_expanded(self.layer.expanded_at(step, expanded))
+
+    def _show(self, lesson: Lesson) -> None:
+        _ = lesson.frames  # A target that cannot be found fails here, before anything changes.
+        self.layer = lesson
+        self._controller.repaint()
 
 
 def _stop(targets: Targets, given: object) -> _Stop:

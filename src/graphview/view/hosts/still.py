@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
-from ..export.preview import preview_svg
-from .capture import capture
-from .feed import Feed
+from ...export import ViewState
+from ...export.preview import preview_svg
 
 
-def with_picture(bundle: Any, widget: Any, feed: Feed) -> Any:
-    """`bundle` is anywidget's data and metadata. Colab needs the latter."""
+def with_picture(bundle: Any, capture: Callable[[], ViewState]) -> Any:
+    """Adds the picture to anywidget's data, and keeps its metadata, which Colab needs."""
     data = bundle[0] if isinstance(bundle, tuple) else bundle
     try:
-        data["image/svg+xml"] = preview_svg(capture(widget, feed, wait=False))
+        data["image/svg+xml"] = preview_svg(capture())
     except Exception:
         # The live widget matters more than its stand-in.
         logging.getLogger("graphview").debug("Could not draw a still picture", exc_info=True)

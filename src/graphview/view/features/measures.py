@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from ..analysis.cost import Amounts, Meter
-from ..analysis.dims import Dims, check_dims, input_names, sizes_given
-from ..ir import Model, Value
-from ..scene.overlays import OverlayRule
-from ..scene.places import GraphCall, Place
-from ..scene.scene import Scene
-from ..scene.tally import Tally
-from ..scene.wire import Overlay
+from ...analysis.cost import Amounts, Meter
+from ...analysis.dims import Dims, check_dims, input_names, sizes_given
+from ...ir import Model, Value
+from ...scene.overlays import OverlayRule
+from ...scene.places import GraphCall, Place
+from ...scene.scene import Scene
+from ...scene.tally import Tally
+from ...scene.wire import Overlay
 
 if TYPE_CHECKING:
-    from ..runtime.onnx.profiling import Timing
+    from ...runtime.onnx.profiling import Timing
 
 COUNTED = ("flops", "memory")
 TIME = "time"
@@ -56,9 +56,9 @@ def painter_for(
     given, ran = check_dims(model, dims), sizes_given(last_inputs)
     if name != TIME:
         return lambda scene: _counted(scene, name, *_chosen(scene.model, given, ran))
-    from ..readers.onnx import onnx_source
-    from ..runtime.onnx import profiling
-    from ..runtime.samples import made_up_inputs
+    from ...readers.onnx import onnx_source
+    from ...runtime.onnx import profiling
+    from ...runtime.samples import made_up_inputs
 
     if profile is not None:
         timing, at = profiling.read_time(model, profile), " in the saved profile"

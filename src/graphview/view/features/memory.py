@@ -2,43 +2,49 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from ..analysis.dims import Dims
-from ..analysis.memory import MemoryPlan, plan_model
-from ..analysis.tracing import CallPath
-from ..gc_pause import gc_paused
-from ..ir import Node
-from ..scene.packing import pack
-from ..scene.places import GraphCall, Place
-from ..scene.scene import Scene
-from ..scene.wire import MemoryChart, MemoryTensor
-
-if TYPE_CHECKING:
-    from .live import LiveWidget
+from ...analysis.dims import Dims
+from ...analysis.memory import MemoryPlan, plan_model
+from ...analysis.tracing import CallPath
+from ...gc_pause import gc_paused
+from ...ir import Node
+from ...scene.packing import pack
+from ...scene.places import GraphCall, Place
+from ...scene.scene import Scene
+from ...scene.wire import MemoryChart, MemoryTensor
+from ..controller import Controller
+from ..feature import Feature
 
 _CHART_HEIGHT = 260
 _ROOMY_HEIGHT = 800
+"""A view grows to make room for the chart, but not past what a laptop's screen shows."""
 
 
-def show_memory(view: LiveWidget, dims: Dims | None, target: str) -> MemoryPlan:
-    with gc_paused():
-        plan = plan_model(view.model, dims, target)
-    with view._feed.lock, view.hold_sync():
-        if not view._memory and view.height < _ROOMY_HEIGHT:
-            view.height = min(view.height + _CHART_HEIGHT, _ROOMY_HEIGHT)
-        view._memory_plan = plan
-        redraw_memory(view)
-    return plan
+class Memory(Feature):
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self._plan: MemoryPlan | None = None
 
+    def scene_changed(self, before: Scene) -> None:
+        self._redraw()
 
-def redraw_memory(view: LiveWidget) -> None:
-    """Points the chart at the boxes now shown, or drops it if they are another model's."""
-    plan = view._memory_plan
-    if plan is None or plan._model is not view.model:
-        view._memory_plan, view._memory = None, ""
-    else:
-        view._memory = pack(_chart(plan, view._scene, view.version))
+    def show(self, dims: Dims | None, target: str) -> MemoryPlan:
+        with gc_paused():
+            plan = plan_model(self._controller.scene.model, dims, target)
+        with self._controller.changing():
+            traits = self._controller.traits
+            if not traits["_memory"] and traits["height"] < _ROOMY_HEIGHT:
+                traits["height"] = min(traits["height"] + _CHART_HEIGHT, _ROOMY_HEIGHT)
+            self._plan = plan
+            self._redraw()
+        return plan
+
+    def _redraw(self) -> None:
+        """Points the chart at the boxes on show, or drops it if they are another model's."""
+        scene, traits = self._controller.scene, self._controller.traits
+        if self._plan is None or self._plan._model is not scene.model:
+            self._plan, traits["_memory"] = None, ""
+        else:
+            traits["_memory"] = pack(_chart(self._plan, scene, traits["version"]))
 
 
 def _chart(plan: MemoryPlan, scene: Scene, version: int) -> MemoryChart:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..ir import Node
-from ..scene.places import Place
-from ..scene.scene import Scene
-from ..scene.targets import Target, Targets
+from ...ir import Node
+from ...scene.places import Place
+from ...scene.scene import Scene
+from ...scene.targets import Target, Targets
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Anchor:
 
     box: str | None
     node: str | None
-    """With a `box`, what stands in when the plumbing switch dissolves it."""
+    """A node's id. With a `box`, it is used only in a scene that lacks that box."""
 
 
 def anchors_of(targets: Targets, target: Target) -> tuple[Anchor, ...]:
@@ -26,7 +26,7 @@ def anchors_of(targets: Targets, target: Target) -> tuple[Anchor, ...]:
 
 
 def _listed(target: Target) -> Target:
-    """A generator can be read only once."""
+    """The target with its iterables as lists, because a generator can be read only once."""
     if isinstance(target, Iterable) and not isinstance(target, str | bytes):
         return [_listed(item) for item in target]
     return target
@@ -44,7 +44,7 @@ class Finder:
         self._nodes = {node.id: node for node in scene.nodes}
 
     def places(self, anchors: Iterable[Anchor]) -> list[Place]:
-        """Leaves out what the scene no longer has."""
+        """The boxes of those anchors, leaving out what the scene lacks."""
         found: list[Place] = []
         for anchor in anchors:
             if anchor.box is not None and (place := self._scene.find(anchor.box)):

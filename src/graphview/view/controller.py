@@ -1,0 +1,242 @@
+"""Owns a view's scene, its one lock and its one worker. It knows no widget.
+
+Every write to a trait happens inside `changing`, on whichever thread. The worker only sends the
+later stages, a level at a time, so a cell's calls never wait long for the lock. Nothing waits for
+the worker: `finish` does the remaining work on the caller's thread.
+"""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from copy import copy
+from functools import cache
+from typing import cast
+
+from ..export import ViewState
+from ..scene.packing import pack, unpack
+from ..scene.places import Place
+from ..scene.scene import Scene
+from ..scene.targets import Targets
+from ..scene.wire import Decorations, Traits
+from .feature import Feature, Layer
+from .hosts.threads import after_headless_cells, start_thread
+from .hosts.waiting import uninterrupted
+from .sync.feed import Feed, gets_final_shapes
+from .sync.levels import WrittenLevels, levels_to_send
+from .sync.sink import TraitSink
+from .sync.worker import Worker
+
+HEAD_START_SECONDS = 1.0
+"""How long the first picture has the processor to itself."""
+IDLE_SECONDS = 0.3
+"""A pause this long ends a burst of changes, so the log is worth sending."""
+
+
+class Controller:
+    """Keeps the traits in step with one scene after another. Any thread may call it."""
+
+    def __init__(self, sink: TraitSink, scene: Scene) -> None:
+        self.traits = sink.traits
+        self._sink = sink
+        self._lock = threading.RLock()
+        self._worker = Worker(start_thread)
+        self._features: list[Feature] = []
+        self._feed = Feed(sink, scene, scene.open_levels(set(self.traits["expanded"])))
+        self._targets = Targets(scene)
+        self._provided = tuple(self.traits["expanded"])
+        self._unhook: Callable[[], None] | None = None
+        self._is_started = self._is_closed = False
+        self._decorate()
+
+    @property
+    def scene(self) -> Scene:
+        return self._targets.scene
+
+    @property
+    def targets(self) -> Targets:
+        """Finds what a user names in the scene."""
+        return self._targets
+
+    @property
+    def sent(self) -> WrittenLevels:
+        """The levels that front ends hold."""
+        return self._feed.sent
+
+    def add(self, *features: Feature) -> None:
+        """Tells these features of every new scene. Later ones paint over earlier ones."""
+        self._features += features
+
+    def exclusively(self) -> AbstractContextManager[object]:
+        """Keeps other threads away from the scene and the traits during the block."""
+        return self._lock
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Like `exclusively`, and sends all that the block changes in one message."""
+        with self._lock, self._sink.together():
+            yield
+
+    def set_expanded(self, boxes: Iterable[str]) -> None:
+        """Opens exactly those boxes, and sends the levels that come into view."""
+        with self.changing():
+            self.traits["expanded"] = list(dict.fromkeys(boxes))
+            self.provide_expanded()
+
+    def provide_expanded(self) -> None:
+        """Sends the levels that are open to view, if front ends lack any."""
+        with self._lock:
+            if (expanded := tuple(self.traits["expanded"])) != self._provided:
+                self.provide(self.scene.open_levels(set(expanded)))
+                self._provided = expanded
+
+    def provide(self, frames: Iterable[Place]) -> None:
+        """Sends the insides of those boxes, if front ends lack any."""
+        with self.changing():
+            if self._feed.provide(frames):
+                self._after_sending()
+
+    def repaint(self) -> None:
+        """Sends the features' layers, with the levels that they need."""
+        with self.changing():
+            self._feed.provide(_frames_of(self._layers().values()))
+            self._after_sending()
+
+    @contextmanager
+    def switching(self, scene: Scene, expanded: Sequence[str]) -> Iterator[None]:
+        """Shows another scene. What the caller's block changes travels in the same message.
+
+        The slow work comes first, so a failure or an interrupt there leaves the view as it was.
+        """
+        with self._lock:
+            layers = self._layers_for(scene)
+            frames = [*scene.open_levels(set(expanded)), *_frames_of(layers.values())]
+            levels = self._feed.prepare(scene, frames)
+            with uninterrupted(), self.changing():
+                before, self._targets = self.scene, Targets(scene)
+                for feature, layer in layers.items():
+                    feature.layer = layer
+                self._feed.switch(levels)
+                self._provided = tuple(expanded)
+                self.traits["expanded"] = list(expanded)
+                self._after_sending()
+                for feature in self._features:
+                    feature.scene_changed(before)
+                yield
+            self._schedule_stages()
+
+    def capture(self, *, wait: bool = True) -> ViewState:
+        """Freezes the view for an export. With `wait`, it has all levels and the final shapes."""
+        if wait:
+            self.finish()
+        with self._lock:
+            self.provide_expanded()
+            live = cast(Mapping[str, object], self.traits)
+            traits = cast(Traits, {name: copy(live[name]) for name in Traits.__annotations__})
+            sent, decorations = self.sent, unpack(traits["_decorations"])
+            state = ViewState(sent.scene, dict(sent.by_id), sent.final, decorations, traits)
+            for feature in self._features:
+                state = feature.for_export(state)
+            return state
+
+    def capture_other(self, scene: Scene, traits: Traits) -> ViewState:
+        """The whole view as it would be with another scene. It changes nothing."""
+        with self._lock:
+            layers = self._layers_for(scene).values()
+            levels = WrittenLevels(scene, final=gets_final_shapes(scene.model))
+            levels.add(scene.open_levels(set(traits["expanded"])))
+            levels.add(_frames_of(layers))
+            levels.add(levels_to_send(scene))
+            decorations = _decorations(layers, levels)
+        return ViewState(scene, levels.by_id, levels.final, decorations, traits)
+
+    def start(self) -> None:
+        """Lets the worker send the later stages, once somebody may be watching."""
+        with self._lock:
+            if not (self._is_started or self._is_closed):
+                self._is_started = True
+                self._unhook = after_headless_cells(self.finish)
+                self._schedule_stages()
+
+    def finish(self) -> None:
+        """Sends the remaining stages now, and leaves the traits complete."""
+        self._send_stages()
+        self.settle()
+
+    def settle(self) -> None:
+        """Makes the traits enough to rebuild the picture, as they are once the kernel is idle."""
+        with self._lock:
+            if not self._is_closed:
+                self._feed.channel.settle()
+
+    def resend(self) -> None:
+        """Sends the picture again, for a front end that has missed a message."""
+        with self._lock:
+            self._feed.channel.resend()
+
+    def close(self) -> None:
+        """Stops the worker, and frees the tensors of a run."""
+        with self._lock:
+            self._is_closed = True
+            self._worker.clear()
+            self.scene.findings.release()
+            unhook, self._unhook = self._unhook, None
+        if unhook:
+            unhook()
+
+    def _layers(self) -> dict[Feature, Layer]:
+        return {feature: feature.layer for feature in self._features}
+
+    def _layers_for(self, scene: Scene) -> dict[Feature, Layer]:
+        return {feature: feature.layer_for(scene) for feature in self._features}
+
+    def _decorate(self) -> None:
+        self.traits["_decorations"] = pack(_decorations(self._layers().values(), self.sent))
+
+    def _after_sending(self) -> None:
+        self._decorate()
+        if self._is_started and not self._is_closed:
+            self._worker.schedule(self.settle, IDLE_SECONDS)
+
+    def _schedule_stages(self) -> None:
+        if self._is_started and not self._is_closed and self._feed.pending:
+            self._worker.schedule(self._send_stages, HEAD_START_SECONDS)
+
+    def _send_stages(self) -> None:
+        try:
+            while self._advance():
+                pass
+        except Exception:
+            # The picture is right without them, so a cell that saves it should not fail.
+            logging.getLogger("graphview").exception("Could not send the rest of the model")
+            with self._lock:
+                self._feed.give_up()
+
+    def _advance(self) -> bool:
+        """Does one short step of the later stages. Returns False when none is left."""
+        with self._lock:
+            if self._is_closed or not self._feed.pending:
+                return False
+            if not self._feed.awaits_inference:
+                if self._feed.advance():
+                    with uninterrupted(), self.changing():
+                        self._feed.send_stage()
+                        self._after_sending()
+                return True
+            model = self.scene.model
+        model.types.try_final(lambda: not self._is_closed and self.scene.model is model)
+        return True
+
+
+def _frames_of(layers: Iterable[Layer]) -> list[Place]:
+    return [frame for layer in layers for frame in layer.frames]
+
+
+def _decorations(layers: Iterable[Layer], levels: WrittenLevels) -> Decorations:
+    decorations: Decorations = {"overlays": [], "highlights": []}
+    places = cache(levels.places)
+    for layer in layers:
+        layer.decorate(decorations, places)
+    return decorations

@@ -1,0 +1,101 @@
+"""Runs a view's model, and shows what came of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...export import ViewState
+from ...gc_pause import gc_paused
+from ...runtime.run import Run, run_model
+from ...scene.findings import Drift, Findings
+from ...scene.packing import pack
+from ...scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY, RunOverlays
+from ...scene.scene import Scene
+from ...scene.wire import Decorations
+from ..controller import Controller
+from ..feature import Feature, Layer, SentPlaces
+from ..hosts.waiting import Progress
+from .navigation import Navigation
+
+RUN_COLORS = (MAGNITUDE, SPARSITY)
+
+
+class _FindingsLayer(Layer):
+    def __init__(self, scene: Scene) -> None:
+        self.overlays = RunOverlays(scene)
+
+    def decorate(self, decorations: Decorations, places: SentPlaces) -> None:
+        self.overlays.decorate(decorations, places)
+
+
+class Runs(Feature):
+    layer: _FindingsLayer
+
+    def __init__(self, controller: Controller, navigation: Navigation) -> None:
+        self._controller = controller
+        self._navigation = navigation
+        self.layer = _FindingsLayer(controller.scene)
+
+    def layer_for(self, scene: Scene) -> Layer:
+        return _FindingsLayer(scene)
+
+    def scene_changed(self, before: Scene) -> None:
+        """Frees the findings that the view has left behind, and stops colouring by them."""
+        if before.findings is self._controller.scene.findings:
+            return
+        before.findings.release()
+        traits = self._controller.traits
+        if traits["_color"] in NAMES and traits["_color"] not in self.layer.overlays.colorings:
+            traits["_color"] = "category"
+
+    def for_export(self, state: ViewState) -> ViewState:
+        """Statistics tell of the user's data, so only the colouring on show is exported."""
+        if state.scene.findings.run is None:
+            return state
+        unshown = set(RUN_COLORS) - {state.traits["_color"]}
+        overlays = [each for each in state.decorations["overlays"] if each["name"] not in unshown]
+        decorations: Decorations = {**state.decorations, "overlays": overlays}
+        state.traits["_decorations"] = pack(decorations)
+        return replace(state, decorations=decorations)
+
+    def run(self, inputs: object, dims: Mapping[str, int] | None, budget: int) -> Run:
+        """Runs the model. The earlier run stays until then, so a refused input loses nothing."""
+        with Progress("Running the model") as progress:
+            run = run_model(
+                self._controller.scene.model,
+                inputs,
+                dims=dims,
+                budget=budget,
+                on_progress=lambda text: setattr(progress, "stage", text),
+            )
+            progress.stage = "Drawing the run"
+            self._show(Findings(run), FAULT)
+        return run
+
+    def color_by_drift(self, drift: Drift) -> None:
+        scene = self._controller.scene
+        ids = {value.id for graph in scene.model.graphs for value in graph.values.values()}
+        if ids.isdisjoint(value for _, value in drift.by_value):
+            raise ValueError(
+                "This drift names no tensor of this view's model. "
+                "Use run.drift(other), where run came from this view."
+            )
+        self._show(replace(scene.findings, drift=drift), DRIFT)
+
+    def color_by_statistic(self, name: str) -> None:
+        with self._controller.changing():
+            if self._controller.scene.findings.run is None:
+                raise ValueError(f"Colouring by {name} needs values. Call view.run() first.")
+            self._controller.traits["_color"] = name
+
+    def _show(self, findings: Findings, color: str) -> None:
+        controller = self._controller
+        with gc_paused():
+            scene = Scene(controller.scene.model, controller.scene.options, findings)
+        with controller.switching(scene, controller.traits["expanded"]):
+            if color in self.layer.overlays.colorings:
+                controller.traits["_color"] = color
+            if way := self.layer.overlays.reports[-1]["way"]:
+                self._navigation.select(way[-1])
+                self._navigation.reveal(way[-1])

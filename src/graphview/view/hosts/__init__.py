@@ -1,0 +1,1 @@
+"""What differs between the notebooks that host a view."""

@@ -1,0 +1,1 @@
+"""Sends a scene to the front ends: in stages, and as numbered deltas."""

@@ -1,0 +1,67 @@
+"""Puts a view together: a controller and its features, over any sink of traits."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+from ..gc_pause import gc_paused
+from ..scene.opening import first_view, fitting_height, open_to_depth
+from ..scene.scene import Options, Scene
+from ..scene.wire import Direction
+from .arguments import require_choice
+from .controller import Controller
+from .features.colors import Colors
+from .features.editing import Editing
+from .features.editor import Editor
+from .features.marking import Marking
+from .features.memory import Memory
+from .features.navigation import Navigation
+from .features.runs import Runs
+from .features.teaching import Teaching
+from .features.versions import DRAWING, OUTLINING, READING, Versioning
+from .hosts.waiting import Progress
+from .sources import open_source
+from .sync.sink import TraitSink
+
+
+class Viewer:
+    """All that a `GraphView` does. Making one reads the source and writes the opening state."""
+
+    def __init__(
+        self,
+        sink: TraitSink,
+        source: object,
+        options: Options,
+        *,
+        inputs: object = None,
+        signature: str | None = None,
+        height: int | None = None,
+        depth: int | None = None,
+        direction: Direction = "down",
+    ) -> None:
+        require_choice("direction", direction, get_args(Direction))
+        if depth is not None and (not isinstance(depth, int) or depth < 0):
+            raise ValueError(f"depth is a number of levels, 0 or more, or None. Got {depth!r}.")
+        traits = sink.traits
+        traits["direction"], traits["plumbing"] = direction, options.plumbing
+        with Progress(READING) as progress:
+            model, versions = open_source(source, inputs=inputs, signature=signature)
+            with gc_paused():
+                progress.stage = OUTLINING
+                scene = Scene(model, options)
+                progress.stage = DRAWING
+                expanded = first_view(scene) if depth is None else open_to_depth(scene, depth)
+                traits["expanded"] = expanded
+                traits["height"] = fitting_height(scene, {*expanded}) if height is None else height
+                self.controller = controller = Controller(sink, scene)
+        self.navigation = Navigation(controller)
+        self.marking = Marking(controller)
+        self.runs = Runs(controller, self.navigation)
+        self.colors = Colors(controller, self.runs)
+        self.teaching = Teaching(controller)
+        self.memory = Memory(controller)
+        self.versioning = Versioning(controller, versions, inputs, signature)
+        self.editing = Editing(controller, self.versioning)
+        self.editor = Editor(controller, self.editing)
+        controller.add(self.colors, self.marking, self.runs, self.teaching)
+        controller.add(self.memory, self.editing, self.versioning)
