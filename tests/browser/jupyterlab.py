@@ -22,9 +22,9 @@ from urllib.parse import urlsplit
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
+from support.kernels import PYTHONPATH
 
 TIMEOUT = 60
-TESTS = Path(__file__).parents[1]
 
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -220,7 +220,7 @@ def _serve(folder):
         "JUPYTER_RUNTIME_DIR": str(home / "runtime"),
         "JUPYTER_TOKEN": token,
         "IPYTHONDIR": str(home / "ipython"),
-        "PYTHONPATH": str(TESTS),
+        "PYTHONPATH": PYTHONPATH,
     }
     command = [
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),

@@ -1,14 +1,13 @@
 """Runs cells as nbconvert and papermill do, and returns the notebook with its widget state."""
 
 import os
-from pathlib import Path
 
 import nbformat
 from browser.models import stacked_layers
 from nbclient import NotebookClient
 from onnx import helper
+from support.kernels import PYTHONPATH
 
-TESTS = Path(__file__).parents[1]
 STATE = "application/vnd.jupyter.widget-state+json"
 
 STAGED_VIEW = """
@@ -42,7 +41,7 @@ def notebook_of(*cells):
 
 def run_headless(*cells):
     client = NotebookClient(notebook_of(*cells), timeout=120)
-    return client.execute(env=os.environ | {"PYTHONPATH": str(TESTS)})
+    return client.execute(env=os.environ | {"PYTHONPATH": PYTHONPATH})
 
 
 def saved_views(notebook):

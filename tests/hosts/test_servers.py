@@ -10,9 +10,10 @@ import time
 import nbformat
 from browser.jupyterlab import _is_listening
 from playwright.sync_api import expect
+from support.kernels import PYTHONPATH
 
 from hosts.frames import box, click
-from hosts.saving import STAGED_VIEW, TESTS, notebook_of
+from hosts.saving import STAGED_VIEW, notebook_of
 
 JUPYTER_CELL = f"""{STAGED_VIEW}
 import ipywidgets
@@ -49,7 +50,7 @@ def serve(folder, *command):
         port = probe.getsockname()[1]
     homes = "JUPYTER_CONFIG_DIR JUPYTER_DATA_DIR IPYTHONDIR XDG_CONFIG_HOME XDG_STATE_HOME"
     environment = os.environ | {name: str(folder / f".{name}") for name in homes.split()}
-    environment |= {"PYTHONPATH": str(TESTS), "MARIMO_SKIP_UPDATE_CHECK": "1"}
+    environment |= {"PYTHONPATH": PYTHONPATH, "MARIMO_SKIP_UPDATE_CHECK": "1"}
     log = folder / "server.log"
     with log.open("w") as output:
         server = subprocess.Popen(
