@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from heapq import heappop, heappush
 
 from .calls import Captures
+from .errors import ModelError
 from .graph import Graph, Node, Value
 
 
@@ -20,22 +23,52 @@ class Dependencies:
 
 def find_dependencies(graph: Graph, captures: Captures) -> Dependencies:
     reads = {node: captures.reads(node) for node in graph.drawn_nodes}
-
-    def needs(node: Node) -> list[Node]:
-        producers = [value.producer for value in reads[node]]
-        return [
-            other
-            for other in (*producers, *node.control_inputs)
-            if other is not None and other.graph is graph and not closes_loop(other)
-        ]
-
-    needed = {node: needs(node) for node in graph.drawn_nodes}
+    needed = {node: _needs(node, reads[node]) for node in graph.drawn_nodes}
     used = {other for others in needed.values() for other in others}
     ends = [value.producer for value in graph.outputs if value.producer in needed]
     by_id = sorted(graph.drawn_nodes, key=lambda node: node.id)
     unused = (node for node in by_id if node not in used)
     order = _post_order([*filter(None, ends), *unused, *by_id], needed.__getitem__)
     return Dependencies(graph, order, reads)
+
+
+def running_order(graph: Graph, captures: Captures, *, refuse_cycles: bool = False) -> list[Node]:
+    """Returns the nodes in the source's order, except that each waits for those that it needs.
+
+    Nodes that wait on a cycle come last, or raise `ModelError` with `refuse_cycles`.
+    """
+    nodes = graph.nodes
+    waiting = {node: dict.fromkeys(_needs(node, captures.reads(node))) for node in nodes}
+    followers: defaultdict[Node, list[int]] = defaultdict(list)
+    for index, node in enumerate(nodes):
+        for needed in waiting[node]:
+            followers[needed].append(index)
+    ready = [index for index, node in enumerate(nodes) if not waiting[node]]
+    order = []
+    while ready:
+        order.append(done := nodes[heappop(ready)])
+        for index in followers[done]:
+            del waiting[nodes[index]][done]
+            if not waiting[nodes[index]]:
+                heappush(ready, index)
+    stuck = [node for node in nodes if waiting[node]]
+    if stuck and refuse_cycles:
+        # The walk first turns back at a node whose needs it has all seen, which closes a cycle.
+        in_cycle = _post_order(stuck[:1], lambda node: list(waiting[node]))[0]
+        raise ModelError(
+            f"{in_cycle!r} depends on its own result, so the model has no order to run in. "
+            "Remove that cycle first."
+        )
+    return order + stuck
+
+
+def _needs(node: Node, reads: list[Value]) -> list[Node]:
+    """The nodes of the same graph that must run first, for their results or by a control edge."""
+    return [
+        other
+        for other in (*(value.producer for value in reads), *node.control_inputs)
+        if other is not None and other.graph is node.graph and not closes_loop(other)
+    ]
 
 
 def closes_loop(node: Node) -> bool:

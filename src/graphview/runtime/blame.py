@@ -18,9 +18,9 @@ from ..analysis.statistics import Statistics, statistics_of
 from ..analysis.tracing import CallPath
 from ..ir import Graph, ModelError, Node, Value
 from ..ir.calls import Captures, arguments, insides, results
+from ..ir.order import running_order
 from .contract import Key, key
 from .observations import Fault, Observed, input_shapes, title
-from .order import running_order
 
 _SELECTING = ("where", "select", "selectv2", "select_v2", "min", "max", "minimum", "maximum")
 

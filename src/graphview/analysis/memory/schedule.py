@@ -8,10 +8,9 @@ from typing import Any
 
 from ...ir import CallTypes, Graph, Model, ModelError, Node, Type, Value
 from ...ir.calls import Captures, arguments, carried, reachable_graphs, results
-from ...ir.order import closes_loop
+from ...ir.order import closes_loop, running_order
 from ..dims import Dims, bind
 from ..tracing import CallPath
-from .order import running_order
 
 MAX_NODES = 500_000
 MAX_DEPTH = 100
@@ -98,7 +97,7 @@ class Schedule:
 
     def _run(self, graph: Graph, call: _Call) -> None:
         if graph not in self._orders:
-            self._orders[graph] = running_order(graph, self._captures)
+            self._orders[graph] = running_order(graph, self._captures, refuse_cycles=True)
         for node in self._orders[graph]:
             if node.outputs and all(value in call.values for value in node.outputs):
                 continue  # It only declares an input.

@@ -14,9 +14,9 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
 from ...ir.calls import Captures, arguments, results
+from ...ir.order import running_order
 from ...readers.onnx import onnx_source
 from ..contract import Feeds, Record, RunFailure
-from ..order import running_order
 from .kernels import Kernels, Typed, typed
 from .sessions import open_session, session_options
 
