@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from onnx import FunctionProto, ModelProto, TypeProto, external_data_helper, helper, numpy_helper
 
-from ..analysis.compare.sides import Side
-from ..ir import CallTypes, Model, ModelError, Node, Value
+from ..analysis.dataflow import Dataflow
+from ..ir import Model, ModelError, Node, Value
 from ..ir.calls import Captures
 from ..readers.onnx import onnx_source
 from ..readers.onnx.tensors import OnnxTensorReader
@@ -48,8 +48,8 @@ def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
 
 def _cut(model: Model, chosen: set[Node]) -> tuple[list[Node], list[Value], list[Value]]:
     """The nodes in order, with the constants and shapes that they need, then inputs and outputs."""
-    side = Side(model.main, CallTypes(), Captures())
-    order, reads, static = side.order, side.reads, side.static
+    flow = Dataflow(model.main, Captures())
+    order, reads, static = flow.order, flow.reads, flow.static
     core = chosen - static or chosen
     at_hand = {value for node in core for value in (*reads[node], *node.outputs)}
     derivable: set[Node] = set()

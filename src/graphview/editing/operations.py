@@ -7,8 +7,8 @@ from typing import Any, cast
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
-from ..analysis.compare.sides import Side
-from ..ir import CallTypes, Model, Node, Tensor, Value
+from ..analysis.dataflow import Dataflow
+from ..ir import Model, Node, Tensor, Value
 from ..ir.calls import Captures
 from ..ir.operators import port_names
 from ..readers.onnx.types import write_type
@@ -107,21 +107,21 @@ class Draft:
         graph = nodes[0].graph
         messages = [self._message(node) for node in nodes]
         body = self._locator.bodies[graph]
-        side = Side(graph, CallTypes(), Captures())
+        flow = Dataflow(graph, Captures())
         # Shape queries need not hold a result back, as they may go with the operators they serve.
-        idle = going | side.static
+        idle = going | flow.static
         made = [value for node in nodes for value in node.outputs]
         needed = [v for v in made if v in graph.outputs or not idle.issuperset(v.consumers)]
         for message in messages:
             body.node.remove(message)
         if needed:
             result = _only(needed, nodes, "results")
-            sources = [*{v: None for n in nodes for v in side.data(n) if v.producer not in going}]
+            sources = [*{v: None for n in nodes for v in flow.data(n) if v.producer not in going}]
             # Of a layer's stream and its mask, only the stream looks like the result.
             alike = [v for v in sources if (v.dtype, v.shape) == (result.dtype, result.shape)]
             is_block = len(nodes) > 1 and result.shape is not None and alike
             self._bypass(body, result, _only(alike if is_block else sources, nodes, "inputs"))
-        _drop_unread(body, {v.name for n in nodes for v in side.reads[n] if side.is_static(v)})
+        _drop_unread(body, {v.name for n in nodes for v in flow.reads[n] if flow.is_static(v)})
         gone = {value.name for value in made if value not in needed}
         if wanted := gone & set().union(*map(names_read, body.node)):
             raise EditError(f"Other operators still need the shape of {min(wanted)!r}.")

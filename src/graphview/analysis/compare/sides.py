@@ -10,42 +10,18 @@ import numpy as np
 
 from ...ir import CallTypes, Graph, ModelError, Node, Tensor, Type, Value
 from ...ir.calls import Captures
-from ...ir.order import find_dependencies
+from ..dataflow import Dataflow
 
 _RELAYS = ("identity", "cast", "transpose", "reshape", "dequantize")
 
 
-class Side:
+class Side(Dataflow):
+    """The older or the newer graph of a comparison."""
+
     def __init__(self, graph: Graph, types: CallTypes, captures: Captures) -> None:
-        dependencies = find_dependencies(graph, captures)
-        self.graph = graph
+        super().__init__(graph, captures)
         self.types = types
-        self.order = dependencies.order
-        self.reads = dependencies.reads
         self.position = {node: index for index, node in enumerate(self.order)}
-        self.readers: dict[Value, list[Node]] = {}
-        self.constant: set[Node] = set()
-        """The nodes that depend on no input."""
-        self.static: set[Node] = set()
-        """Those, and the nodes that depend on the inputs' shapes alone."""
-        given = set(graph.inputs)
-        for node in self.order:
-            reads = self.reads[node]
-            for value in dict.fromkeys(reads):
-                self.readers.setdefault(value, []).append(node)
-            if node.spec.meaning == "random" or not given.isdisjoint(node.outputs):
-                continue
-            if all(value.is_constant or value.producer in self.constant for value in reads):
-                self.constant.add(node)
-            if node.spec.meaning == "shape" or not self.data(node):
-                self.static.add(node)
-
-    def is_static(self, value: Value) -> bool:
-        return value.is_constant or value.producer in self.static
-
-    def data(self, node: Node) -> list[Value]:
-        """The arguments that carry the inputs' elements."""
-        return [value for value in self.reads[node] if not self.is_static(value)]
 
     def weights(self, node: Node) -> list[Value]:
         """The weights that it reads, directly or after light preparation."""
