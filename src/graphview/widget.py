@@ -11,10 +11,10 @@ from . import export
 from .analysis.memory import MemoryPlan
 from .export.values import with_values
 from .ir import Model, Node
+from .runtime.drift import Drift
 from .runtime.observations import BUDGET
 from .runtime.run import Run
 from .scene.boxes import Box, Link
-from .scene.findings import Drift
 from .scene.scene import Options
 from .scene.targets import Target
 from .scene.wire import Direction, TraceDirection

@@ -129,3 +129,17 @@ def test_the_sizes_of_a_run_are_not_shown_as_a_change():
     rows = [row for box in front.boxes.values() for row in box.get("change", {}).get("types", ())]
     assert rows
     assert all(was == now for _, was, now in rows)
+
+
+def test_a_drift_is_headed_by_where_the_runs_part_whatever_else_it_notes():
+    other = rooted()
+    other.graph.node[4].op_type = "Tanh"
+    view = GraphView(rooted())
+    front = connect(view)
+    drift = view.run(ramp()).drift(GraphView(other).run(ramp()))
+    drift.report.notes.append("A later sentence.")
+    view.color_by(drift)
+    report = front.decorations["reports"][-1]
+    assert report["headline"].startswith("The runs part at Exp")
+    assert report["notes"][-1] == "A later sentence."
+    assert repr(drift).splitlines()[0] == report["headline"]

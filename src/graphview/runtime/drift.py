@@ -18,8 +18,25 @@ from .observations import Observed, title
 
 _Seen = Mapping[Key, Observed]
 _CONVERSIONS = ("quantize", "dequantize", "cast", "identity")
-_ROUNDING, _PLAIN = 1e-5, 1e-2
-_LISTED = 5
+# Relative errors. Below the first, float32 rounding explains one; above the second, nothing does.
+_ROUNDING_ERROR, _CLEAR_ERROR = 1e-5, 1e-2
+# Between those, an error stands out if it is at least this share of the run's largest.
+_SHARE_OF_LARGEST = 0.1
+_ROWS_PER_TABLE = 5
+
+
+@dataclass(frozen=True)
+class DriftReport:
+    """A drift in words. The view shows the sentences, and printing adds the tables."""
+
+    headline: str
+    notes: list[str]
+    tables: dict[str, list[str]]
+    """Each table's rows, by its title."""
+
+    def __str__(self) -> str:
+        tables = (line for title, rows in self.tables.items() for line in (f"{title}:", *rows))
+        return "\n".join([self.headline, *self.notes, *tables])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,13 +49,14 @@ class Drift:
     first: Node | None
     """Where the runs part: the first operator whose error stands out."""
     first_path: CallPath
-    summary: str
+    report: DriftReport
 
     def __repr__(self) -> str:
-        return self.summary
+        return str(self.report)
 
 
 def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Seen) -> Drift:
+    """Compares each tensor in `seen` with its counterpart in the other run."""
     # Matching expects the original first, and errors are relative to it.
     is_original = _conversions(model) < _conversions(other_model)
     sides = [(model, seen), (other_model, other_seen)]
@@ -57,30 +75,37 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
     for at, error in by_value.items():
         errors[seen[at].value.name] = max(error, errors.get(seen[at].value.name, 0))
     largest = max(by_value.values(), default=0)
-    bar = min(max(largest / 10, _ROUNDING), _PLAIN)
+    threshold = min(max(largest * _SHARE_OF_LARGEST, _ROUNDING_ERROR), _CLEAR_ERROR)
     inputs = [key((), value) for value in model.main.inputs]
-    parted = (at for at, error in by_value.items() if error > bar and at not in inputs)
+    parted = (at for at, error in by_value.items() if error > threshold and at not in inputs)
     first = next((at for at in parted if seen[at].value.producer), None)
     node = seen[first].value.producer if first else None
 
-    lines = [f"{len(by_value):,} of {len(seen):,} tensors were compared."]
+    notes = [f"{len(by_value):,} of {len(seen):,} tensors were compared."]
     if dropped:
-        lines.append(f"{dropped:,} pairs are past the memory budget. Run with a larger budget=.")
-    if any(by_value.get(at, 1) > _PLAIN for at in inputs):
-        lines.append("The inputs differ. To compare the models alone, pass both the same inputs.")
+        notes.append(f"{dropped:,} pairs are past the memory budget. Run with a larger budget=.")
+    if any(by_value.get(at, 1) > _CLEAR_ERROR for at in inputs):
+        notes.append("The inputs differ. To compare the models alone, pass both the same inputs.")
+    tables = {}
     if first and node:
-        lines.append(f"The runs part at {title(node)}, by {_percent(by_value[first])}.")
+        headline = f"The runs part at {title(node)}, by {_percent(by_value[first])}."
         reads = (key(seen[first].path, v) for v in node.inputs if v and not v.is_constant)
         if any(at not in by_value for at in reads):
-            lines.append("Not all of its inputs were compared, so they may part earlier.")
-        names = [value.name for value in model.main.outputs if value.name in errors]
-        lines += ["At the outputs:"] * bool(names) + _rows(names, errors)
-        if rises := _rises(seen, by_value, bar):
-            lines += ["Grows most at:", *rises]
-        lines += ["Furthest apart:", *_rows(list(errors), errors)]
+            notes.append(
+                "Not all of that operator's inputs were compared, so they may part earlier."
+            )
+        outputs = [value.name for value in model.main.outputs if value.name in errors]
+        tables = {
+            "At the outputs": _rows(outputs, errors),
+            "Grows most at": _rises(seen, by_value, threshold),
+            "Furthest apart": _rows(list(errors), errors),
+        }
     elif by_value.keys() - inputs:
-        lines.append("Those agree up to rounding." if largest else "Those are equal.")
-    return Drift(by_value, errors, node, seen[first].path if first else (), "\n".join(lines))
+        headline = f"The compared tensors {'agree up to rounding' if largest else 'are equal'}."
+    else:
+        headline = "No result of one run could be compared with the other."
+    report = DriftReport(headline, notes, {name: rows for name, rows in tables.items() if rows})
+    return Drift(by_value, errors, node, seen[first].path if first else (), report)
 
 
 def _percent(error: float) -> str:
@@ -88,12 +113,12 @@ def _percent(error: float) -> str:
 
 
 def _rows(names: list[str], errors: Mapping[str, float]) -> list[str]:
-    worst = sorted(names, key=lambda name: -errors[name])[:_LISTED]
+    worst = sorted(names, key=lambda name: -errors[name])[:_ROWS_PER_TABLE]
     return [f"{_percent(errors[name]):>9}  {name}" for name in worst]
 
 
-def _rises(seen: _Seen, by_value: Mapping[Key, float], bar: float) -> list[str]:
-    """Where the error most exceeds that of the nearest compared tensors upstream."""
+def _rises(seen: _Seen, by_value: Mapping[Key, float], threshold: float) -> list[str]:
+    """Rows for the operators whose error most exceeds that of the compared tensors upstream."""
     carried: dict[Key, float] = {}
     rises: list[tuple[float, float, Node]] = []
     for at, each in seen.items():
@@ -104,18 +129,19 @@ def _rises(seen: _Seen, by_value: Mapping[Key, float], bar: float) -> list[str]:
         entering = max((carried.get(read, 0) for read in reads), default=0)
         if at in by_value:
             carried[at] = by_value[at]
-            if node and is_known and by_value[at] - entering > bar:
+            if node and is_known and by_value[at] - entering > threshold:
                 rises.append((entering, by_value[at], node))
         elif is_known:
             carried[at] = entering
     rises.sort(key=lambda rise: rise[0] - rise[1])
     return [
         f"{_percent(leaving):>9}  {title(node)}, from {_percent(entering)}"
-        for entering, leaving, node in rises[:_LISTED]
+        for entering, leaving, node in rises[:_ROWS_PER_TABLE]
     ]
 
 
 def _conversions(model: Model) -> int:
+    """Counts the nodes that quantise, dequantise or give a quantised result."""
     return sum(
         node.spec.category == "quantize" or any("scale" in value.attrs for value in node.outputs)
         for node in model.nodes()
@@ -125,7 +151,10 @@ def _conversions(model: Model) -> int:
 def _counterparts(
     before: Model, old: _Seen, after: Model, new: _Seen
 ) -> Iterator[tuple[Observed, Observed, bool]]:
-    """An old tensor, a new one, and whether the new one is more than a conversion of its match."""
+    """Yields each old tensor with a new one to compare it with, and whether they match directly.
+
+    An indirect match is a converted copy, such as a quantised one. A direct match outranks it.
+    """
     if before.native is after.native:
         yield from ((old[at], seen, True) for at, seen in new.items() if at in old)
         return
@@ -163,12 +192,13 @@ def _counterparts(
 
 
 def _namesake(value: Value, original: Model) -> Value | None:
-    """Quantisers name a tensor after the one that it stands for, with a suffix."""
+    """Finds `x` in the original for a quantiser's `x_quantized` or `x_QuantizeLinear_Output`."""
     stems = (value.name.rsplit("_", words)[0] for words in (1, 2))
     return next(filter(None, map(original.main.values.get, stems)), None)
 
 
 def _quantized(value: Value) -> Value | None:
+    """The quantised copy of a value that only quantisers read."""
     readers = value.consumers
     is_only_quantized = readers and all(node.spec.meaning == "quantize" for node in readers)
     return readers[0].outputs[0] if is_only_quantized else None

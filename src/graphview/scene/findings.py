@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from ..analysis.tracing import CallPath
@@ -13,7 +13,7 @@ from ..ir.calls import arguments, insides
 from ..ir.types import Type
 
 if TYPE_CHECKING:
-    from ..runtime.contract import Key
+    from ..runtime.drift import Drift
     from ..runtime.run import Observed, Run
 
 PathIds = tuple[tuple[str, str], ...]
@@ -21,23 +21,6 @@ PathIds = tuple[tuple[str, str], ...]
 
 def path_ids(path: CallPath) -> PathIds:
     return tuple((node.id, role) for node, role in path)
-
-
-@runtime_checkable
-class Drift(Protocol):
-    """What the picture needs of a comparison of two runs."""
-
-    @property
-    def by_value(self) -> Mapping[Key, float]: ...
-
-    @property
-    def first(self) -> Node | None: ...
-
-    @property
-    def first_path(self) -> CallPath: ...
-
-    @property
-    def summary(self) -> str: ...
 
 
 @dataclass(eq=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from ..analysis.statistics import Statistics
@@ -12,7 +11,7 @@ from ..analysis.tracing import trace
 from ..ir import Node
 from ..ir.operators import port_names
 from .captions import outputs_of
-from .findings import Drift, PathIds, path_ids
+from .findings import PathIds, path_ids
 from .overlays import OverlayRule
 from .places import Place
 from .scene import Scene
@@ -21,11 +20,15 @@ from .wire import Decorations, OverlayClass, ReportKind, RunReport
 
 if TYPE_CHECKING:
     from ..runtime.contract import Key
+    from ..runtime.drift import Drift
     from ..runtime.run import Fault, Run
 
 FAULT, DRIFT, MAGNITUDE, SPARSITY = NAMES = ("fault", "drift", "magnitude", "sparsity")
 _RED, _ORANGE, _AMBER = "#e5484d", "#e8792b", "#c99700"
+# Ranks of a non-finite tensor. A box takes the highest of those that it holds.
 _INFINITE, _NAN = 1.0, 2.0
+# Positions in the legend of a fault.
+_AT_FAULT, _HOLDS_FAULT, _HAS_NAN, _HAS_INFINITY = range(4)
 
 
 class RunOverlays:
@@ -103,24 +106,30 @@ class RunOverlays:
 
         def class_of(place: Place) -> float | None:
             if place is at:
-                return int(fault.inside_body)
+                return _HOLDS_FAULT if fault.inside_body else _AT_FAULT
             if place in around:
-                return 1
+                return _HOLDS_FAULT
             rank = worst.of(place)
-            return None if rank is None else 2 if rank == _NAN else 3
+            return None if rank is None else _HAS_NAN if rank == _NAN else _HAS_INFINITY
 
         self.colorings[FAULT] = OverlayRule(
-            FAULT, title, class_of, classes=classes[: 2 + 2 * bool(spread)]
+            FAULT, title, class_of, classes=classes if spread else classes[:_HAS_NAN]
         )
 
     def _starts_as_nan(self, fault: Fault) -> bool:
-        """A weight is not observed, so the results of its reader speak for it."""
+        """Whether the fault starts as a NaN rather than an infinity.
+
+        A faulty weight is not observed, so the results of the node that reads it decide.
+        """
         values = filter(None, (fault.value, *(fault.node.outputs if fault.node else ())))
         seen = filter(None, (self._scene.findings.observed(fault.path, v) for v in values))
         return next((each.statistics.nans > 0 for each in seen), True)
 
     def _spread(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> dict[Key, float]:
-        """An infinity counts only downstream of the fault, because masks hold them on purpose."""
+        """Ranks each tensor that holds a NaN or an infinity.
+
+        An infinity counts only downstream of the fault, because masks hold them on purpose.
+        """
         start = fault.value or fault.node
         starts = [(fault.path, start)] if start else []
         reached = trace(run.model.main, starts, "downstream", self._scene.influence)
@@ -133,10 +142,8 @@ class RunOverlays:
     def _add_drift(self, drift: Drift) -> None:
         percents = {key: 100 * e for key, e in drift.by_value.items() if math.isfinite(e)}
         self.colorings[DRIFT] = OverlayRule(DRIFT, "Drift", _Largest(percents).of, "%")
-        # The summary's sentences end with its verdict, and its tables are the colours here.
-        *notes, headline = takewhile(lambda line: line.endswith("."), drift.summary.splitlines())
         at = self._place_of(path_ids(drift.first_path), drift.first)
-        self._report("drift", headline, notes, at)
+        self._report("drift", drift.report.headline, drift.report.notes, at)
 
     def _report(
         self, kind: ReportKind, headline: str, notes: list[str], at: Place | None
@@ -154,7 +161,7 @@ class RunOverlays:
         return report
 
     def _place_of(self, path: PathIds, node: Node | None) -> Place | None:
-        """By ids, because a drift may come from another view's copy of the model."""
+        """Finds a node's box by ids, as a drift may come from another view's copy of the model."""
         call = self._scene.main
         place = None
         for node_id, role in (*path, (node.id, "")) if node else ():
@@ -186,7 +193,7 @@ class _Largest:
         return self._by_box[place.id]
 
     def of_results(self, place: Place) -> float | None:
-        """Only of what leaves the box."""
+        """The largest amount among only the values that leave the box."""
         path = path_ids(place.call.path)
         keys = ((path, value.id) for value in outputs_of(place) if place.role is None)
         return max((self._amounts[key] for key in keys if key in self._amounts), default=None)

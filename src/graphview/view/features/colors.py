@@ -9,7 +9,7 @@ from typing import Any
 
 from ...analysis.dims import Dims
 from ...ir import Node
-from ...scene.findings import Drift
+from ...runtime.drift import Drift
 from ...scene.overlays import OverlayRule, color_by_data
 from ...scene.scene import Scene
 from ...scene.targets import Targets

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from ...export import ViewState
 from ...gc_pause import gc_paused
+from ...runtime.drift import Drift
 from ...runtime.run import Run, run_model
-from ...scene.findings import Drift, Findings
+from ...scene.findings import Findings
 from ...scene.packing import pack
 from ...scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY, RunOverlays
 from ...scene.scene import Scene
