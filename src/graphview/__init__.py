@@ -1,9 +1,8 @@
 """A Jupyter widget for exploring machine-learning models."""
 
-from .editing.errors import EditError
+from .editing import EditError
 from .ir import Graph, Model, ModelError, Node, Value
 from .readers import load
-from .readers import onnx as _onnx  # noqa: F401  (now, so that the first view need not wait for it)
 from .readers.builder import Builder
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link

@@ -9,7 +9,7 @@ from .analysis.memory import MemoryPlan, plan_model
 from .gc_pause import gc_paused
 from .ir import Model
 from .readers import load
-from .runtime.onnx.optimizing import optimize_model
+from .runtime.tuning import optimize_model
 
 
 def compare(before: object, after: object) -> Comparison:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from . import export
 from .analysis.memory import MemoryPlan
+from .editing import extract
 from .export.values import with_values
 from .ir import Model, Node
 from .runtime.drift import Drift
@@ -193,8 +194,6 @@ class GraphView(LiveWidget):
 
     def extract(self, target: Target) -> onnx.ModelProto:
         """That part of an ONNX model as a model that runs by itself."""
-        from .editing.extraction import extract
-
         name = target if isinstance(target, str) else f"part of {self.model.name}"
         return extract(self.model, operators_of(self._controller.targets, target), name)
 

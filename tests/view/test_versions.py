@@ -13,7 +13,7 @@ from traitlets import TraitError
 
 from graphview import GraphView, ModelError
 from graphview.readers import registry
-from graphview.readers.formats import Format
+from graphview.readers.common.declaration import Format
 
 
 def history(rng):

@@ -7,15 +7,18 @@ from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 
 from ..ir import Model, ModelError
-from . import builder
+from .builder import Builder
+from .builder.format import FORMAT as BUILDER
+from .builder.reader import read as read_builder
+from .common.declaration import Format
 from .common.source import Source
-from .formats import FORMATS, Format
+from .formats import FORMATS
 
 GROUP = "graphview.formats"
 
 
 def installed_formats() -> list[Format]:
-    """Imports none of them. An entry point's name is both its format's name and its suffix."""
+    """Lists other packages' formats without importing them. Each one's name is also its suffix."""
     built_in = {entry.name for entry in FORMATS}
     by_name: dict[str, list[EntryPoint]] = {}
     for point in entry_points(group=GROUP):
@@ -47,8 +50,8 @@ def _read(points: list[EntryPoint], source: Source) -> Model:
         raise ModelError(
             f"{reader} failed: {error!r}. Check the source, or report this to that package."
         ) from error
-    if isinstance(result, builder.Builder):
-        return replace(builder.read(Source(live=result)), format="builder")
+    if isinstance(result, Builder):
+        return replace(read_builder(Source(live=result)), format=BUILDER.name)
     if not isinstance(result, Model):
         raise ModelError(
             f"{reader} returned {type(result).__name__}, not a Builder or a Model. "

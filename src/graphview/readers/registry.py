@@ -1,4 +1,4 @@
-"""Finds the reader for a source, and refuses what no reader can show."""
+"""Opens a source, finds its format, and calls that format's reader."""
 
 from __future__ import annotations
 
@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ..ir import Model, ModelError
+from .common.declaration import Format
 from .common.dot import is_dot
 from .common.dot_files import foreign_dot, read_dot
-from .common.source import Content, MemoryFile, Source, StampedFile
-from .formats import FORMATS, Format
+from .common.refusals import WITHOUT_DATA, WITHOUT_READER, check_refusals
+from .common.source import HEAD_BYTES, Content, MemoryFile, Source, StampedFile
+from .formats import FORMATS
 from .plugins import installed_formats
-
-_HEAD_BYTES = 4096
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def load(
@@ -55,7 +54,7 @@ def versions_in(source: object) -> Mapping[str, object] | None:
 
 
 def _all_formats() -> Iterator[Format]:
-    """Looks for other packages' formats only once ours are exhausted."""
+    """Yields the built-in formats, and only then searches other packages for theirs."""
     yield from FORMATS
     yield from installed_formats()
 
@@ -68,7 +67,7 @@ def _named(name: str) -> Format:
 
 
 def _names() -> str:
-    return ", ".join(entry.name for entry in _all_formats() if entry.name != "builder")
+    return ", ".join(entry.name for entry in _all_formats() if entry.is_suggested)
 
 
 def _open(source: object, inputs: Any) -> Source:
@@ -88,15 +87,9 @@ def _open(source: object, inputs: Any) -> Source:
         content = StampedFile.of(path)
     else:
         return Source(live=source, inputs=inputs)
-    head = content.read(0, _HEAD_BYTES) if content.size else b""
+    head = content.read(0, HEAD_BYTES) if content.size else b""
     opened = Source(path, content, head, inputs=inputs)
-    if not head:
-        raise ModelError(f"{opened.label} is empty. Download or export the model again.")
-    if _LFS_POINTER in head[:64]:
-        raise ModelError(
-            f"{opened.label} is a Git LFS pointer, not the model itself. "
-            "Run `git lfs pull` in its repository, or download the file directly."
-        )
+    check_refusals(opened, WITHOUT_DATA)
     return opened
 
 
@@ -105,12 +98,14 @@ def _recognise(source: Source, named: Format | None) -> Format:
         return named
     candidates = [named] if named else FORMATS
     if source.content:
+        if named and not (named.sniff and named.sniff(source)):
+            check_refusals(source, WITHOUT_READER)
         return named or _recognise_content(source)
     if source.path:
         for entry in candidates:
             if entry.folder and entry.folder(source):
                 return entry
-        if not named and (added := _added_for(source.path.name.lower())):
+        if not named and (added := _plugin_for(source.path.name.lower())):
             return added
         raise ModelError(f"{source.path} is a folder, not a model. Pass the model file inside it.")
     for entry in candidates:
@@ -123,27 +118,24 @@ def _recognise(source: Source, named: Format | None) -> Format:
     )
 
 
-def _added_for(file_name: str) -> Format | None:
+def _plugin_for(file_name: str) -> Format | None:
+    """The format from another package with the longest suffix that the name has."""
     matches = [entry for entry in installed_formats() if file_name.endswith(entry.suffixes)]
     return max(matches, key=lambda entry: len(entry.name), default=None)
 
 
 def _recognise_content(source: Source) -> Format:
+    """Goes by the first bytes, then by the suffix, whose reader explains a damaged file."""
     name = source.path.name.lower() if source.path else ""
     by_suffix = [entry for entry in FORMATS if name.endswith(entry.suffixes)]
     for entry in by_suffix + FORMATS:
         if entry.sniff and entry.sniff(source):
             return entry
-    if not by_suffix and (added := _added_for(name)):
+    if not by_suffix and (added := _plugin_for(name)):
         return added
-    if source.head.lower().lstrip().startswith((b"<!doctype html", b"<html")):
-        raise ModelError(
-            f"{source.label} is a web page, not a model. Download it again from its raw file link."
-        )
-    if source.head.startswith(b"\x1f\x8b"):
-        raise ModelError(f"{source.label} is compressed with gzip. Unpack it first.")
+    check_refusals(source, WITHOUT_READER)
     if is_dot(source.head) or name.endswith((".dot", ".gv")):
-        read_dot(source)  # A syntax error may be what hides its dialect.
+        read_dot(source)  # Reports a syntax error, which may be why no format knew it.
         raise foreign_dot(source)
     if by_suffix:
         return by_suffix[0]

@@ -1,20 +1,20 @@
-"""What a runner is given, and what it reports.
+"""What a format's modules to run, time and optimise with are given, and what they report.
 
-A runner is a module `runners/<format>.py` with `execute(model, feeds, record)`. `feeds` has one
-checked array for each of `model.main.inputs`. It calls `record` for every result that it can
-observe, at each call, as early as it can, and does not write to that array afterwards. On failure
-it records what it can and raises `RunFailure`. A missing weight or package is a `ModelError`.
+A format names each of them in `Format.abilities`. A missing weight or package is a `ModelError`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from ..analysis.tracing import CallPath
-from ..ir import Node, Value
+from ..ir import Model, Node, Value
 
 Feeds = dict[Value, NDArray[Any]]
 Record = Callable[[CallPath, Value, NDArray[Any]], None]
@@ -22,7 +22,7 @@ Key = tuple[tuple[tuple[str, str], ...], str]
 
 
 def key(path: CallPath, value: Value) -> Key:
-    """A value at one call, by ids, so that it also holds for an annotated copy of the model."""
+    """Identifies a value at one call. It uses ids, which an annotated copy of a model shares."""
     return tuple((node.id, role) for node, role in path), value.id
 
 
@@ -34,3 +34,44 @@ class RunFailure(Exception):
         self.message = message
         self.node = node
         self.path = path
+
+
+@dataclass
+class Timing:
+    """Measured time in microseconds, each the median over runs."""
+
+    total: float
+    runs: int
+    runtime: str
+    """What ran the model, for the legend."""
+    by_node: defaultdict[Node, float] = field(default_factory=lambda: defaultdict(float))
+    absorbed: set[Node] = field(default_factory=set)
+    """Nodes of a fused kernel whose time is on its other nodes."""
+
+    @property
+    def unplaced(self) -> float:
+        """The time of kernels that could not be traced to a node."""
+        return max(round(self.total - sum(self.by_node.values()), 3), 0)
+
+
+class Runner(Protocol):
+    def execute(self, model: Model, feeds: Feeds, record: Record) -> None:
+        """Runs the model. `feeds` has one checked array for each of `model.main.inputs`.
+
+        Calls `record` for every result that it can observe, at each call, as early as it can, and
+        does not write to that array afterwards. On failure it records what it can and raises
+        `RunFailure`.
+        """
+
+
+class Profiler(Protocol):
+    def measure_time(self, model: Model, inputs: Mapping[str, Any]) -> Timing:
+        """Times the model on arrays that are given by input name."""
+
+    def read_time(self, model: Model, profile: str | os.PathLike[str]) -> Timing:
+        """Reads the times from a profile that the runtime has saved."""
+
+
+class Optimizer(Protocol):
+    def optimize_model(self, model: Model, level: str) -> Model:
+        """Returns the model that the runtime would execute."""

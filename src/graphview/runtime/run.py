@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from importlib import import_module
-from importlib.util import find_spec
 from numbers import Real
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ..ir import Model, ModelError, Node, Value
+from ..ir import Model, Node, Value
+from ..readers.abilities import provider
 from .blame import first_non_finite
-from .contract import Key, RunFailure, key
+from .contract import Key, RunFailure, Runner, key
 from .drift import Drift, measure_drift
 from .inputs import checked_inputs
 from .observations import BUDGET, Fault, Observed, Recorder, input_shapes, title
@@ -136,13 +135,11 @@ def run_model(
     budget: int = BUDGET,
     on_progress: Callable[[str], None] | None = None,
 ) -> Run:
-    """A failure of the runtime is in the result. Inputs that do not fit raise `ModelError`."""
-    runner = f"{__package__}.{model.format}"
-    if not model.format or not find_spec(runner):
-        raise ModelError(
-            f"{model.name} is {model.description}, which cannot be run. "
-            "Pass an ONNX, TensorFlow, Keras, LiteRT or live PyTorch model."
-        )
+    """Runs a model on the given inputs, or on made-up ones, and returns what was seen.
+
+    A failure of the runtime is part of the result. Inputs that do not fit raise `ModelError`.
+    """
+    runner: Runner = provider(model, "run")
     if not isinstance(budget, Real) or not budget >= 0:
         raise ValueError(f"budget= is a number of bytes, such as 2 * 1024**3, not {budget!r}.")
     if inputs is None:
@@ -159,7 +156,7 @@ def run_model(
         recorder.record((), value, array)
     observed, failure = recorder.observed, None
     try:
-        import_module(runner).execute(model, feeds, recorder.record)
+        runner.execute(model, feeds, recorder.record)
     except RunFailure as stopped:
         failure = _fault(stopped, observed)
         if notes:

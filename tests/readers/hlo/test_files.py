@@ -9,7 +9,7 @@ import pytest
 from support.hlo_modules import NESTED, SAMPLES, facts
 
 from graphview import GraphView, ModelError, load
-from graphview.readers.hlo.sniff import is_xla
+from graphview.readers.hlo.format import is_xla
 
 PAIRS = [
     ("convnet.optimized.hlo", "convnet.optimized.hlo.pb"),

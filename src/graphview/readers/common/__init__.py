@@ -1,1 +1,1 @@
-"""What every reader shares: sources, limits, lazy decoding and the DOT parser."""
+"""What the readers share: sources, the form of a declaration, limits, and parsers."""

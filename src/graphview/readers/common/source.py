@@ -12,6 +12,9 @@ from typing import Any, BinaryIO
 
 from ...ir import ModelError
 
+HEAD_BYTES = 4096
+"""How much of a file is read to recognise it. Leading comments and long names must fit."""
+
 
 @dataclass(frozen=True, slots=True)
 class StampedFile:
@@ -81,7 +84,7 @@ class Source:
     path: Path | None = None
     content: Content | None = None
     head: bytes = b""
-    """The start of the content, for recognising a format."""
+    """The first `HEAD_BYTES` of the content, for recognising a format."""
     live: object = None
     inputs: Any = None
     """Example inputs, for a live model that needs tracing."""

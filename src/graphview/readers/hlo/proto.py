@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from google.protobuf.message import DecodeError
 
 from ..common.limits import check_operator_count
+from .format import is_wrapped_proto
 from .literals import literal_from_proto
 from .module import (
     Computation,
@@ -21,7 +22,6 @@ from .module import (
 )
 from .proto_attributes import attributes
 from .schema import ELEMENTS, message_class
-from .sniff import is_wrapped_proto
 
 _Key = TypeVar("_Key")
 _T = TypeVar("_T")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 
-from ...ir import Model, ModelBuilder, ModelError
+from ...ir import Model, ModelBuilder
 from ..common.source import Source
-from . import proto, sniff, text
+from . import proto, text
+from .format import is_text
 from .graphs import add_graphs
 from .live import serialize_stage
 from .module import MalformedError, Module
@@ -26,13 +27,8 @@ def read(source: Source) -> Model:
 def _parse(source: Source) -> Module:
     if source.content is None:
         return proto.parse(serialize_stage(source.live))
-    if sniff.is_mlir(source.head):
-        raise ModelError(
-            f"{source.label} is MLIR, such as StableHLO, and not HLO. "
-            'From JAX, pass the Lowered object itself, or lowered.as_text("hlo").'
-        )
     data = source.content.read()
     # Every instruction in a proto has a field with this tag, which no text holds.
-    if not sniff.is_text(source.head) and b"\x12" in source.head:
+    if not is_text(source.head) and b"\x12" in source.head:
         return proto.parse(data)
     return text.parse(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())

@@ -1,4 +1,4 @@
-"""The steps from a source to a model."""
+"""Reads an ONNX source into a model, and keeps the way back to its proto."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import cast
 from onnx import ModelProto
 
 from ...gc_pause import gc_paused
-from ...ir import Model, ModelBuilder, ModelError
+from ...ir import Model, ModelBuilder
 from ..common.source import Source
 from .checks import check_nesting, checker_warning
 from .graphs import GraphReader
@@ -44,11 +44,9 @@ class OnnxSource:
         return cast(ModelProto, self._source.live)
 
 
-def onnx_source(model: Model, need: str = "ONNX Runtime takes only ONNX models") -> OnnxSource:
-    if not isinstance(model.native, OnnxSource):
-        raise ModelError(
-            f"{need}, and {model.name} is {model.description}. Export it to ONNX first."
-        )
+def onnx_source(model: Model) -> OnnxSource:
+    """The source of a model that is known to be ONNX. `abilities` refuses the others."""
+    assert isinstance(model.native, OnnxSource)
     return model.native
 
 

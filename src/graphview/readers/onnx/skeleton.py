@@ -9,23 +9,24 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any
 
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 from onnx import ModelProto, TensorProto
 
 from ...ir import ModelError
 from ..common.limits import MAX_OPERATORS, check_operator_count, too_deep
+from ..common.protobuf import MessageCopy, Scanner, WireError, encode_field
 from ..common.source import Content, Source
 
 Fetch = Callable[[], TensorProto]
 
 SET_ASIDE = "#graphview:"
-"""Starts the location of such a tensor, before its index. onnx seeks no file for a `#`."""
+"""The location of such a tensor is this, then its index. For a `#`, onnx opens no file."""
 
+# Smaller tensors stay in the skeleton: they cost little, and shape inference reads them.
 _SMALL_BYTES = 4096
-_SMALL_ELEMENTS = 512
-_WINDOW_BYTES = 16384
+_SMALL_ELEMENTS = 512  # As many 64-bit numbers.
 # Protobuf parses 100 levels of messages, and a subgraph takes three.
 MAX_SUBGRAPH_NESTING = 30
 
@@ -40,12 +41,13 @@ _ROUTES: dict[str, dict[int, str]] = {
     "sparse": {1: "tensor", 2: "tensor"},
     "tensor": {},
 }
-_TENSOR_DATA = frozenset({4, 5, 6, 7, 9, 10, 11})
-_ATTRIBUTE_LISTS = frozenset({7, 8, 9})
+_TENSOR_DATA = frozenset({4, 5, 6, 7, 9, 10, 11})  # Fields: `raw_data` and the typed lists.
+_ATTRIBUTE_LISTS = frozenset({7, 8, 9})  # Fields: `floats`, `ints` and `strings`.
 _PLAIN_ATTRIBUTES = frozenset({1, 2, 3, 6, 7, 8})  # Types: numbers, strings and their lists.
 
 
 def mark_set_aside(tensor: TensorProto, fetch: Fetch, set_aside: list[Fetch]) -> None:
+    """Marks a tensor as external, and adds the function that fetches it to `set_aside`."""
     tensor.data_location = TensorProto.EXTERNAL
     del tensor.external_data[:]
     tensor.external_data.add(key="location", value=f"{SET_ASIDE}{len(set_aside)}")
@@ -53,83 +55,61 @@ def mark_set_aside(tensor: TensorProto, fetch: Fetch, set_aside: list[Fetch]) ->
 
 
 def skeleton_of_content(source: Source, content: Content) -> tuple[ModelProto, list[Fetch]]:
+    """Returns the skeleton of a file or bytes, and a function for each tensor that it lacks."""
     try:
         with content.open() as stream:
-            stepper = _Stepper(content, stream)
-            data = stepper.strip("model", 0, content.size, 0)
-        return ModelProto.FromString(data), stepper.set_aside
-    except DecodeError as error:
-        # Not every protobuf says when nesting was the cause. Entering every message finds out.
-        with suppress(DecodeError), content.open() as stream:
-            _Stepper(content, stream, small_bytes=0).strip("model", 0, content.size, 0)
+            stripper = _Stripper(content, Scanner(stream))
+            data = stripper.strip("model", 0, content.size, 0)
+        return ModelProto.FromString(data), stripper.set_aside
+    except (DecodeError, WireError) as error:
+        # Not every version of protobuf says when nesting was the cause. Entering every message,
+        # however small, raises that error if it was.
+        with suppress(DecodeError, WireError), content.open() as stream:
+            _Stripper(content, Scanner(stream), small_bytes=0).strip("model", 0, content.size, 0)
         raise source.damaged("ONNX", "its data ends early or does not parse") from error
-
-
-def _subgraphs_too_deep() -> ModelError:
-    return too_deep("branches and loops", MAX_SUBGRAPH_NESTING)
 
 
 def check_subgraph_depth(depth: int) -> None:
     if depth > MAX_SUBGRAPH_NESTING:
-        raise _subgraphs_too_deep()
+        raise too_deep("branches and loops", MAX_SUBGRAPH_NESTING)
 
 
-class _Stepper:
-    """Copies protobuf's wire format, looking inside only the messages that are large."""
+class _Stripper:
+    """Copies a serialised model without its large tensors. It enters only large messages."""
 
-    def __init__(self, content: Content, stream: BinaryIO, small_bytes: int = _SMALL_BYTES) -> None:
+    def __init__(self, content: Content, scanner: Scanner, small_bytes: int = _SMALL_BYTES) -> None:
         self.set_aside: list[Fetch] = []
         self._content = content
-        self._stream = stream
+        self._scanner = scanner
         self._small_bytes = small_bytes
         self._operators = 0
 
     def strip(self, kind: str, start: int, end: int, depth: int) -> bytes:
-        """The message between two offsets. `depth` counts the attributes around it."""
+        """Copies the message between two offsets. `depth` counts the attributes around it."""
         routes, is_tensor = _ROUTES[kind], kind == "tensor"
         if kind == "graph":
             check_subgraph_depth(depth)
         depth += kind == "attribute"
-        pieces: list[bytes] = []
-        kept = position = window_start = start
-        window = b""
-        while position < end:
-            at = position - window_start
-            if at + 20 > len(window):
-                window, window_start, at = self._read(position, _WINDOW_BYTES), position, 0
-            number, header, length = _field(window, at)
-            after = position + header + length
-            if after > end:
-                raise DecodeError("a field runs past its message")
+        copy = MessageCopy(self._scanner, start, end)
+        for number, first, body, after in self._scanner.fields(start, end):
             inner = routes.get(number)
             if inner == "node":
                 self._operators += 1
                 if self._operators > MAX_OPERATORS:
                     check_operator_count(self._operators)
-            if inner and length > self._small_bytes:
-                body = self.strip(inner, position + header, after, depth)
-                pieces.append(self._read(kept, position - kept))
-                pieces += [_varint(number << 3 | 2), _varint(len(body)), body]
-                kept = after
+            if inner and after - body > self._small_bytes:
+                stripped = self.strip(inner, body, after, depth)
+                copy.replace(first, after, encode_field(number, stripped))
             elif is_tensor and number in _TENSOR_DATA:
-                if kept < position:
-                    pieces.append(self._read(kept, position - kept))
-                kept = after
+                copy.replace(first, after, b"")
             elif kind == "attribute" and number in _ATTRIBUTE_LISTS:
-                break  # A long list of numbers, with nothing to step over.
-            position = after
-        had_data = is_tensor and kept > start
-        data = b"".join([*pieces, self._read(kept, end - kept)])
-        if not had_data:
-            return data
-        tensor = TensorProto.FromString(data)
+                break  # The attribute is a long list, so it holds no tensor.
+        if not (is_tensor and copy.is_changed):
+            return copy.finish()
+        tensor = TensorProto.FromString(copy.finish())
         if tensor.data_location != TensorProto.EXTERNAL:
             mark_set_aside(tensor, partial(_fetch, self._content, start, end), self.set_aside)
         return bytes(tensor.SerializeToString())
-
-    def _read(self, offset: int, length: int) -> bytes:
-        self._stream.seek(offset)
-        return self._stream.read(length)
 
 
 def _fetch(content: Content, start: int, end: int) -> TensorProto:
@@ -137,46 +117,17 @@ def _fetch(content: Content, start: int, end: int) -> TensorProto:
     return tensor
 
 
-def _field(data: bytes, start: int) -> tuple[int, int, int]:
-    """A field's number, and the lengths of its header and its payload."""
-    tag, at = _read_varint(data, start)
-    number, wire_type = tag >> 3, tag & 7
-    if not number or wire_type not in (0, 1, 2, 5):
-        raise DecodeError("not a field")
-    if wire_type in (1, 5):
-        return number, at - start, 8 if wire_type == 1 else 4
-    value, at = _read_varint(data, at)
-    return number, at - start, value if wire_type == 2 else 0
-
-
-def _read_varint(data: bytes, at: int) -> tuple[int, int]:
-    value = shift = 0
-    while at < len(data) and shift < 70:
-        byte = data[at]
-        at += 1
-        value |= (byte & 127) << shift
-        if byte < 128:
-            return value, at
-        shift += 7
-    raise DecodeError("a number does not end")
-
-
-def _varint(value: int) -> bytes:
-    data = bytearray()
-    while value > 127:
-        data.append(value & 127 | 128)
-        value >>= 7
-    return bytes([*data, value])
-
-
 def skeleton_of_proto(original: ModelProto) -> tuple[ModelProto, list[Fetch]]:
-    copier = _Copier()
+    """Returns the skeleton of a live message, and a function for each tensor that it lacks."""
+    copier = _SkeletonCopier()
     skeleton = ModelProto()
     copier.copy("model", original, skeleton, 0)
     return skeleton, copier.set_aside
 
 
-class _Copier:
+class _SkeletonCopier:
+    """Copies a live model without its large tensors."""
+
     def __init__(self) -> None:
         self.set_aside: list[Fetch] = []
         self._operators = 0
@@ -218,7 +169,7 @@ class _Copier:
 
 
 def _storable(field: Any, value: Any) -> Any:
-    """Protobuf parses a string field that is not UTF-8, but lets nobody assign it."""
+    """Makes a field's value assignable: protobuf parses text that is not UTF-8, but rejects it."""
     if field.type == field.TYPE_STRING and isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return value

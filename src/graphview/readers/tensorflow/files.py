@@ -11,9 +11,9 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped, 
 
 from ...ir import UNKNOWN, ModelError, Type
 from ..common.extras import require
-from ..common.source import Source, StampedFile
-from ..tensorflow_signs import Message, binary_message, is_checkpoint, saved_model_in, text_message
+from ..common.source import HEAD_BYTES, Source, StampedFile
 from .entry import WHOLE_GRAPH, Capture, Entry, Proto, choose_signature
+from .format import Message, binary_message, is_checkpoint, saved_model_in, text_message
 from .skeleton import skeleton
 from .tensors import dtype_name, read_shape
 from .weights import variable_role
@@ -119,7 +119,7 @@ def _file_in_folder(source: Source) -> Source:
     if path is None:
         raise _no_graph(source, source.path)
     content = StampedFile.of(path)
-    return replace(source, path=path, content=content, head=content.read(0, 4096))
+    return replace(source, path=path, content=content, head=content.read(0, HEAD_BYTES))
 
 
 def _no_graph(source: Source, folder: Path) -> ModelError:

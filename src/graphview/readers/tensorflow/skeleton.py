@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import struct
-from typing import BinaryIO
 
-from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
-
+from ..common.protobuf import MessageCopy, Scanner, encode_field
 from ..common.source import Content
 from .entry import Proto
 
+# Smaller messages are copied whole, which is quicker than looking inside them.
 _SMALL_BYTES = 65536
 # By message, the numbers of the fields through which a tensor's bytes can be reached.
 _ROUTES: dict[str, dict[int, str]] = {
@@ -23,16 +22,17 @@ _ROUTES: dict[str, dict[int, str]] = {
     "value": {8: "tensor"},
     "tensor": {4: "bytes"},
 }
-_FIXED_BYTES = {1: 8, 5: 4}
-# Such a tensor holds the place of its bytes, and a version_number that TensorFlow never writes.
+# A tensor that is set aside holds the offset and length of its bytes in their place. It is
+# marked by a `version_number`, field 3, that TensorFlow never writes.
 _PLACE = struct.Struct("<QQ")
 _MARK = 127
-_MARK_FIELD = bytes([3 << 3, _MARK])
+_MARK_FIELD = encode_field(3, _MARK)
 
 
 def skeleton(content: Content, kind: str) -> bytes:
+    """Returns the serialised message of that kind, with its large tensors set aside."""
     with content.open() as stream:
-        return _strip(stream, kind, 0, content.size)
+        return _strip(Scanner(stream), kind, 0, content.size)
 
 
 def is_set_aside(tensor: Proto) -> bool:
@@ -40,47 +40,20 @@ def is_set_aside(tensor: Proto) -> bool:
 
 
 def packed_bytes(tensor: Proto, content: Content | None) -> bytes:
+    """Returns a tensor's `tensor_content`, from the file if it was set aside."""
     if content and is_set_aside(tensor):
         return content.read(*_PLACE.unpack(tensor.tensor_content))
     return bytes(tensor.tensor_content)
 
 
-def _strip(stream: BinaryIO, kind: str, start: int, end: int) -> bytes:
-    if kind == "bytes":
-        return _PLACE.pack(start, end - start)
-    pieces = []
-    kept = position = start
-    while position < end:
-        stream.seek(position)
-        tag = _read_varint(stream)
-        if tag & 7 in (0, 2):
-            length = _read_varint(stream) * (tag & 7 == 2)
+def _strip(scanner: Scanner, kind: str, start: int, end: int) -> bytes:
+    copy = MessageCopy(scanner, start, end)
+    for number, first, body, after in scanner.fields(start, end):
+        if after - body <= _SMALL_BYTES or not (inner := _ROUTES[kind].get(number)):
+            continue
+        if inner == "bytes":
+            field = encode_field(number, _PLACE.pack(body, after - body)) + _MARK_FIELD
         else:
-            length = _FIXED_BYTES.get(tag & 7, end)
-        body = stream.tell()
-        if tag < 8 or body + length > end:
-            raise DecodeError("a field runs past its message")
-        if length > _SMALL_BYTES and (inner := _ROUTES[kind].get(tag >> 3)):
-            stream.seek(kept)
-            pieces.append(stream.read(position - kept))
-            data = _strip(stream, inner, body, body + length)
-            pieces += [_varint(tag), _varint(len(data)), data, _MARK_FIELD * (inner == "bytes")]
-            kept = body + length
-        position = body + length
-    stream.seek(kept)
-    return b"".join([*pieces, stream.read(end - kept)])
-
-
-def _read_varint(stream: BinaryIO) -> int:
-    number = 0
-    for shift in range(0, 70, 7):
-        if not (byte := stream.read(1)):
-            break
-        number |= (byte[0] & 127) << shift
-        if byte[0] < 128:
-            return number
-    raise DecodeError("a number does not end")
-
-
-def _varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+            field = encode_field(number, _strip(scanner, inner, body, after))
+        copy.replace(first, after, field)
+    return copy.finish()

@@ -1,5 +1,1 @@
 """Reads a live WebDNN graph, or the text of its `dump_dot`. It never imports WebDNN."""
-
-from .reader import read
-
-__all__ = ["read"]

@@ -10,16 +10,15 @@ import onnx
 
 from ...ir import Model
 from ...readers import load
-from ...readers.onnx import onnx_source
 from .sessions import open_session, session_options
 
 _LEVELS = ("basic", "extended", "all")
 
 
 def optimize_model(model: Model, level: str) -> Model:
+    """Has ONNX Runtime save the model as optimised at a level, and reads that."""
     if level not in _LEVELS:
         raise ValueError(f"There is no level {level!r}. Pass one of: {', '.join(_LEVELS)}.")
-    onnx_source(model)  # Before asking anyone to install a runtime that cannot help.
     options = session_options(level)
     with TemporaryDirectory(prefix="graphview-") as folder:
         path = Path(folder, "optimized.onnx")

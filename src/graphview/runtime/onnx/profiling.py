@@ -7,7 +7,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,34 +15,23 @@ from typing import Any
 from ...analysis.compare import compare_models
 from ...ir import Model, ModelError, Node
 from ...readers import load
-from ...readers.onnx import onnx_source
+from ...readers.onnx.reader import onnx_source
+from ..contract import Timing
 from .optimizing import optimize_model
 from .sessions import open_session, session_options
 
+# Enough for the median to ignore the slow first runs.
 RUNS = 7
 _SUFFIX = "_kernel_time"
+# In a fused kernel, these categories do nearly all the work.
 _HEAVY = ("linear", "conv", "attention", "recurrent")
 
 Kernel = tuple[str, str]
 """A name and an operator type."""
 
 
-@dataclass
-class Timing:
-    """In microseconds, each the median over runs."""
-
-    total: float
-    runs: int
-    by_node: defaultdict[Node, float] = field(default_factory=lambda: defaultdict(float))
-    absorbed: set[Node] = field(default_factory=set)
-    """Nodes of a fused kernel whose time is on its other nodes."""
-
-    @property
-    def unplaced(self) -> float:
-        return max(round(self.total - sum(self.by_node.values()), 3), 0)
-
-
 def measure_time(model: Model, inputs: Mapping[str, Any]) -> Timing:
+    """Profiles the optimised model, and gives each kernel's time to the nodes that it came from."""
     proto = onnx_source(optimize_model(model, "extended")).proto()
     for index, node in enumerate(proto.graph.node):
         node.name = node.name or f"unnamed {index}"  # The profiler knows kernels by name.
@@ -67,8 +55,10 @@ def measure_time(model: Model, inputs: Mapping[str, Any]) -> Timing:
 
 
 def read_time(model: Model, profile: str | os.PathLike[str]) -> Timing:
-    """A profile does not say how the model was optimised, so the level that fits best wins."""
-    onnx_source(model)
+    """Gives the times in a saved profile to the model's nodes.
+
+    A profile does not say how the model was optimised, so the level that places most time wins.
+    """
     kernels = _read_kernels(Path(profile))
     timings = []
     for origins in _possible_origins(model):
@@ -105,6 +95,7 @@ def _read_kernels(path: Path) -> dict[Kernel, list[float]]:
 
 
 def _possible_origins(model: Model) -> Iterator[dict[Kernel, list[Node]]]:
+    """Yields the nodes behind each kernel, first without optimisation and then at each level."""
     # The runtime calls a nameless node by its type and its position among the kernels.
     kernels = [node for node in model.main.nodes if node.op != "Constant"]
     own = {(n.name or f"{n.op}_{index}", n.op): [n] for index, n in enumerate(kernels)}
@@ -123,8 +114,10 @@ def _origins(model: Model, executed: Model) -> dict[Kernel, list[Node]]:
 
 
 def _place(kernels: Mapping[Kernel, list[float]], origins: Mapping[Kernel, list[Node]]) -> Timing:
+    """Shares each kernel's median time equally among the heaviest nodes that it came from."""
     medians = {kernel: median(durations) for kernel, durations in kernels.items()}
-    timing = Timing(sum(medians.values()), max(map(len, kernels.values()), default=0))
+    runs = max(map(len, kernels.values()), default=0)
+    timing = Timing(sum(medians.values()), runs, "ONNX Runtime")
     for kernel, duration in medians.items():
         nodes = origins.get(kernel, [])
         bearers = (

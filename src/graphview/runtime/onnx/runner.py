@@ -15,7 +15,7 @@ from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
 from ...ir.calls import Captures, arguments, results
 from ...ir.order import running_order
-from ...readers.onnx import onnx_source
+from ...readers.onnx.reader import onnx_source
 from ..contract import Feeds, Record, RunFailure
 from .kernels import Kernels, Typed, typed
 from .sessions import open_session, session_options

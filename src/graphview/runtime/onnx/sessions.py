@@ -9,7 +9,7 @@ from onnx import ModelProto, TensorProto
 
 from ...ir import Model, ModelError
 from ...readers.common.extras import require
-from ...readers.onnx import onnx_source
+from ...readers.onnx.reader import onnx_source
 
 LEVELS = {
     "none": "ORT_DISABLE_ALL",

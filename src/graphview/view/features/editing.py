@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...editing import editing_obstacle, save_model, start_history
 from ...export import ViewState
-from ...ir import ModelError
 from ...scene.scene import Scene
 from ...scene.wire import EditState
 from ..controller import Controller
@@ -15,12 +14,10 @@ from ..feature import Feature
 from .versions import Versioning
 
 if TYPE_CHECKING:
-    from ...editing.history import History
+    from ...editing.onnx import History
 
 
 class Editing(Feature):
-    """It imports the editing package on first use, because that imports onnx."""
-
     def __init__(self, controller: Controller, versioning: Versioning) -> None:
         self._controller = controller
         self._versioning = versioning
@@ -39,41 +36,21 @@ class Editing(Feature):
     @property
     def history(self) -> History:
         """The history of the model on show. Showing another model starts a new one."""
-        from ...editing.history import History
-
         model = self._controller.scene.model
         if self._history is None or self._history.model is not model:
-            self._history = History(model, self._versioning.update, self._announce)
+            self._history = start_history(model, self._versioning.update, self._announce)
             self._has_begun = True
         return self._history
 
     def begin(self) -> None:
         """Copies the model ahead of the first edit, so that a drag need not wait for that."""
         self._has_begun = True
-        if not self._obstacle():
+        if not editing_obstacle(self._controller.scene.model):
             _ = self.history
         self._announce()
 
     def save_model(self, path: Path) -> None:
-        from ...editing.writing import write_model
-        from ...readers.onnx import onnx_source
-
-        model = self._controller.scene.model
-        source = onnx_source(model, "Only ONNX models can be saved as .onnx")
-        proto = copy.copy(source.proto())
-        if source.is_on_disk and source.path and path.exists() and path.samefile(source.path):
-            self.history.reload()  # The picture still reads its weights from that file.
-        write_model(proto, source.path, path)
-
-    def _obstacle(self) -> str:
-        """Why the model on show cannot be edited, or the empty string."""
-        from ...editing.history import editable_source
-
-        try:
-            editable_source(self._controller.scene.model)
-        except ModelError as error:
-            return str(error)
-        return ""
+        save_model(self._controller.scene.model, path, lambda: self.history.reload())
 
     def _announce(self, serial: int | None = None) -> None:
         with self._controller.changing():
@@ -81,6 +58,6 @@ class Editing(Feature):
             state: EditState = {"serial": traits["_edits"]["serial"] if serial is None else serial}
             if history and history.model is self._controller.scene.model:
                 state["done"], state["undone"] = history.done, history.undone
-            elif obstacle := self._obstacle():
+            elif obstacle := editing_obstacle(self._controller.scene.model):
                 state["obstacle"] = obstacle
             traits["_edits"] = state

@@ -6,19 +6,19 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...analysis.cost import Amounts, Meter
 from ...analysis.dims import Dims, check_dims, input_names, sizes_given
 from ...ir import Model, Value
+from ...runtime.contract import Timing
+from ...runtime.samples import made_up_inputs
+from ...runtime.tuning import profiler_for
 from ...scene.overlays import OverlayRule
 from ...scene.places import GraphCall, Place
 from ...scene.scene import Scene
 from ...scene.tally import Tally
 from ...scene.wire import Overlay
-
-if TYPE_CHECKING:
-    from ...runtime.onnx.profiling import Timing
 
 COUNTED = ("flops", "memory")
 TIME = "time"
@@ -56,14 +56,10 @@ def painter_for(
     given, ran = check_dims(model, dims), sizes_given(last_inputs)
     if name != TIME:
         return lambda scene: _counted(scene, name, *_chosen(scene.model, given, ran))
-    from ...readers.onnx import onnx_source
-    from ...runtime.onnx import profiling
-    from ...runtime.samples import made_up_inputs
-
+    profiler = profiler_for(model)
     if profile is not None:
-        timing, at = profiling.read_time(model, profile), " in the saved profile"
+        timing, at = profiler.read_time(model, profile), " in the saved profile"
     else:
-        onnx_source(model)
         sizes, at = _chosen(model, given, ran)
         feeds = last_inputs
         if not feeds or given:
@@ -74,7 +70,7 @@ def painter_for(
                 value: array[:1].repeat(rows, 0) if (value.shape or (0,))[0] is None else array
                 for value, array in feeds.items()
             }
-        timing = profiling.measure_time(model, {value.name: x for value, x in feeds.items()})
+        timing = profiler.measure_time(model, {value.name: x for value, x in feeds.items()})
     return lambda scene: _timed(scene, timing, at) if scene.model is model else _OUTDATED
 
 
@@ -157,7 +153,7 @@ def _timed(scene: Scene, timing: Timing, at: str) -> OverlayRule:
         is_absorbed = value_of(place) is None and not timing.absorbed.isdisjoint(place.nodes)
         return "fused" if is_absorbed else ""
 
-    note = f"Median of {timing.runs} run{'s' * (timing.runs > 1)} in ONNX Runtime."
+    note = f"Median of {timing.runs} run{'s' * (timing.runs > 1)} in {timing.runtime}."
     if timing.unplaced:
         share = timing.unplaced / timing.total
         note += f" {timing.unplaced / 1e3:.3g} ms ({share:.1%}) could not be placed on a box."

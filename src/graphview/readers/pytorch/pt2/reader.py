@@ -1,4 +1,4 @@
-"""Opens a `.pt2` archive, and says what to do with PyTorch's other files."""
+"""Opens a `.pt2` archive, and says what to do with PyTorch's other archives."""
 
 from __future__ import annotations
 
@@ -6,27 +6,16 @@ import re
 from zipfile import ZipFile
 
 from ....ir import Model, ModelBuilder, ModelError
+from ...common.refusals import PICKLE, PYTORCH_NEXT_STEP
 from ...common.source import Content, Source
 from .graphs import ArchivedProgram
-from .sniff import PICKLE, SAFETENSORS
 from .weights import DAMAGE, read_json, read_weights
 
 _PROGRAM = re.compile(r"([^/]*/)?(?:models/([^/]+)|serialized_exported_program)\.json")
-_INSTEAD = (
-    "pass the module itself, as in GraphView(model, inputs=x), or save it with "
-    "torch.export.save(torch.export.export(model, (x,)), 'model.pt2') and open that."
-)
 
 
 def read(source: Source) -> Model:
     assert source.content
-    if SAFETENSORS.match(source.head):
-        raise ModelError(
-            f"{source.label} is a safetensors file, which holds weights and no graph. "
-            f"Load them into their model and {_INSTEAD}"
-        )
-    if PICKLE.match(source.head):
-        raise _pickled(source)
     with source.content.open() as stream:
         try:
             with ZipFile(stream) as archive:
@@ -63,20 +52,13 @@ def _without_program(source: Source, members: set[str]) -> ModelError:
     if "constants.pkl" in members:
         return ModelError(
             f"{source.label} is a TorchScript archive, which cannot be read without running its "
-            f"code. Build the nn.Module that it was made from and {_INSTEAD}"
+            f"code. Build the nn.Module that it was made from and {PYTORCH_NEXT_STEP}"
         )
     if "data.pkl" in members:
-        return _pickled(source)
+        return PICKLE.error(source)
     if any(member.startswith("data/aotinductor/") for member in members):
         return ModelError(
             f"{source.label} holds code compiled by AOTInductor, and no graph. "
             "Save the exported program with torch.export.save and open that."
         )
     return source.damaged("PyTorch", "it holds no exported program")
-
-
-def _pickled(source: Source) -> ModelError:
-    return ModelError(
-        f"{source.label} is a pickle, as torch.save writes. It holds no graph, and opening it "
-        f"could run its code. If you trust it, load it into its model and {_INSTEAD}"
-    )

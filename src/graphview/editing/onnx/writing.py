@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
+import copy
 import filecmp
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
 from onnx import ModelProto, external_data_helper
 
-from ..export.files import check_destination, copy_atomically, write_atomically
-from ..ir import ModelError
-from ..readers.onnx.tensors import locate_external
+from ...export.files import check_destination, copy_atomically, write_atomically
+from ...ir import Model, ModelError
+from ...readers.onnx.reader import onnx_source
+from ...readers.onnx.tensors import locate_external
 from .protos import tensors
 
 
-def write_model(proto: ModelProto, origin: Path | None, path: Path) -> None:
-    """`proto` is a private copy, read from `origin`. No weight file is ever overwritten."""
+def save_model(model: Model, path: Path, release_file: Callable[[], None]) -> None:
+    source = onnx_source(model)
+    proto = copy.copy(source.proto())
+    if source.is_on_disk and source.path and path.exists() and path.samefile(source.path):
+        release_file()
+    _write(proto, source.path, path)
+
+
+def _write(proto: ModelProto, origin: Path | None, path: Path) -> None:
+    """Writes a private copy of the model at `origin`, with its weight files if the folder differs.
+
+    No weight file is ever overwritten.
+    """
     check_destination(path)
     folder = path.resolve().parent
     entries = [
@@ -40,6 +54,7 @@ def _weight_file(origin: Path | None, location: str) -> Path:
 
 
 def _copy_into(folder: Path, source: Path) -> str:
+    """Copies a file under a name that is free or holds the same bytes, and returns that name."""
     for number in count():
         target = folder / (f"{source.name}.{number}" if number else source.name)
         if not target.exists():

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from onnx import GraphProto, ModelProto
 
-from ..ir import Model
-from ..readers.common.source import Source
-from ..readers.onnx import OnnxSource, read
+from ...ir import Model
+from ...readers.common.source import Source
+from ...readers.onnx.reader import OnnxSource, read
 
 _EDITABLE = ("node", "output", "value_info")
 
@@ -26,10 +26,13 @@ class EditedSource(OnnxSource):
 
 
 class Document:
-    """A structure is the part of a model that edits can touch: its nodes, outputs and types."""
+    """One copy of a model, from which any version is made by putting in its structure.
+
+    A structure is a `ModelProto` with only what edits touch: nodes, outputs, types and functions.
+    """
 
     def __init__(self, model: Model, source: OnnxSource) -> None:
-        self._name = model.name
+        self._name, self._format = model.name, model.format
         self._path = source.path
         self._working = source.proto()
         if not source.is_on_disk:
@@ -38,13 +41,15 @@ class Document:
         _copy_structure(self._working, self.original)
 
     def model(self, structure: ModelProto) -> Model:
+        """Reads the version that has this structure."""
         _copy_structure(structure, self._working)
         # The reader copies the nodes, and keeps only references to weights, which never change.
         source = Source(self._path, live=self._working)
         native = EditedSource(source, self, structure)
-        return replace(read(source), name=self._name, format="onnx", native=native)
+        return replace(read(source), name=self._name, format=self._format, native=native)
 
     def whole(self, structure: ModelProto) -> ModelProto:
+        """Returns a new proto of the version that has this structure, weights included."""
         proto = ModelProto()
         proto.CopyFrom(self._working)
         _copy_structure(structure, proto)
@@ -52,7 +57,7 @@ class Document:
 
     @property
     def fixed(self) -> ModelProto:
-        """For reading what no edit changes: inputs, initializers and opsets."""
+        """A proto in which to read what no edit changes: inputs, initializers and opsets."""
         return self._working
 
 

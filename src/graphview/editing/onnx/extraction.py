@@ -6,17 +6,18 @@ from collections.abc import Iterable
 
 from onnx import FunctionProto, ModelProto, TypeProto, external_data_helper, helper, numpy_helper
 
-from ..analysis.dataflow import Dataflow
-from ..ir import Model, ModelError, Node, Value
-from ..ir.calls import Captures
-from ..readers.onnx import onnx_source
-from ..readers.onnx.tensors import OnnxTensorReader
-from ..readers.onnx.types import write_type
+from ...analysis.dataflow import Dataflow
+from ...ir import Model, ModelError, Node, Value
+from ...ir.calls import Captures
+from ...readers.onnx.reader import onnx_source
+from ...readers.onnx.tensors import OnnxTensorReader
+from ...readers.onnx.types import write_type
 from .protos import Body, Locator, nested, tensors
 
 
 def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
-    source = onnx_source(model, "Only parts of ONNX models can be extracted")
+    """Returns the chosen operators of the main graph as a model that holds its own weights."""
+    source = onnx_source(model)
     nodes = set(chosen)
     if not nodes:
         raise ValueError("There is nothing to extract. Select or name some operators.")
@@ -47,7 +48,10 @@ def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
 
 
 def _cut(model: Model, chosen: set[Node]) -> tuple[list[Node], list[Value], list[Value]]:
-    """The nodes in order, with the constants and shapes that they need, then inputs and outputs."""
+    """Returns a part's nodes in order, its inputs and its outputs.
+
+    The nodes include those that compute constants and shapes from what the part already has.
+    """
     flow = Dataflow(model.main, Captures())
     order, reads, static = flow.order, flow.reads, flow.static
     core = chosen - static or chosen
@@ -99,6 +103,7 @@ def _type_of(value: Value) -> TypeProto:
 
 
 def _called(graph: Body, whole: ModelProto) -> list[FunctionProto]:
+    """The model's functions that a graph calls, directly or through others."""
     defined = {(f.domain, f.name, f.overload): f for f in whole.functions}
     called: set[tuple[str, str, str]] = set()
     bodies = [graph]

@@ -7,13 +7,13 @@ from typing import Any, cast
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
-from ..analysis.dataflow import Dataflow
-from ..ir import Model, Node, Tensor, Value
-from ..ir.calls import Captures
-from ..ir.operators import port_names
-from ..readers.onnx.types import write_type
+from ...analysis.dataflow import Dataflow
+from ...ir import Model, Node, Tensor, Value
+from ...ir.calls import Captures
+from ...ir.operators import port_names
+from ...readers.onnx.types import write_type
+from ..errors import EditError
 from .checking import check_operator, check_reachable, makers_of, retype, schema_of, title
-from .errors import EditError
 from .protos import Body, Locator, all_bodies, names_read, nested, output_names, sort_nodes
 
 
@@ -31,7 +31,10 @@ class Draft:
         self._connect(value, node, port, makers_of(value))
 
     def objections(self, value: Value, ports: list[tuple[Node, int]]) -> list[str]:
-        """Why each port cannot take the value, short of inferring the model. Spoils the draft."""
+        """Returns why each port cannot take the value, or "" for one that can.
+
+        It checks only the operator itself. The draft must be thrown away afterwards.
+        """
         makers, reasons = makers_of(value), []
         for node, index in ports:
             try:
@@ -63,7 +66,7 @@ class Draft:
         raise EditError(f"{title(node)} has no input {port!r}. Its inputs are: {listed}.")
 
     def set_attribute(self, node: Node, name: str, value: Any) -> None:
-        """None removes it, so that its default applies."""
+        """Sets an attribute. None removes it, so that its default applies."""
         message = self._message(node)
         existing = {attribute.name: attribute for attribute in message.attribute}
         if name in node.bodies:
@@ -108,7 +111,7 @@ class Draft:
         messages = [self._message(node) for node in nodes]
         body = self._locator.bodies[graph]
         flow = Dataflow(graph, Captures())
-        # Shape queries need not hold a result back, as they may go with the operators they serve.
+        # A result that only shape queries read is not needed: they may be removed as well.
         idle = going | flow.static
         made = [value for node in nodes for value in node.outputs]
         needed = [v for v in made if v in graph.outputs or not idle.issuperset(v.consumers)]
@@ -117,7 +120,7 @@ class Draft:
         if needed:
             result = _only(needed, nodes, "results")
             sources = [*{v: None for n in nodes for v in flow.data(n) if v.producer not in going}]
-            # Of a layer's stream and its mask, only the stream looks like the result.
+            # A block may read a mask too, so prefer the input that has the result's type.
             alike = [v for v in sources if (v.dtype, v.shape) == (result.dtype, result.shape)]
             is_block = len(nodes) > 1 and result.shape is not None and alike
             self._bypass(body, result, _only(alike if is_block else sources, nodes, "inputs"))
@@ -173,7 +176,7 @@ def _drop_unread(body: Body, names: set[str]) -> None:
 
 
 def _array_like(old: Tensor, value: Any) -> Any:
-    """Plain numbers take the element type of the tensor they replace, unless that cuts them."""
+    """Converts plain numbers to the old tensor's element type. Floats never become integers."""
     try:
         plain = np.asarray(value)
         return plain.astype(old.numpy().dtype, casting="same_kind")

@@ -8,12 +8,12 @@ import re
 import onnx
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper, shape_inference
 
-from ..ir import Model, Node, Value, element_count
-from ..ir.calls import Captures
-from ..readers.onnx.graphs import opset_versions
-from ..readers.onnx.specs import find_schema
-from ..readers.onnx.types import write_type
-from .errors import EditError
+from ...ir import Model, Node, Value, element_count
+from ...ir.calls import Captures
+from ...readers.onnx.graphs import opset_versions
+from ...readers.onnx.specs import find_schema
+from ...readers.onnx.types import write_type
+from ..errors import EditError
 from .protos import Locator
 
 _SMALL = 64

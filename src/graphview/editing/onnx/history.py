@@ -6,24 +6,24 @@ from collections.abc import Callable
 
 from onnx import ModelProto
 
-from ..ir import Model
-from ..readers.onnx import OnnxSource, onnx_source
+from ...ir import Model
+from ...readers.onnx.reader import onnx_source
+from ..errors import EditError
 from .document import Document
-from .errors import EditError
 from .operations import Draft
 
 
-def editable_source(model: Model) -> OnnxSource:
-    return onnx_source(model, "Only ONNX models can be edited")
-
-
 class History:
-    """`show` is given each new version. If it raises, the history stays as it was."""
+    """A model's versions, and the one that is current.
+
+    `show` is given each new version. If it raises, the history stays as it was. Otherwise `moved`
+    is called once the history has changed.
+    """
 
     def __init__(
         self, model: Model, show: Callable[[Model], None], moved: Callable[[], None]
     ) -> None:
-        self._document = Document(model, editable_source(model))
+        self._document = Document(model, onnx_source(model))
         self._show, self._moved = show, moved
         self._versions: list[tuple[str, ModelProto]] = [("", self._document.original)]
         self._position = 0
@@ -39,6 +39,7 @@ class History:
         return [text for text, _ in self._versions[self._position + 1 :]]
 
     def draft(self) -> Draft:
+        """Starts an edit of the current version, which takes effect when it is committed."""
         return Draft(self.model, self._versions[self._position][1], self._document.fixed)
 
     def commit(self, text: str, draft: Draft) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
 
-from ..ir import Graph, Model, Node
-from ..readers.onnx.graphs import plain_domain
+from ...ir import Graph, Model, Node
+from ...readers.onnx.graphs import plain_domain
 
 Body = GraphProto | FunctionProto
 
@@ -48,7 +48,7 @@ def output_names(body: Body) -> list[str]:
 
 
 def names_read(node: NodeProto) -> set[str]:
-    """Its inputs, and every name that its subgraphs mention."""
+    """The names of a node's inputs, and of everything that its subgraphs read or return."""
     names = set(node.input)
     for graph in subgraphs(node):
         names.update(output_names(graph), *map(names_read, graph.node))
@@ -56,7 +56,7 @@ def names_read(node: NodeProto) -> set[str]:
 
 
 def sort_nodes(body: Body) -> None:
-    """Into an order that can run, moving as few as it can."""
+    """Sorts a body's nodes so that each follows those it reads. A cycle leaves them unsorted."""
     maker = {name: at for at, node in enumerate(body.node) for name in node.output if name}
     needs = [{maker[name] for name in names_read(node) if name in maker} for node in body.node]
     if all(source < at for at, sources in enumerate(needs) for source in sources):

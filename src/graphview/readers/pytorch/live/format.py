@@ -1,0 +1,13 @@
+"""Declares live PyTorch modules and exported programs."""
+
+from __future__ import annotations
+
+from ...common.declaration import Format
+
+FORMAT = Format(
+    "torch",
+    "graphview.readers.pytorch.live.reader",
+    title="live PyTorch",
+    classes=("torch.nn.Module", "torch.export.ExportedProgram"),
+    abilities={"run": "graphview.runtime.torch"},
+)
