@@ -51,6 +51,9 @@ from browser.models import two_blocks
 assert pathlib.Path(graphview.__file__).is_relative_to(pathlib.Path.cwd())
 view = graphview.GraphView(two_blocks())
 assert view.get_state()["_esm"] == pathlib.Path("{BUNDLE}").read_text("utf-8")
+assert ">Softmax<" in view._repr_mimebundle_()[0]["image/svg+xml"]
+view.save("model.pdf")
+assert b"Arimo" in pathlib.Path("model.pdf").read_bytes()
 print(*(box.label for box in view.boxes()))
 """
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}

@@ -20,7 +20,18 @@ PYTHON_LAYERS = [
     *("export", "editing", "view", "tools", "widget", "__init__", "cli", "__main__"),
 ]
 BLIND_TO_FORMATS = {"ir", "analysis", "outline", "scene", "export"}
-BROWSER_LAYERS = ["wire", "format", "theme", "store", "layout", "canvas", "panels", "app", "hosts"]
+BROWSER_LAYERS = [
+    "wire",
+    "format",
+    "theme",
+    "store",
+    "layout",
+    "canvas",
+    "headless",
+    "panels",
+    "app",
+    "hosts",
+]
 FRAMEWORKS = {"onnx", "onnxruntime", "tensorflow", "keras", "torch", "coremltools", "tflite"}
 
 

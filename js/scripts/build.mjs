@@ -42,3 +42,17 @@ await build({
   plugins: [cssAsText, graphvizPlugin],
   logLevel: "warning",
 });
+
+// The same layout and drawing for the kernel, which parses it before its first picture.
+await build({
+  absWorkingDir: local(".."),
+  entryPoints: [local("../src/headless/index.ts")],
+  outfile: local("../../src/graphview/static/headless.js"),
+  bundle: true,
+  target: "es2022",
+  minify: !options.debug,
+  // Without Preact's hooks, which need a DOM.
+  alias: { "@preact/signals": "@preact/signals-core" },
+  plugins: [cssAsText],
+  logLevel: "warning",
+});

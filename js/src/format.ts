@@ -13,9 +13,14 @@ export function formatCount(count: number): string {
   return `${Number(scaled.toPrecision(3))}${UNITS[unit]}`;
 }
 
+/** "6,423.5". It does without `Intl`, which the kernel's JavaScript engine lacks. */
+export function withCommas(amount: number): string {
+  return String(amount).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+}
+
 /** "1 operator", "6,423 operators". */
 export function countOf(count: number, one: string, many = `${one}s`): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
+  return `${withCommas(count)} ${count === 1 ? one : many}`;
 }
 
 /** "B×S×384", "scalar", or the empty string for an unknown rank. */
@@ -33,4 +38,16 @@ export function typeText(value: ValueInfo | undefined): string {
   return (
     value.container ?? `${value.dtype ?? ""}${value.shape ? `[${value.shape.join(",")}]` : ""}`
   );
+}
+
+/** Control characters, line and direction controls, and what XML cannot hold. */
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u2069\ufffe\uffff]/gu;
+const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** Spells out the characters that cannot be drawn, as Python does: `\n`, `\x1b`, `\u202e`. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (letter) => {
+    const code = letter.charCodeAt(0).toString(16);
+    return ESCAPES[letter] ?? (code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`);
+  });
 }

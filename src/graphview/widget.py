@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from . import export
 from .analysis.memory import MemoryPlan
 from .editing import extract
+from .export.preview import prepare_previews
 from .export.values import with_values
 from .ir import Model, Node
 from .runtime.drift import Drift
@@ -59,6 +60,7 @@ class GraphView(LiveWidget):
         tensors: bool = False,
         label: Callable[[Node], object] | None = None,
     ) -> None:
+        prepare_previews()
         viewer = Viewer(
             WidgetSink(self),
             source,

@@ -1,4 +1,7 @@
 import random
+import re
+from pathlib import Path
+from typing import get_args
 
 import pygraphviz
 import pytest
@@ -7,8 +10,10 @@ from support.random_models import random_model
 from support.sample_models import crossed_calls, multiplying_functions, two_blocks
 
 from graphview import GraphView
-from graphview.export.figure import figure_of
+from graphview.export.dot import palette
+from graphview.export.dot.figure import figure_of
 from graphview.export.preview import preview_svg
+from graphview.ir import Category
 
 LOOP = """
 node { name: "x" op: "Placeholder" }
@@ -97,4 +102,19 @@ def test_a_value_with_many_readers_is_a_stub_at_each():
     chain = " ".join(f"v{step + 1} = {op}(v{step}, mask)" for step, op in enumerate(ops))
     view = GraphView(parse(f"g (float[2] v0, float[2] mask) => (float[2] v10) {{ {chain} }}"))
     assert view.to_dot().source.count("<I>mask</I>") == len(ops)
-    assert preview_svg(view._controller.capture()).count('"italic">mask<') == len(ops)
+    # The page joins the first reader, which stands right below the value, by a line.
+    assert preview_svg(view._controller.capture()).count('"italic">mask<') == len(ops) - 1
+
+
+def test_the_palette_is_the_front_ends():
+    css = (Path(__file__).parents[2] / "js/src/canvas/styles/colors.css").read_text()
+    light = css.partition("}")[0]
+    assert dict(re.findall(r"--gv-tone-(\w+): (#\w+)", light)) == palette.TONES
+    assert dict(re.findall(r"--gv-link-(\w+): (#\w+)", light)) == palette.LINK_TONES
+    assert re.findall(r"--gv-ramp-\w+: (#\w+)", light) == [palette.RAMP_LOW, palette.RAMP_HIGH]
+    assert set(palette.TONES) == set(get_args(Category))
+
+
+@pytest.mark.parametrize("css", ["Red", "#f00", "#ff0000ff", "rgb(100% 0 0)", "hsl(0,100%,50%)"])
+def test_css_colours(css):
+    assert palette.from_css(css) == "#ff0000"

@@ -2,12 +2,14 @@ import io
 import random
 import re
 import shutil
-import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import get_args
 from xml.etree import ElementTree
 
+import pygraphviz
+import pypdfium2
 import pytest
+from fontTools.ttLib import TTFont
 from IPython.core.formatters import DisplayFormatter
 from onnx import helper
 from PIL import Image
@@ -15,9 +17,8 @@ from playwright.sync_api import sync_playwright
 from support.random_models import make_model, random_model, tensor_info
 from support.sample_models import scoped_chain, two_blocks
 
-from graphview import GraphView
-from graphview.export import FORMATS, engine, images, palette, preview, render
-from graphview.ir import Category
+from graphview import Builder, GraphView, Step
+from graphview.export import FORMATS, images, painting, preview, render, worker
 
 NAMES = {
     name: name
@@ -49,7 +50,8 @@ def odd_files(tmp_path_factory):
 def test_any_name_stays_text_in_every_format(odd_files):
     shown = set(NAMES.values())
     assert shown <= set(texts(odd_files["svg"].read_bytes()))
-    assert shown <= set(texts(engine.run_apart(odd_files["dot"].read_text("utf-8"), "svg")))
+    graph = pygraphviz.AGraph(string=odd_files["dot"].read_text("utf-8"))
+    assert shown <= set(texts(graph.draw(format="svg", prog="dot")))
     svg = ElementTree.parse(odd_files["svg"]).getroot()
     size = [images.PNG_SCALE * int(svg.get(side)) for side in ("width", "height")]
     assert Image.open(odd_files["png"]).size == pytest.approx(size, abs=4)
@@ -76,24 +78,9 @@ def test_any_name_stays_text_in_every_format(odd_files):
     assert overflowing == []
 
 
-@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler")
 def test_a_pdf_holds_the_names_as_text(odd_files):
-    text = subprocess.check_output(["pdftotext", "-raw", odd_files["pdf"], "-"]).decode()
+    text = pypdfium2.PdfDocument(odd_files["pdf"])[0].get_textpage().get_text_range()
     assert [name for name in NAMES.values() if name.isascii() and name not in text] == []
-
-
-def test_the_palette_is_the_front_ends():
-    css = (Path(__file__).parents[2] / "js/src/canvas/styles/colors.css").read_text()
-    light = css.partition("}")[0]
-    assert dict(re.findall(r"--gv-tone-(\w+): (#\w+)", light)) == palette.TONES
-    assert dict(re.findall(r"--gv-link-(\w+): (#\w+)", light)) == palette.LINK_TONES
-    assert re.findall(r"--gv-ramp-\w+: (#\w+)", light) == [palette.RAMP_LOW, palette.RAMP_HIGH]
-    assert set(palette.TONES) == set(get_args(Category))
-
-
-@pytest.mark.parametrize("css", ["Red", "#f00", "#ff0000ff", "rgb(100% 0 0)", "hsl(0,100%,50%)"])
-def test_css_colours(css):
-    assert palette.from_css(css) == "#ff0000"
 
 
 def test_a_legend_and_notes_are_drawn():
@@ -102,7 +89,109 @@ def test_a_legend_and_notes_are_drawn():
     view.note(view.model.main.nodes[0], "Start **here**")
     shown = texts(render(view._controller.capture(), "svg"))
     assert {"early", "late"} <= set(shown)
-    assert any(text.endswith("Start here") for text in shown)
+    assert "Start here" in shown
+
+
+def product_model():
+    net = Builder("net")
+    x, w = net.input("x", "float32[1000, 1700]"), net.weight("w", "float32[1700, 850]")
+    product = net.node("MatMul", [x, w], "float32[1000, 850]", name="product")
+    net.output(net.node("Relu", [product], "float32[1000, 850]", name="relu"))
+    return net
+
+
+def svg_of(view):
+    return render(view._controller.capture(), "svg").decode()
+
+
+def test_amounts_have_the_units_of_the_page():
+    view = GraphView(product_model())
+    view.color_by("flops")
+    assert texts(svg_of(view)).count("2.89 GFLOP") == 2  # On the box, and in the legend.
+
+
+def test_a_tour_step_shows_its_highlights_and_caption():
+    view = GraphView(product_model())
+    view.tour([Step(None, "First."), Step("relu", "Look **here**.", {"tomato": "relu"})])
+    assert "#ff6347" not in svg_of(view)
+    view.step = 1
+    assert 'stroke="#ff6347"' in svg_of(view)
+    assert texts(svg_of(view))[-2:] == ["Step 2 of 2", "Look here."]
+    view.step = None
+    assert svg_of(view) == svg_of(GraphView(product_model()))
+
+
+def test_a_note_too_long_for_its_card_is_whole_beneath_the_picture():
+    view = GraphView(product_model())
+    note = " ".join(f"word{index}" for index in range(200))
+    view.note("relu", note)
+    assert note in " ".join(texts(svg_of(view)))
+
+
+def test_styles_are_plain_attributes():
+    view = GraphView(two_blocks())
+    view.color_by("parameters")
+    view.highlight(view.model.main.nodes[0], "rgb(255 0 0 / 50%)")
+    svg = svg_of(view)
+    assert not re.search(
+        r"class=|style[=>]|var\(|currentcolor|dominant-baseline|NaN", svg.replace("font-style", "")
+    )
+    paints = re.findall(r'(?:fill|stroke|stop-color)="([^"]*)"', svg)
+    assert all(re.fullmatch(r"#[0-9a-f]{6}|none|url\(#[\w-]+\)", paint) for paint in paints)
+    assert 'stroke="#ff0000" stroke-opacity="0.5"' in svg
+
+
+@pytest.mark.parametrize("format", ["svg", "png", "pdf"])
+def test_saving_is_repeatable_from_any_thread(format):
+    state = GraphView(two_blocks())._controller.capture()
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(render, [state] * 2, [format] * 2)
+    assert first == second
+
+
+def test_still_pictures_equal_saved_ones_from_any_thread():
+    views = [GraphView(two_blocks(), depth=depth) for depth in (0, 1)]
+    states = [view._controller.capture() for view in views]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(preview.preview_svg, states * 4)) == [*map(svg_of, views)] * 4
+
+
+def test_text_is_painted_without_the_machines_fonts(monkeypatch):
+    svg = svg_of(GraphView(product_model()))
+    monkeypatch.setattr(painting, "_BEYOND_OUR_FONTS", re.compile("(?!)"))
+    assert painting.svg_to_png(svg) != painting.svg_to_png(re.sub("<text.*?</text>", "", svg))
+    page = pypdfium2.PdfDocument(painting.svg_to_pdf(svg))[0]
+    assert "MatMul" in page.get_textpage().get_text_range()
+    assert page.get_size() == pytest.approx(painting.size_of(svg))
+
+
+@pytest.mark.parametrize("weight", ["Regular", "Bold"])
+def test_the_layout_measures_text_by_the_painted_font(weight):
+    font = TTFont(painting._FONTS / f"Arimo-{weight}.ttf")
+    glyphs = font.getBestCmap()
+    source = (Path(__file__).parents[2] / "js/src/layout/widths.ts").read_text("utf-8")
+    table = source.partition(weight.upper())[2].partition("\n};")[0]
+    rows = re.findall(r"^  (\d+): .(.+).,$", table, re.MULTILINE)
+    widths = {c: int(width) for width, row in rows for c in re.sub(r"\\(.)", r"\1", row)}
+    assert set(map(chr, range(32, 127))) <= widths.keys()
+    for letter, width in widths.items():
+        real = 100 * font["hmtx"][glyphs[ord(letter)]][0] / font["head"].unitsPerEm
+        assert real <= width < real + 2, letter
+    ours = (code for code in range(0x3000) if not painting._BEYOND_OUR_FONTS.match(chr(code)))
+    assert set(ours) <= glyphs.keys()
+
+
+def test_too_many_boxes_are_refused(monkeypatch):
+    view = GraphView(two_blocks(), depth=1)
+    monkeypatch.setattr(images, "MAX_BOXES", 3)
+    with pytest.raises(ValueError, match=f"has {len(view.boxes())} boxes, and an image holds 3"):
+        svg_of(view)
+
+
+def test_a_large_pdf_is_scaled_to_fit(monkeypatch):
+    monkeypatch.setattr(images, "MAX_PDF_SIDE", 100)
+    pdf = render(GraphView(two_blocks())._controller.capture(), "pdf")
+    assert max(pypdfium2.PdfDocument(pdf)[0].get_size()) == pytest.approx(100, abs=0.1)
 
 
 def test_a_large_png_shrinks_and_then_is_refused(monkeypatch):
@@ -115,7 +204,7 @@ def test_a_large_png_shrinks_and_then_is_refused(monkeypatch):
 
 
 def test_a_slow_layout_is_stopped(monkeypatch, tmp_path):
-    monkeypatch.setattr(engine, "TIME_LIMIT_SECONDS", 0)
+    monkeypatch.setattr(worker, "TIME_LIMIT_SECONDS", 0)
     with pytest.raises(TimeoutError, match="Close some groups"):
         GraphView(two_blocks()).save(tmp_path / "model.svg")
 
@@ -143,7 +232,13 @@ def test_a_large_view_is_pictured_by_its_upper_levels():
     assert 2 < svg.count("font-weight") <= preview.MAX_BOXES < len(view.boxes())
 
 
+def test_a_crowded_top_level_gets_a_line_of_text(monkeypatch):
+    monkeypatch.setattr(preview, "MAX_TOP_BOXES", 3)
+    svg = preview.preview_svg(GraphView(product_model())._controller.capture())
+    assert " ".join(texts(svg)).startswith("4 boxes are too many for a picture.")
+
+
 def test_a_failure_to_draw_leaves_the_widget(monkeypatch):
-    monkeypatch.setattr(engine, "run", None)
+    monkeypatch.setattr(preview, "_renderer", None)
     data, _ = GraphView(two_blocks())._repr_mimebundle_()
     assert set(data) == {"text/plain", "application/vnd.jupyter.widget-view+json"}

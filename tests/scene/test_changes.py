@@ -55,4 +55,4 @@ def test_an_image_shows_the_marks(comparison, tmp_path):
     view = GraphView(comparison, depth=1)
     view.save(tmp_path / "changes.svg")
     image = (tmp_path / "changes.svg").read_text(encoding="utf-8")
-    assert all(f">{mark}<" in image for mark in ("fused", "changed", "added", "removed"))
+    assert all(f">{mark}<" in image for mark in ("» fused", "Δ changed", "+ added", "− removed"))

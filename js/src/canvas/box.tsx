@@ -1,4 +1,5 @@
 import { formatCount } from "../format";
+import { fitWords, measure } from "../layout/text";
 import type { PlacedText } from "../layout/types";
 import type { BoxKind, WireBox } from "../wire";
 import { changeInWords, drawChangeTag, isGhost } from "./changes";
@@ -96,7 +97,9 @@ export function drawBanner({ x, y, width, placed, parent }: Spot, scale: number)
 
 /** Below the labels of the links that arrive, and above the box's own. */
 const PILL_Y = 1;
-const pillWidth = (text: string) => Math.max(16, text.length * 6 + 9);
+/** The widest text of a tag that still fits over the narrowest box. */
+const MAX_TAG = 100;
+const pillWidth = (text: string) => Math.max(16, measure(text, "tag") + 10);
 
 function pill(name: string, text: string, right: number, y: number, color?: string) {
   const width = pillWidth(text);
@@ -145,7 +148,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   const amount = paint?.text ?? "";
   // The second line may say it already.
   const said = placed.detail?.text.startsWith(`${amount} `);
-  const tag = said ? "" : amount.length > 16 ? `${amount.slice(0, 15)}…` : amount;
+  const tag = said || !amount ? "" : fitWords(amount, "tag", MAX_TAG).text;
   // Links are drawn over frames, and tend to enter in the middle.
   const isCrossed = open && !paint?.solid && pillWidth(tag) > width / 2;
   return (

@@ -1,4 +1,5 @@
 // Finds room on the picture for the text of notes.
+import { printable } from "../format";
 import { fitText, measure } from "../layout/text";
 import type { Point, Rect } from "../layout/types";
 import { centre, contains, grow, ORIGIN, overlaps, type Spot, union } from "./geometry";
@@ -8,9 +9,9 @@ export const CARD_PADDING = 7;
 export const CARD_LINE = 15;
 const WIDTHS = [200, 130];
 const MOST_LINES = 7;
-/** More words than fit a card. */
-const MOST_WORDS = 150;
 const GAPS = [18, 40, 70, 100, 130, 160, 200, 240, 290];
+/** No card reaches further from its box than this. */
+export const CARD_REACH = Math.max(...GAPS) + Math.max(...WIDTHS) + 2 * CARD_PADDING;
 const TITLE_HEIGHT = 30;
 /** What it costs to lie over a link or a frame's edge, in units of distance from the box. */
 const CROSSING = 100;
@@ -30,26 +31,27 @@ export interface Obstacles {
 
 /** Markdown as it reads, on one line. */
 export function plainText(markdown: string): string {
-  return markdown
+  const words = markdown
     .replace(
       /`+([^`]+)`+|(?<![\w)])\*\*(?=\S)([^*]+)\*\*|\[([^[\]]+)\]\(https?:[^()\s]*\)|^#+ /gm,
       "$1$2$3",
     )
     .replace(/\s+/g, " ")
     .trim();
+  return printable(words);
 }
 
-export function wrap(text: string, width: number): string[] {
+/** Breaks text into lines no wider than `width`. The last ends in an ellipsis if some is left out. */
+export function wrap(text: string, width: number, mostLines = MOST_LINES): string[] {
   const lines: string[] = [];
   // Chinese and Japanese break between any two characters.
-  const words = text.match(/ ?(?:[\u3000-\u9fff]|[^ \u3000-\u9fff]+)/g) ?? [];
-  for (const word of words.slice(0, MOST_WORDS)) {
+  for (const [word] of text.matchAll(/ ?(?:[\u3000-\u9fff]|[^ \u3000-\u9fff]+)/g)) {
     const longer = lines.length ? `${lines.at(-1)}${word}` : "";
     if (longer && measure(longer, "detail") <= width - 10) lines[lines.length - 1] = longer;
-    else if (lines.length < MOST_LINES) lines.push(fitText(word.trim(), "detail", width).text);
+    else if (lines.length < mostLines) lines.push(fitText(word.trim(), "detail", width).text);
     else return [...lines.slice(0, -1), `${lines.at(-1)}…`];
   }
-  return words.length > MOST_WORDS ? [...lines.slice(0, -1), `${lines.at(-1)}…`] : lines;
+  return lines;
 }
 
 /** A rectangle around each straight run and each bend of a link. */

@@ -1,4 +1,5 @@
 import { countOf, formatCount } from "../format";
+import { measure } from "../layout/text";
 import type { BoxChange, WireBox } from "../wire";
 
 export const CHANGE_SIGNS: Record<BoxChange["kind"], string> = {
@@ -28,7 +29,7 @@ export function drawChangeTag(
   const count = `${formatCount(held)} ${held === 1 ? "change" : "changes"}`;
   const near = change ? `${sign} ${change.kind}` : count;
   const text = distantScale ? (sign ?? formatCount(held)) : near;
-  const size = Math.max(14, text.length * 5.6 + 9);
+  const size = Math.max(14, measure(text, "tag") + 7);
   const zoom = distantScale ? Math.min(0.8 / distantScale, 3) : 1;
   return (
     <g

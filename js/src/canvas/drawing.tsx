@@ -1,4 +1,4 @@
-import { render } from "preact";
+// Turns what is visible into SVG elements. The page and exported images both show these.
 import type { PlacedSegment, Point } from "../layout/types";
 import { classes, drawBanner, drawBox, textAt } from "./box";
 import { ORIGIN, type Spot } from "./geometry";
@@ -103,19 +103,18 @@ function drawPorts({ level, frame }: VisibleLevel, marks: Marks) {
 }
 
 /** Draws frames, then links, then closed boxes, side by side and never one inside another. */
-export function draw(
-  world: Element,
+export function drawPicture(
   { levels, boxes }: Visible,
   scale: number,
   marks: Marks,
-  cursor: Cursor,
-): void {
+  cursor?: Cursor,
+) {
   const box = (spot: Spot, open: boolean) => {
-    const id = spot.placed.box.id === cursor.box ? cursor.elementId : undefined;
+    const id = spot.placed.box.id === cursor?.box ? cursor.elementId : undefined;
     return drawBox(spot, open, scale, marks, id);
   };
   const readable = scale >= TEXT_SCALE;
-  render(
+  return (
     <g class={classes(!readable && "gv-far")}>
       <g>{levels.flatMap(({ frame }) => (frame ? [box(frame, true)] : []))}</g>
       <g class="gv-links">
@@ -126,11 +125,6 @@ export function draw(
       <g class="gv-ports">{readable && levels.map((level) => drawPorts(level, marks))}</g>
       <g>{boxes.map((spot) => box(spot, false))}</g>
       <g>{!readable && levels.map(({ frame }) => frame && drawBanner(frame, scale))}</g>
-    </g>,
-    world,
+    </g>
   );
-}
-
-export function erase(world: Element): void {
-  render(null, world);
 }

@@ -1,5 +1,6 @@
 import { batch, computed, effect, signal, untracked } from "@preact/signals";
 import { createLayouter } from "../layout";
+import { acquireEngine } from "../layout/engine";
 import { FRAME, type Session } from "../store/types";
 import { Camera } from "./camera";
 import type { Controls } from "./controls";
@@ -36,7 +37,7 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
     "data-lm-suppress-shortcuts": "true",
   });
   const lifetime = new AbortController();
-  const layouter = createLayouter();
+  const layouter = createLayouter(acquireEngine());
   const camera = new Camera(surface, lifetime.signal);
   const director = new Director(session, camera);
   const cursor = signal<string | undefined>();

@@ -21,7 +21,20 @@ export interface Marks {
   readonly awaited: ReadonlySet<string>;
 }
 
-export function marksOf(session: Session): ReadonlySignal<Marks> {
+/** The part of a session that marks are made from. */
+export type MarkedSession = Pick<
+  Session,
+  | "scene"
+  | "decorations"
+  | "color"
+  | "tourStep"
+  | "traced"
+  | "selection"
+  | "selectedSegments"
+  | "awaited"
+>;
+
+export function marksOf(session: MarkedSession): ReadonlySignal<Marks> {
   const coloring = computed(() =>
     coloringOf(session.scene.value, session.decorations.value, session.color.value),
   );

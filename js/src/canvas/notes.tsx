@@ -39,7 +39,8 @@ export function drawNoteMarks(noted: boolean, held: number, scale: number) {
   );
 }
 
-function drawCard([id, { x, y, width, height, lines, leader }]: [string, Card]) {
+/** A note's text, with a line to the box whose id is given. */
+export function drawCard([id, { x, y, width, height, lines, leader }]: [string, Card]) {
   return (
     <g key={id} class="gv-note" data-note={id}>
       <path d={`M${leader[0].x} ${leader[0].y}L${leader[1].x} ${leader[1].y}`} />

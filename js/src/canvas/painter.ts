@@ -1,7 +1,8 @@
 import { computed, effect, type ReadonlySignal } from "@preact/signals";
+import { render } from "preact";
 import type { Rect } from "../layout/types";
 import type { Controls } from "./controls";
-import { draw, erase } from "./drawing";
+import { drawPicture } from "./drawing";
 import { areaOf } from "./framing";
 import { contains, grow, locate } from "./geometry";
 import type { Marks } from "./marks";
@@ -61,7 +62,10 @@ export function paint(
     try {
       if (!visible.value) return;
       const { elementId } = drawnCursor.value;
-      draw(world, visible.value, covered.value.scale, marks.value, drawnCursor.value);
+      render(
+        drawPicture(visible.value, covered.value.scale, marks.value, drawnCursor.value),
+        world,
+      );
       if (svg.getElementById(elementId)) surface.setAttribute("aria-activedescendant", elementId);
       else surface.removeAttribute("aria-activedescendant");
     } catch (cause) {
@@ -71,7 +75,7 @@ export function paint(
   signal.addEventListener("abort", () => {
     stopMoving();
     stopDrawing();
-    erase(world);
+    render(null, world);
   });
   return world;
 }

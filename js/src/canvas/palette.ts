@@ -1,4 +1,4 @@
-import { formatCount } from "../format";
+import { formatCount, withCommas } from "../format";
 import type { Scene } from "../store/types";
 import type { Category, Decorations, Overlay, ValueInfo, WireBox } from "../wire";
 
@@ -138,7 +138,7 @@ export function amountText(amount: number, unit: string | undefined): string {
   const extreme = size >= 1e15 || (size > 0 && size < 1e-3);
   if (!unit) return extreme ? amount.toExponential(2) : formatCount(amount);
   // "1.5 k ms" would be hard to read.
-  const plain = amount.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+  const plain = withCommas(Number(amount.toPrecision(3)));
   return `${extreme || size >= 1e9 ? amount.toExponential(2) : plain} ${unit}`;
 }
 

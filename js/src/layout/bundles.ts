@@ -1,4 +1,5 @@
 // Many segments that run side by side between the same two places are drawn as one.
+import { withCommas } from "../format";
 import { FRAME, type HeldLevel } from "../store/types";
 import type { Segment } from "../wire";
 import type { Frame } from "./boxes";
@@ -67,6 +68,6 @@ export function bundle(level: HeldLevel, endsOf: (segment: Segment) => unknown[]
 /** "12 tensors", or nothing for a single segment. */
 export function bundleLabel(segments: Bundle): string {
   if (segments.length === 1) return "";
-  const count = new Set(segments.map(sourcePortOf)).size.toLocaleString("en-US");
+  const count = withCommas(new Set(segments.map(sourcePortOf)).size);
   return `${count} ${segments[0].control ? "control links" : "tensors"}`;
 }

@@ -4,7 +4,7 @@ import { Arranger } from "./arrange";
 import type { Frame } from "./boxes";
 import { append } from "./collections";
 import { drawLevel } from "./draw";
-import { acquireEngine, type Engine } from "./engine";
+import type { Engine } from "./engine";
 import { buildGrid } from "./grid";
 import type { Layouter, PlacedLevel } from "./types";
 
@@ -86,7 +86,7 @@ function isCurrent(done: Finished, task: Task, direction: Direction): boolean {
   );
 }
 
-export function createLayouter(engine: Engine = acquireEngine()): Layouter {
+export function createLayouter(engine: Engine): Layouter {
   const arranger = new Arranger(engine);
   const finished = new Map<string, Finished>();
   let latest = 0;

@@ -66,13 +66,3 @@ export interface Layouter {
   ): Promise<PlacedLevel | null>;
   dispose(): void;
 }
-
-const FAMILY = 'Inter, system-ui, -apple-system, "Segoe UI", sans-serif';
-
-/** Text is measured and drawn in these. */
-export const FONTS = {
-  label: `600 12px ${FAMILY}`,
-  detail: `400 11px ${FAMILY}`,
-  shapes: `400 10px ${FAMILY}`,
-  link: `400 11px ${FAMILY}`,
-} as const;

@@ -1,10 +1,11 @@
 import { afterAll, expect, test } from "vitest";
 import { createLayouter } from "../../src/layout";
-import { fitWords } from "../../src/layout/text";
+import { acquireEngine } from "../../src/layout/engine";
+import { fitWords, measure } from "../../src/layout/text";
 import type { Segment } from "../../src/wire";
 import { box, level, link, sceneOf } from "./scenes";
 
-const layouter = createLayouter();
+const layouter = createLayouter(acquireEngine());
 afterAll(() => layouter.dispose());
 
 const many = (
@@ -56,7 +57,8 @@ test("a bundle meets the bundle that continues it inside a frame", async () => {
 test("a shortened detail never ends inside a number", () => {
   const text = "encoder block · 1.77 M parameters · 12,288×384";
   const ends = new Set<string>();
-  for (let limit = 100; limit < 295; limit += 3) ends.add(fitWords(text, "detail", limit).text);
+  for (let limit = 100; limit < measure(text, "detail"); limit += 3)
+    ends.add(fitWords(text, "detail", limit).text);
   expect([...ends].map((each) => each.split(" ").at(-1))).toEqual([
     "block…",
     "M…",

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..scene.places import Place
-from ..scene.wire import Level, Segment
-from .split import standing_alone
+from ..scene.wire import BoxKind, Level, Segment, WireBox
 from .state import ViewState
+
+FRAME = ""
+"""The id of the top level, and of a segment's end that lies on its level's frame."""
 
 
 def focused(state: ViewState, places: Sequence[Place]) -> ViewState:
-    """They become the top level, between the values that they read and write.
+    """Returns a state whose top level is these boxes, between the values they read and write.
 
-    The way to each must be open.
+    The groups around each box must be open.
     """
     chosen = set(places)
     outermost = [place for place in places if chosen.isdisjoint(place.ancestors())]
@@ -32,5 +34,40 @@ def focused(state: ViewState, places: Sequence[Place]) -> ViewState:
                 links[key] = {**link, "source": source}
             elif source:  # One output stands for all of the value's readers.
                 links[source, link["port"]] = {**link, "target": "", "argument": ""}
-    top["links"] = list(links.values())
-    return replace(state, levels={**state.levels, "": standing_alone(top)})
+    # Ids are unique only within the levels that the links come from.
+    top["links"] = [{**link, "id": str(index)} for index, link in enumerate(links.values())]
+    around = {frame.id for place in outermost for frame in place.ancestors()}
+    levels = {id: level for id, level in state.levels.items() if id not in around}
+    return replace(state, levels={**levels, "": standing_alone(top)})
+
+
+def standing_alone(level: Level) -> Level:
+    """Returns a level as the top level, with the ports on its frame as inputs and outputs."""
+    names = {value["id"]: value.get("name", value["id"]) for value in level["values"]}
+    ends: dict[str, WireBox] = {}
+
+    def end(kind: BoxKind, port: str) -> str:
+        id = f">{kind}>{port}"
+        ends[id] = {
+            "id": id,
+            "kind": kind,
+            "label": names.get(port, port),
+            "category": "other",
+            "inputs": [],
+            "outputs": [],
+        }
+        return id
+
+    kinds = {FRAME: "frame"} | {box["id"]: box["kind"] for box in level["boxes"]}
+    drawn_already = ("frame", "input"), ("output", "frame")
+    links: list[Segment] = [
+        link.copy()
+        for link in level["links"]
+        if (kinds[link["source"]], kinds[link["target"]]) not in drawn_already
+    ]
+    for link in links:
+        if link["source"] == FRAME:
+            link["source"] = end("input", link["port"])
+        if link["target"] == FRAME:
+            link["target"] = end("output", link["port"])
+    return {**level, "id": "", "boxes": [*level["boxes"], *ends.values()], "links": links}

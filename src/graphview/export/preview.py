@@ -1,50 +1,80 @@
-"""The picture that a displayed view carries, for readers who have no kernel.
+"""The still picture that a displayed view carries, for readers who have no kernel.
 
-It delays the first draw, so it is laid out in this process, and only ever small. It is SVG,
-because painting a PNG would first load the system's fonts.
+It delays the first draw, so it is always small, and one renderer in this process draws them all.
 """
 
 from __future__ import annotations
 
-from . import engine
-from .drawing import draw
-from .figure import Figure, figure_of
-from .images import to_svg
-from .layout import lay_out
-from .marks import Words
-from .palette import MUTED
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+
+from ..scene.wire import Level
+from .headless import Renderer
+from .request import image_request, open_levels
 from .state import ViewState
 
 MAX_BOXES = 80
 MAX_TOP_BOXES = 200
 """For the top level, which has nothing to fall back to."""
 _LINKS_PER_BOX = 3
+"""A more tangled picture could keep Graphviz busy, and here it has no time limit."""
 
 
 def preview_svg(state: ViewState) -> str:
-    name = state.scene.model.name
-    figure = figure_of(state, _deepest_that_fits(state))
-    if not _fits(figure, MAX_BOXES):
-        figure = figure_of(state, 0)
-    if not _fits(figure, MAX_TOP_BOXES):
-        text = f"{len(figure.items):,} boxes are too many for a picture. Run the cell to see them."
-        return to_svg([Words(0, 0, text, 12, MUTED)], name)
-    return to_svg(draw(figure, lay_out(figure, engine.run)), name)
+    """Returns an SVG of the view, or of its upper levels if it is large."""
+    request = _request_for(state)
+    return _thread().submit(lambda: _renderer().draw(request)).result()
 
 
-def _fits(figure: Figure, boxes: int) -> bool:
-    pairs = {(edge.source, edge.target, edge.argument) for edge in figure.edges}
-    return len(figure.items) <= boxes and len(pairs) <= _LINKS_PER_BOX * boxes
+def prepare_previews() -> None:
+    """Starts the renderer in the background, so that the first picture need not wait for it."""
+    _thread().submit(_renderer)
 
 
-def _deepest_that_fits(state: ViewState) -> int:
-    expanded = set(state.traits["expanded"]) & state.levels.keys()
-    row = state.levels[""]["boxes"]
-    depth, count = 0, len(row)
-    while True:
-        frames = [state.levels[box["id"]] for box in row if box["id"] in expanded]
-        row = [box for frame in frames for box in frame["boxes"]]
-        count += len(row)
-        if not row or count > MAX_BOXES:
-            return depth
-        depth += 1
+@cache
+def _thread() -> ThreadPoolExecutor:
+    """Returns the one thread that uses the renderer. QuickJS crashes if another does."""
+    return ThreadPoolExecutor(1, "graphview-preview")
+
+
+_renderer = cache(Renderer)
+
+if hasattr(os, "register_at_fork"):  # A forked process inherits no threads.
+    os.register_at_fork(after_in_child=_thread.cache_clear)
+    os.register_at_fork(after_in_child=_renderer.cache_clear)
+
+
+def _request_for(state: ViewState) -> str:
+    shown, *deeper = open_levels(state)
+    if not _fits(shown, MAX_TOP_BOXES):
+        count = len(shown[0]["boxes"])
+        message = f"{count:,} boxes are too many for a picture. Run the cell to see them."
+        return image_request(state, [], message)
+    for levels in deeper:
+        if not _fits(shown + levels, MAX_BOXES):
+            break
+        shown += levels
+    traits = state.traits.copy()
+    traits["expanded"] = [level["id"] for level in shown[1:]]
+    held = state.levels.values() if _depends_on_closed_levels(state) else shown
+    return image_request(replace(state, traits=traits), held)
+
+
+def _fits(levels: list[Level], boxes: int) -> bool:
+    lines = {
+        (level["id"], link["source"], link["target"], link.get("argument"))
+        for level in levels
+        for link in level["links"]
+    }
+    count = sum(len(level["boxes"]) for level in levels)
+    return count <= boxes and len(lines) <= _LINKS_PER_BOX * boxes
+
+
+def _depends_on_closed_levels(state: ViewState) -> bool:
+    """Whether a trace, a note or the range of parameter counts reaches into closed groups."""
+    traits = state.traits
+    return bool(
+        traits["_trace"] or state.decorations.get("notes") or traits["_color"] == "parameters"
+    )

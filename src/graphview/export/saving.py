@@ -53,7 +53,7 @@ def save(
     check_destination(path)
     state = capture()
     if split:
-        from .split import split_dot
+        from .dot import split_dot
 
         files = split_dot(state, path)
     else:

@@ -1,4 +1,5 @@
 import boxes from "./boxes.css";
+import changes from "./changes.css";
 import colors from "./colors.css";
 import distance from "./distance.css";
 import links from "./links.css";
@@ -7,4 +8,6 @@ import overlays from "./overlays.css";
 import surface from "./surface.css";
 
 /** In the order that they override one another. */
-export const canvasCss = [colors, surface, boxes, links, distance, notes, overlays].join("\n");
+export const canvasCss = [colors, surface, boxes, links, distance, notes, changes, overlays].join(
+  "\n",
+);

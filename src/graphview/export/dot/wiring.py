@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from ..scene.wire import Level, Segment, Trace
+from ...scene.wire import Level, Segment, Trace
+from ..focusing import FRAME
 
 End = Literal["source", "target"]
-FRAME = ""
 
 
 class Step(NamedTuple):

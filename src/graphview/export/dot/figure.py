@@ -1,15 +1,15 @@
-"""What is open to view and how it is coloured, before any geometry. DOT and images share it."""
+"""The boxes and edges that DOT lists, with their colours."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ..scene.wire import Direction, Level, ValueInfo, WireBox
+from ...scene.wire import Direction, Level, ValueInfo, WireBox
+from ..state import ViewState
 from . import palette
-from .coloring import Coloring, coloring_of
+from .coloring import Paint, paints_of
 from .palette import MUTED, TEXT, WHITE, from_css, mix
-from .state import ViewState
 from .wiring import joined, traced
 
 RANK_DIRECTIONS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
@@ -82,38 +82,38 @@ class Figure:
     """Each frame comes before its inside."""
     edges: list[Edge]
     direction: Direction
-    coloring: Coloring | None
 
 
 def faded(color: str, dimmed: bool) -> str:
     return mix(color, 0.25) if dimmed else color
 
 
-def figure_of(state: ViewState, depth: int | None = None) -> Figure:
-    """`depth` limits how many levels are open."""
+def figure_of(state: ViewState) -> Figure:
+    """Returns what is open to view, with links joined across frames."""
     expanded = set(state.traits["expanded"])
     items: dict[str, Item] = {}
     levels: dict[str, Level] = {"": state.levels[""]}
-    pending: list[tuple[WireBox, Item | None, int]]
-    pending = [(box, None, 0) for box in reversed(levels[""]["boxes"])]
+    pending: list[tuple[WireBox, Item | None]] = [
+        (box, None) for box in reversed(levels[""]["boxes"])
+    ]
     while pending:
-        box, parent, nesting = pending.pop()
-        inside = state.levels.get(box["id"]) if box["id"] in expanded and nesting != depth else None
+        box, parent = pending.pop()
+        inside = state.levels.get(box["id"]) if box["id"] in expanded else None
         item = items[box["id"]] = Item(f"n{len(items)}", box, parent)
         if parent:
             parent.children.append(item)
         if inside and inside["boxes"]:
             item.name = f"cluster_{item.name}"
             levels[box["id"]] = inside
-            pending += [(child, item, nesting + 1) for child in reversed(inside["boxes"])]
+            pending += [(child, item) for child in reversed(inside["boxes"])]
 
     trace = state.traits["_trace"]
     lit = traced(state.levels, trace) if trace else None
-    coloring = coloring_of(state)
+    paints = paints_of(state)
     _decorate(state, items)
     for id, item in items.items():
         item.dimmed = lit is not None and id not in lit
-        _paint(item, coloring)
+        _paint(item, paints)
 
     values = {(id, value["id"]): value for id, level in levels.items() for value in level["values"]}
     edges = [
@@ -130,7 +130,7 @@ def figure_of(state: ViewState, depth: int | None = None) -> Figure:
         )
         for path in joined(levels)
     ]
-    return Figure(list(items.values()), edges, state.traits["direction"], coloring)
+    return Figure(list(items.values()), edges, state.traits["direction"])
 
 
 def _decorate(state: ViewState, items: dict[str, Item]) -> None:
@@ -151,9 +151,9 @@ def _decorate(state: ViewState, items: dict[str, Item]) -> None:
                 items[holder].notes.append(f"Inside: {text}")
 
 
-def _paint(item: Item, coloring: Coloring | None) -> None:
+def _paint(item: Item, paints: Mapping[str, Paint] | None) -> None:
     box = item.box
-    paint = coloring.paints.get(box["id"]) if coloring else None
+    paint = paints.get(box["id"]) if paints else None
     item.amount = paint.text if paint else ""
     if item.highlight:
         fill = mix(item.highlight, 0.1 if item.children else 0.34)
@@ -167,7 +167,7 @@ def _paint(item: Item, coloring: Coloring | None) -> None:
         fill, line = paint.color, mix(paint.color, 0.6, TEXT)
     elif paint:
         fill, line = mix(paint.color, 0.14), paint.color
-    elif coloring or box["kind"] in ("input", "output", "tensor"):
+    elif paints is not None or box["kind"] in ("input", "output", "tensor"):
         fill, line = WHITE, MUTED
     else:
         line = palette.TONES[box["category"]]

@@ -6,13 +6,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from ..ir import Graph
-from ..scene.levels import LevelWriter
-from ..scene.places import Place
-from ..scene.wire import BoxKind, Level, Segment, WireBox
-from .dot import to_dot
-from .state import ViewState
-from .wiring import FRAME
+from ...ir import Graph
+from ...scene.levels import LevelWriter
+from ...scene.places import Place
+from ..focusing import standing_alone
+from ..state import ViewState
+from .writing import to_dot
 
 
 def split_dot(state: ViewState, path: Path) -> dict[Path, bytes]:
@@ -56,35 +55,3 @@ def _view_of(state: ViewState, frames: list[Place], writer: LevelWriter) -> View
     levels = {frame.id: state.levels.get(frame.id) or writer.level(frame) for frame in frames}
     levels[""] = standing_alone(levels.pop(root.id))
     return replace(state, levels=levels, traits=traits)
-
-
-def standing_alone(level: Level) -> Level:
-    """Turns the ports on its frame into inputs and outputs."""
-    names = {value["id"]: value.get("name", value["id"]) for value in level["values"]}
-    ends: dict[str, WireBox] = {}
-
-    def end(kind: BoxKind, port: str) -> str:
-        id = f">{kind}>{port}"
-        ends[id] = {
-            "id": id,
-            "kind": kind,
-            "label": names.get(port, port),
-            "category": "other",
-            "inputs": [],
-            "outputs": [],
-        }
-        return id
-
-    kinds = {FRAME: "frame"} | {box["id"]: box["kind"] for box in level["boxes"]}
-    drawn_already = ("frame", "input"), ("output", "frame")
-    links: list[Segment] = [
-        link.copy()
-        for link in level["links"]
-        if (kinds[link["source"]], kinds[link["target"]]) not in drawn_already
-    ]
-    for link in links:
-        if link["source"] == FRAME:
-            link["source"] = end("input", link["port"])
-        if link["target"] == FRAME:
-            link["target"] = end("output", link["port"])
-    return {**level, "id": "", "boxes": [*level["boxes"], *ends.values()], "links": links}

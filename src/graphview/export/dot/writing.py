@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 
 import graphviz
 
+from ..state import ViewState
 from .figure import RANK_DIRECTIONS, Edge, Item, faded, figure_of
 from .palette import MUTED, NOTE_FILL, NOTE_LINE, TEXT, mix
-from .state import ViewState
 from .text import printable, shorten, type_text, wrap_note
 
 _LONGEST = 200

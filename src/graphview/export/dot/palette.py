@@ -1,4 +1,4 @@
-"""The front end's light theme, as `#rrggbb`. A test keeps the two alike."""
+"""The front end's light theme for DOT, as `#rrggbb`. A test keeps the two alike."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import webcolors
 
-from ..scene.wire import ValueInfo
+from ...scene.wire import ValueInfo
 
 WHITE, TEXT, MUTED = "#ffffff", "#1f2633", "#596377"
 FRAME, FRAME_NESTED, FRAME_LINE = "#fafbfe", "#f4f6fc", "#b9c5dc"

@@ -1,0 +1,73 @@
+// Draws a view's whole picture as a standalone SVG, with the page's own layout, marks and drawing.
+import { signal } from "@preact/signals";
+import { drawPicture } from "../canvas/drawing";
+import { boundsOf, grow, type Picture, union } from "../canvas/geometry";
+import { type Marks, marksOf } from "../canvas/marks";
+import { drawCard } from "../canvas/notes";
+import { findVisible } from "../canvas/visible";
+import { createLayouter } from "../layout";
+import type { Engine } from "../layout/engine";
+import type { Rect } from "../layout/types";
+import { sceneOf } from "../store/scene";
+import { traceFrom } from "../store/trace";
+import type { Scene } from "../store/types";
+import type { Decorations, Snapshot, Traits } from "../wire";
+import { Footer } from "./footer";
+import { placeNotes } from "./notes";
+import { writeSvg } from "./svg";
+
+/** What the page gets as traits, with the packed ones unpacked. */
+export interface ImageRequest {
+  readonly snapshot: Snapshot;
+  readonly decorations: Decorations;
+  readonly traits: Omit<Traits, "_snapshot" | "_log" | "_batch" | "_decorations" | "_memory">;
+  /** A line to write beneath the picture. */
+  readonly message?: string;
+}
+
+/** Room for the tags and rings that reach beyond their boxes. */
+const MARGIN = 12;
+
+/** The marks of a page on which nothing is selected. */
+function marksFor(scene: Scene, { decorations, traits }: ImageRequest): Marks {
+  return marksOf({
+    scene: signal(scene),
+    decorations: signal(decorations),
+    color: signal(traits._color),
+    tourStep: signal(decorations.tour?.steps[traits.step ?? -1]),
+    traced: signal(traits._trace && traceFrom(scene, traits._trace)),
+    selection: signal([]),
+    selectedSegments: signal(new Map()),
+    awaited: signal(new Set<string>()),
+  }).value;
+}
+
+export async function drawImage(request: ImageRequest, engine: Engine): Promise<string> {
+  const { snapshot, decorations, traits, message } = request;
+  const { direction } = traits;
+  const scene = sceneOf(snapshot);
+  const expanded = new Set(traits.expanded);
+  // A layouter remembers earlier arrangements, so a new one keeps images repeatable.
+  const root = await createLayouter(engine).layout(scene, expanded, direction);
+  if (!root) throw new Error("The layout gave no picture.");
+  const picture: Picture = { root, scene, expanded, direction };
+  const marks = marksFor(scene, request);
+  const { cards, footnotes } = placeNotes(picture, marks.notes);
+  const drawn = [...cards.values()].reduce<Rect>(union, boundsOf(root));
+
+  const footer = new Footer(drawn);
+  if (message) footer.addText("", message);
+  footer.addLegend(scene, decorations, traits._color);
+  footer.addTourStep(decorations.tour, traits.step);
+  for (const { title, text } of footnotes) footer.addText(title, text);
+
+  return writeSvg(
+    snapshot.summary.name,
+    grow(union(drawn, footer.bounds), MARGIN),
+    <>
+      {drawPicture(findVisible(root, boundsOf(root), 1), 1, marks)}
+      {[...cards].map(drawCard)}
+      {footer.elements}
+    </>,
+  );
+}

@@ -1,0 +1,34 @@
+"""What the front end's renderer is told of a view."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+
+from ..scene.levels import LevelWriter
+from ..scene.wire import Level
+from .state import ViewState
+
+_PACKED_TRAITS = ("_snapshot", "_log", "_batch", "_decorations", "_memory")
+
+
+def open_levels(state: ViewState) -> Iterator[list[Level]]:
+    """Yields the levels that are open to view, in one list for each depth, from the top."""
+    expanded = set(state.traits["expanded"]) & state.levels.keys()
+    levels = [state.levels[""]]
+    while levels:
+        yield levels
+        ids = (box["id"] for level in levels for box in level["boxes"])
+        levels = [state.levels[id] for id in ids if id in expanded]
+
+
+def image_request(state: ViewState, levels: Iterable[Level], message: str = "") -> str:
+    """Returns an `ImageRequest` of js/src/headless/image.tsx, in JSON."""
+    summary = LevelWriter(state.scene, final=state.final).summary()
+    request = {
+        "snapshot": {"summary": summary, "levels": list(levels)},
+        "decorations": state.decorations,
+        "traits": {name: v for name, v in state.traits.items() if name not in _PACKED_TRAITS},
+        "message": message,
+    }
+    return json.dumps(request, separators=(",", ":"), check_circular=False)
