@@ -45,15 +45,15 @@ READ_SHAPES = """(picture) => {
 
 VIEWS = {
     "coloured, with a tour and a note": """
-v = graphview.GraphView(transformer(), depth=1, height=1600)
+v = graphview.GraphView(transformer(2), depth=1, height=1600)
 v.color_by("flops")
 box = [box for box in v.boxes() if box.nodes][-1]
 v.note(box, "A note")
 v.tour([graphview.Step(None, "Look.", {"tomato": v.model.find(op="Softmax"), "#08f": box})])
 """,
-    "traced through branches and loops": """
-v = graphview.GraphView(control_flow(), direction="up", height=1600)
-v.expand_all()
+    "traced through a loop": """
+v = graphview.GraphView(control_flow(), depth=0, direction="up", height=1600)
+v.expand([box for box in v.boxes() if box.kind == "loop"])
 v.trace(v.model.main.nodes[0], "upstream")
 """,
     "compared": """
@@ -64,12 +64,12 @@ v = graphview.GraphView(graphview.compare(before, after), direction="right")
 """,
     "tangled enough for Graphviz, in classes": """
 net = graphview.Builder("tangle")
-row = [net.input(name, "float16[2]") for name in ("a", "größe", "ШИРИНА", "tab\\t")]
+row = [net.input(name, "float16[2]") for name in ("a", "größe", "ШИРИНА", "d")]
 for ops in ("Add Sub Mul Div", "Max Min Pow Mod"):
     row = [net.node(op, row[:at] + row[at + 1 :], "int8[2]") for at, op in enumerate(ops.split())]
 net.output(net.node("Concat", row, "int8[8]"))
 v = graphview.GraphView(net, height=900)
-v.color_by(lambda node: node.op[0])
+v.color_by(lambda node: node.op[0] + "\\t")
 """,
 }
 

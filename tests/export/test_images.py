@@ -133,9 +133,7 @@ def test_styles_are_plain_attributes():
     view.color_by("parameters")
     view.highlight(view.model.main.nodes[0], "rgb(255 0 0 / 50%)")
     svg = svg_of(view)
-    assert not re.search(
-        r"class=|style[=>]|var\(|currentcolor|dominant-baseline|NaN", svg.replace("font-style", "")
-    )
+    assert not re.search(r"class=|[ <]style|var\(|currentcolor|dominant-baseline|NaN", svg)
     paints = re.findall(r'(?:fill|stroke|stop-color)="([^"]*)"', svg)
     assert all(re.fullmatch(r"#[0-9a-f]{6}|none|url\(#[\w-]+\)", paint) for paint in paints)
     assert 'stroke="#ff0000" stroke-opacity="0.5"' in svg
