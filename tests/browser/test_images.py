@@ -29,14 +29,16 @@ READ_SHAPES = """(picture) => {
       opacity *= getComputedStyle(at).opacity;
     }
     const { x, y, width, height } = shape.getBBox();
-    const middle = new DOMPoint(x + width / 2, y + height / 2)
-      .matrixTransform(toPicture.multiply(shape.getScreenCTM()));
+    const transform = toPicture.multiply(shape.getScreenCTM());
+    const middle = new DOMPoint(x + width / 2, y + height / 2).matrixTransform(transform);
     const font = [style.fontSize, style.fontWeight >= 600, style.fontStyle];
     font.push(style.textDecorationLine);
     const pen = [style.strokeWidth, style.strokeDasharray, style.strokeLinecap];
     return {
-      what: [shape.closest("[data-id]")?.dataset.id, shape.tagName, shape.textContent],
-      look: [opacity, shape.getAttribute("d"), isText ? font : stroke[3] && pen],
+      what: [shape.closest("[data-id]")?.dataset.id ?? "", shape.tagName, shape.textContent],
+      path: shape.getAttribute("d") ?? "",
+      origin: [transform.e, transform.f].map((at) => Math.round(at + 0.25)),
+      look: [opacity, isText ? font : stroke[3] && pen],
       place: [middle.x, middle.y, width, isText ? 0 : height],
       colors: [...fill, ...stroke],
     };
@@ -53,7 +55,7 @@ v.tour([graphview.Step(None, "Look.", {"tomato": v.model.find(op="Softmax"), "#0
 """,
     "traced through a loop": """
 v = graphview.GraphView(control_flow(), depth=0, direction="up", height=1600)
-v.expand([box for box in v.boxes() if box.kind == "loop"])
+v.expand(next(box for box in v.boxes() if box.kind == "loop"))
 v.trace(v.model.main.nodes[0], "upstream")
 """,
     "compared": """
@@ -87,10 +89,13 @@ def test_an_svg_is_what_the_page_shows(lab, notebook, name):
         saved = page.locator("svg > g").first.evaluate(READ_SHAPES)
         assert page.locator("[data-note] text").all_text_contents() == notes
 
+    # The page draws the frames that are nearest to its middle first.
+    for shapes in (saved, shown):
+        shapes.sort(key=lambda shape: (shape["what"], shape["path"], shape["origin"]))
     assert len(shown) > 20
     assert [shape["what"] for shape in saved] == [shape["what"] for shape in shown]
     for ours, theirs in zip(saved, shown, strict=True):
-        assert ours["look"] == theirs["look"], ours["what"]
+        assert (ours["path"], ours["look"]) == (theirs["path"], theirs["look"]), ours["what"]
         # Chromium rounds a font's ascent and descent to whole pixels.
         slack = 1 if ours["what"][1] == "text" else 0.02
         assert ours["place"] == pytest.approx(theirs["place"], abs=slack), ours["what"]

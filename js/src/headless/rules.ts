@@ -11,6 +11,8 @@ export interface Subject {
 export interface Rule {
   readonly selector: readonly Selector[];
   readonly declarations: Readonly<Record<string, string>>;
+  /** The class that the selector ends in, if any. It rules most elements out quickly. */
+  readonly lastClass: string | undefined;
 }
 
 /** One class outweighs any number of tags that a selector has. */
@@ -33,7 +35,11 @@ export function parseRules(css: string): Rule[] {
       const skipped = Boolean(outer?.skipped) || (isAtRule && !text.startsWith("@supports"));
       const declarations = {};
       open.push({ selectors, skipped, declarations });
-      if (!skipped) rules.push(...parse(selectors).map((selector) => ({ selector, declarations })));
+      for (const selector of skipped ? [] : parse(selectors)) {
+        const last = selector.at(-1);
+        const isClass = last?.type === "attribute" && last.name === "class";
+        rules.push({ selector, declarations, lastClass: isClass ? last.value : undefined });
+      }
       continue;
     }
     const colon = text.indexOf(":");

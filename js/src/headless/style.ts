@@ -23,7 +23,8 @@ export class Style implements Subject {
     inline: Properties = {},
   ) {
     const declared: Record<string, string> = {};
-    for (const { selector, declarations } of rules) {
+    for (const { selector, declarations, lastClass } of rules) {
+      if (lastClass && !classes.includes(lastClass)) continue;
       if (matches(selector, this)) Object.assign(declared, declarations);
     }
     const { color: inlineColor, ...others } = inline;
@@ -34,7 +35,8 @@ export class Style implements Subject {
         return substitute(declared[name] ?? parent?.values[name] ?? "");
       });
     const values = Object.assign(Object.create(parent?.values ?? null), NOT_INHERITED);
-    for (const [name, text] of Object.entries(declared)) values[name] = substitute(text);
+    for (const [name, text] of Object.entries(declared))
+      values[name] = text.includes("var(") ? substitute(text) : text;
     this.values = values;
 
     // A browser ignores an inline colour that it cannot read, and takes the sheet's.
@@ -57,7 +59,7 @@ export class Style implements Subject {
   paint(property: string): { color: string; opacity: number } | undefined {
     const value = this.values[property];
     if (value === undefined) return undefined;
-    const color = computeColor(value, this.color);
+    const color = value === "none" ? undefined : computeColor(value, this.color);
     const opacity = Number(this.values[opacityOf(property)] ?? 1) * (color?.alpha ?? 1);
     return { color: color ? formatHex(color) : value, opacity };
   }

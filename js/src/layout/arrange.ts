@@ -124,13 +124,17 @@ export class Arranger {
       const inlets = this.inletPins(id, grid);
       const rows = this.rowPins(id, grid);
       const pins = [...inlets, ...rows];
-      let middles = untangled(grid, pins, id === FRAME);
+      // An image is laid out afresh, and must look like the page. So a level with no open box
+      // gets its fresh arrangement if that keeps its order, and only such a level pins inlets.
+      const isClosed = !grid.cells.some((cell) => cell.frame);
+      let middles = untangled(grid, isClosed ? inlets : pins, id === FRAME);
+      if (middles && !obeys(middles, pins)) middles = untangled(grid, pins, id === FRAME);
       if (!middles && suitsDot(grid)) {
         // An answer from before the rows were pinned wins, so closing a group restores the picture.
         const free = writeDot(grid, inlets);
-        const known = rows.length ? this.answers.get(free) : undefined;
+        const known = rows.length > 0 && (isClosed ? ask(free) : this.answers.get(free));
         const wanted = rows.length ? writeDot(grid, pins) : free;
-        middles = await (known ?? ask(wanted));
+        middles = await (known || ask(wanted));
         const mayMirror = !inlets.length && (known || !rows.length);
         if (middles && mayMirror) middles = inReadingOrder(grid, middles);
         if (known && middles && !obeys(middles, pins)) middles = await this.askAlone(wanted);
@@ -138,7 +142,7 @@ export class Arranger {
       if (!middles || !obeys(middles, pins)) middles = arrangePlainly(grid, pins);
       settle(grid, middles);
       balance(grid);
-      this.noteArrivals(grid);
+      if (isClosed) this.noteArrivals(grid);
       const boxes = boxCells(grid.cells);
       this.orders.set(id, { rows: rowsOf(boxes), middles: boxes.map((cell) => cell.x) });
     });

@@ -78,6 +78,19 @@ test("rows keep their order as siblings open", async () => {
   }
 });
 
+test("opening boxes one by one gives the picture of a fresh layout, which images use", async () => {
+  for (let seed = 0; seed < 40; seed++) {
+    const scene = randomScene(seed);
+    const { layouter } = watched();
+    const open = new Set<string>();
+    await place(scene, open, layouter);
+    for (const id of scene.levels.keys()) {
+      const byHand = await place(scene, open.add(id), layouter);
+      expect(byHand, `seed ${seed}`).toEqual(await place(scene, open, watched().layouter));
+    }
+  }
+});
+
 /** Two boxes that both feed two others, which no order draws without a crossing. */
 const tangle = (id: string) =>
   level(
