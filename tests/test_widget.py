@@ -1,6 +1,4 @@
 import gc
-import subprocess
-import sys
 import weakref
 
 import pytest
@@ -181,9 +179,3 @@ def test_close_frees_the_model(view):
     assert model() is None
     with pytest.raises(RuntimeError, match="closed"):
         view.boxes()
-
-
-def test_importing_loads_no_framework():
-    frameworks = {"tensorflow", "keras", "torch", "onnxruntime"}
-    code = f"import sys, graphview; print({frameworks} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ir import Model, ModelError, Value
+from ..readers.common.dtypes import numpy_dtype
 from .contract import Feeds
 
 
 def checked_inputs(model: Model, inputs: Any) -> Feeds:
-    """Copies, so that neither the runtime nor the caller can change what the other holds."""
+    """Returns an array for each of the model's inputs, or raises `ModelError` if one does not fit.
+
+    They are copies, so that neither the runtime nor the caller can change what the other holds.
+    """
     sizes: dict[str, tuple[int, Value]] = {}
     feeds = {}
     for value, given in _paired(model, inputs).items():
@@ -31,7 +35,7 @@ def numpy_type(value: Value) -> np.dtype[Any] | None:
     if value.dtype is None:
         return None
     try:
-        return np.dtype(object if value.dtype in ("string", "str") else value.dtype)
+        return numpy_dtype("object" if value.dtype in ("string", "str") else value.dtype)
     except TypeError as error:
         raise ModelError(
             f"The input {value.name!r} is of type {value.dtype}, which NumPy cannot hold. "
@@ -100,7 +104,7 @@ def _converted(value: Value, given: Any) -> NDArray[Any]:
 
 
 def _off_device(tensor: Any) -> Any:
-    """PyTorch gives NumPy no bfloat16, all of whose values float32 holds."""
+    """Moves a PyTorch tensor to the CPU. A bfloat16 one becomes float32, which NumPy can take."""
     plain = tensor.detach().cpu()
     return plain.float() if str(getattr(plain, "dtype", "")) == "torch.bfloat16" else plain
 

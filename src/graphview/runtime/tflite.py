@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..ir import Model, ModelError, Node, Value
 from ..readers.common.extras import require
 from ..readers.common.source import Source
+from ..readers.tflite.internals import subgraph_index
 from .contract import Record, RunFailure
 
 _FAILED_NODE = re.compile(r"Node number (\d+) \(.*?\) failed to (\w+)")
@@ -23,7 +24,7 @@ def execute(model: Model, feeds: dict[Value, NDArray[Any]], record: Record) -> N
     interpreter, main = _interpreter(model), model.main
     has_signature = main.name in interpreter.get_signature_list()
     signature = interpreter.get_signature_runner(main.name) if has_signature else None
-    subgraph = signature._subgraph_index if signature else 0
+    subgraph = subgraph_index(signature) if signature else 0
 
     def record_results(nodes: Iterable[Node]) -> None:
         for value in (value for node in nodes for value in node.outputs):
@@ -67,7 +68,7 @@ def _interpreter(model: Model) -> Any:
         make, resolvers = tf.lite.Interpreter, tf.lite.experimental.OpResolverType
     content = source.content.read()
     try:
-        with warnings.catch_warnings(action="ignore"):  # That keeping tensors is for debugging.
+        with warnings.catch_warnings(action="ignore"):  # It warns of keeping every tensor.
             return make(
                 model_content=content,
                 experimental_preserve_all_tensors=True,

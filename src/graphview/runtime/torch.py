@@ -75,7 +75,10 @@ def _follow(
     tensors: list[Any],
     watch: Any,
 ) -> None:
-    """Calls the module itself, as a replay would take the drawn path whatever the inputs."""
+    """Runs a model that was drawn from one call, and fails if it leaves the drawn path.
+
+    It calls the module itself, as a replay would take the drawn path whatever the inputs.
+    """
     steps = (
         node
         for node in program.graph.nodes

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from support.keras_truth import links_of, parameters_of
@@ -124,3 +126,42 @@ def test_sequential_built_by_the_trace_opens(keras):
     assert first.value("inner").shape == (None, 4)
     assert [node.id for node in first.nodes()] == [node.id for node in second.nodes()]
     assert load(live.stack).main.outputs[0].shape == (None, 4)
+
+
+def test_tracing_in_tensorflow_touches_no_other_model_or_thread(keras):
+    tf = pytest.importorskip("tensorflow")
+    ones = np.ones((1, 3), "float32")
+    bystander, keras_call = keras.layers.Dense(2), keras.layers.Layer.__call__
+    bystander(ones)
+    seen = []
+
+    class Net(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.hidden = keras.layers.Dense(3, name="hidden")
+            self.passing = keras.layers.Activation("linear", name="passing")
+
+        def call(self, x):
+            # Only TensorFlow's tensors take this, so Keras 3 falls back to them too.
+            x = tf.math.l2_normalize(x)
+            if type(self.hidden) is not keras.layers.Dense:
+                with ThreadPoolExecutor(1) as pool:
+                    seen.append(pool.submit(is_passed_on_untouched, self.passing).result())
+                seen.append(keras.layers.Layer.__call__ is keras_call)
+                seen.append(type(bystander) is keras.layers.Dense)
+            return self.passing(self.hidden(x))
+
+    def is_passed_on_untouched(layer):
+        """A recorded call would return a copy."""
+        x = tf.constant(ones)
+        return layer(x) is x
+
+    net = Net()
+    net(ones)
+    model = load(net, inputs=ones)
+    assert seen == [True] * 3
+    assert [node.op for node in model.main.nodes if node.name in ("hidden", "passing")] == [
+        "Dense",
+        "Activation",
+    ]
+    assert type(net.hidden) is keras.layers.Dense

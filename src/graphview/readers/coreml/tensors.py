@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from ...ir import UNKNOWN, Dim, ModelError, Tensor, Type, element_count
+from ..common.dtypes import numpy_dtype
 from .package import Blobs
 from .schema import enum_name
 
@@ -123,7 +123,7 @@ def _immediate(proto: Any, declared: Type) -> NDArray[Any]:
 def _from_bytes(data: bytes, declared: Type) -> NDArray[Any]:
     name = declared.dtype or "unknown"
     if name not in _PACKED_BITS:
-        return np.frombuffer(data, getattr(ml_dtypes, name, name))
+        return np.frombuffer(data, numpy_dtype(name))
     width = _PACKED_BITS[name]
     bits = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
     rows = bits[: (element_count(declared.shape) or 0) * width].reshape(-1, width)

@@ -5,23 +5,23 @@ from __future__ import annotations
 import re
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from ...ir import Tensor, element_count
+from ..common.dtypes import numpy_dtype
 from .module import HloShape
 
 _NOISE = re.compile(r"/\*.*?\*/|(?<=nan)\(0x\w+\)|[{}(),]")
 
 
 def _dtype(shape: HloShape) -> np.dtype[Any] | None:
-    if shape.element not in np.sctypeDict and not hasattr(ml_dtypes, shape.element):
-        return None
     if not re.fullmatch(r"bool|(u?int|b?float|complex)\d\w*", shape.element):
         return None
-    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, shape.element, shape.element))
-    return dtype
+    try:
+        return numpy_dtype(shape.element)
+    except TypeError:
+        return None
 
 
 def literal_from_text(text: str, shape: HloShape) -> Tensor | None:

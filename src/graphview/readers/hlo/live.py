@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...ir import ModelError
+from ..tensorflow.internals import is_jit_compiled
 
 
 def serialize_stage(stage: Any) -> bytes:
@@ -65,7 +66,7 @@ def _with_jax(function: Any, args: Any, kwargs: Any, optimized: bool) -> bytes:
 
 def _with_tensorflow(function: Any, args: Any, kwargs: Any, optimized: bool) -> bytes:
     tf = sys.modules["tensorflow"]
-    if not getattr(function, "_jit_compile", False):
+    if not is_jit_compiled(function):
         function = tf.function(function, jit_compile=True)
     args, kwargs = tf.nest.map_structure(
         lambda leaf: tf.constant(leaf) if isinstance(leaf, np.ndarray | np.generic) else leaf,

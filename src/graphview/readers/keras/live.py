@@ -13,14 +13,18 @@ import numpy as np
 from ...ir import Model, ModelBuilder, ModelError, Type
 from ..common.limits import MAX_NESTING, too_deep
 from ..common.source import Source
+from ..tensorflow.internals import function_graph
 from .config import chain
 from .graphs import GraphWriter
+from .internals import call_behind, is_symbolic, maker_of, restored, sublayers
 from .network import LayerNetwork, LayerTensor, automatic_name, leaves, mapped, weights_in
-from .objects import Catalogue, call_directly, is_builtin, package_of, restored, sublayers, type_of
+from .objects import Catalogue, call_directly, is_builtin, package_of, type_of
 from .recording import record
 from .walking import LiveCall, walk
 
 _EXAMPLE = "such as GraphView(model, inputs=np.zeros((1, 28, 28, 1)))"
+# Keras lists every argument of the call after the cause.
+_CAUSE_CHARACTERS = 500
 
 
 def read_live(source: Source) -> Model:
@@ -54,10 +58,6 @@ def _is_spec(item: Any) -> bool:
     return isinstance(item, _Spec)
 
 
-def _is_symbolic(item: Any) -> bool:
-    return hasattr(item, "_keras_history")
-
-
 def _has_graph(layer: Any) -> bool:
     if not hasattr(layer, "layers") or not is_builtin(type(layer).call):
         return False
@@ -67,9 +67,10 @@ def _has_graph(layer: Any) -> bool:
 
 
 def _cause(error: Exception) -> str:
+    """An error on one line, without Keras's terminal styles."""
     lines = [line.strip() for line in str(error).replace("\x1b[1m", "").splitlines()]
     text = " ".join(filter(None, lines)).replace("\x1b[0m", "")
-    return f"{type(error).__name__}: {text[:500]}"
+    return f"{type(error).__name__}: {text[:_CAUSE_CHARACTERS]}"
 
 
 class _LiveReader:
@@ -83,7 +84,7 @@ class _LiveReader:
         self._depth = 0
 
     def specs(self, inputs: Any) -> Any:
-        """Takes arrays, tensors, specs and shapes, alone or in lists and dicts."""
+        """Replaces each array, tensor, spec or shape with a `_Spec`, in lists and dicts too."""
         floatx = self._keras.backend.floatx()
         if isinstance(inputs, dict):
             return {key: self.specs(item) for key, item in inputs.items()}
@@ -106,7 +107,7 @@ class _LiveReader:
 
     def recorded(self, model: Any) -> LayerNetwork | None:
         if _has_graph(model):
-            inputs = [(tensor._keras_history[0].name, tensor) for tensor in model.inputs]
+            inputs = [(maker_of(tensor).name, tensor) for tensor in model.inputs]
             return self._walk(model.name, inputs, list(model.outputs))
         if isinstance(model, self._keras.Sequential) and is_builtin(type(model).call):
             network = chain(
@@ -146,7 +147,7 @@ class _LiveReader:
                 model(*mapped(args, self._placeholder), **kwargs)
                 return
             tf = sys.modules["tensorflow"]
-            with tf.__internal__.FuncGraph(model.name).as_default():
+            with function_graph(model.name).as_default():
                 model(*mapped(args, lambda x: tf.compat.v1.placeholder(x.dtype, x.shape)), **kwargs)
 
     def _placeholder(self, item: Any) -> Any:
@@ -155,7 +156,10 @@ class _LiveReader:
         )
 
     def _trace(self, layer: Any, args: Any, kwargs: dict[str, Any]) -> LayerNetwork:
-        """Keras 3's symbolic tensors name operations best, but TensorFlow's accept more code."""
+        """Traces a layer's `call`, with Keras 3's symbolic tensors if that works.
+
+        Those name operations best. TensorFlow's tensors, the fallback, accept more code.
+        """
         if "training" in _required_parameters(layer)[len(args) :]:
             kwargs = {"training": False, **kwargs}
         names = _input_names(layer, args, kwargs)
@@ -164,7 +168,7 @@ class _LiveReader:
             try:
                 with restored(layer):
                     given, named = mapped([args, kwargs], self._placeholder)
-                    inputs = filter(_is_symbolic, leaves([given, *named.values()]))
+                    inputs = filter(is_symbolic, leaves([given, *named.values()]))
                     pairs = list(zip(names, inputs, strict=True))
                     results = call_directly(layer, given, named, self._keras.ops.cast)
                     network = self._walk(layer.name, pairs, [*leaves(results)])
@@ -180,7 +184,7 @@ class _LiveReader:
         return len(set(map(self._catalogue.weight, layer.weights)) - weights_in(network))
 
     def _walk(self, name: str, inputs: list[tuple[str, Any]], outputs: list[Any]) -> LayerNetwork:
-        return walk(name, inputs, outputs, self._step_behind, _is_symbolic, self._constant)
+        return walk(name, inputs, outputs, self._step_behind, is_symbolic, self._constant)
 
     def _constant(self, item: Any) -> Any:
         if hasattr(item, "trainable") and hasattr(item, "assign"):
@@ -192,13 +196,9 @@ class _LiveReader:
         )
 
     def _step_behind(self, tensor: Any) -> LiveCall:
-        layer, index, _ = tensor._keras_history
-        node = layer._inbound_nodes[index]
-        if self._is_keras_3:
-            args, kwargs = node.arguments.args, node.arguments.kwargs
-        else:
-            args, kwargs = node.call_args, node.call_kwargs
-        return self._step(layer, args, kwargs, [x for x in leaves(node.outputs) if x is not None])
+        args, kwargs, outputs = call_behind(tensor)
+        results = [x for x in leaves(outputs) if x is not None]
+        return self._step(maker_of(tensor), args, kwargs, results)
 
     def _step(self, layer: Any, args: Any, kwargs: dict[str, Any], outputs: list[Any]) -> LiveCall:
         return LiveCall(
@@ -211,7 +211,7 @@ class _LiveReader:
             return None
 
         def spec(item: Any) -> Any:
-            is_tensor = _is_symbolic(item) or type(item).__name__ == "SymbolicTensor"
+            is_tensor = is_symbolic(item) or type(item).__name__ == "SymbolicTensor"
             return _Spec(type_of(item)) if is_tensor else item
 
         args, kwargs = mapped([args, kwargs], spec)
@@ -238,7 +238,7 @@ class _LiveReader:
 
 
 def _renumbered(network: LayerNetwork) -> LayerNetwork:
-    """Keras numbers operations across the process, so each trace would name them anew."""
+    """Numbers operations from zero. Keras counts across the process, so names would vary."""
     repeats: Counter[str] = Counter()
     for layer in (call.layer for call in network.calls if call.layer.is_operation):
         layer.name = automatic_name(layer.op, repeats)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ...ir import Tensor, Type
+from .internals import cast_as_keras_2
 from .network import Layer, Weight, mapped, weight_name
 
 _KERAS_2_OPERATIONS = ("TFOpLambda", "SlicingOpLambda", "InstanceMethod", "InstanceProperty")
@@ -26,13 +26,6 @@ def package_of(model: Any) -> Any:
     return legacy if legacy and isinstance(model, legacy.layers.Layer) else sys.modules["keras"]
 
 
-def sublayers(layer: Any) -> list[Any]:
-    """At any depth, and without the layer itself."""
-    return (
-        list(layer._flatten_layers(include_self=False)) if hasattr(layer, "_flatten_layers") else []
-    )
-
-
 def type_of(tensor: Any) -> Type:
     dtype = getattr(tensor, "dtype", None)
     name = dtype and str(getattr(dtype, "name", dtype)).removeprefix("torch.")
@@ -45,7 +38,7 @@ def type_of(tensor: Any) -> Type:
 def call_directly(layer: Any, args: Any, kwargs: dict[str, Any], cast: Any) -> Any:
     """Runs `call` with the casts that `__call__` would make for mixed precision."""
     if not hasattr(layer, "autocast"):  # Keras 2 casts the first argument only.
-        return layer.call(*map(layer._maybe_cast_inputs, args[:1]), *args[1:], **kwargs)
+        return layer.call(*(cast_as_keras_2(layer, x) for x in args[:1]), *args[1:], **kwargs)
 
     def converted(item: Any) -> Any:
         dtype = type_of(item).dtype or ""
@@ -53,35 +46,6 @@ def call_directly(layer: Any, args: Any, kwargs: dict[str, Any], cast: Any) -> A
         return cast(item, layer.input_dtype) if differs else item
 
     return layer.call(*mapped(args, converted), **mapped(kwargs, converted))
-
-
-@contextmanager
-def restored(layer: Any) -> Iterator[None]:
-    """Undoes what calls leave on layers, unless they built one, which then depends on it."""
-    lists = ("_inbound_nodes", "_outbound_nodes", "_losses")
-    before = [
-        (x, dict(vars(x)), {name: len(getattr(x, name, ())) for name in lists})
-        for x in (layer, *sublayers(layer))
-    ]
-    built = _built(layer)
-    try:
-        yield
-    finally:
-        unchanged = _built(layer) == built
-        for member, state, lengths in before:
-            for name in lists if unchanged else ("_losses",):
-                records = getattr(member, name, [])
-                while len(records) > lengths[name]:
-                    records.pop()
-            if unchanged:
-                vars(member).clear()
-                vars(member).update(state)
-
-
-def _built(layer: Any) -> set[int]:
-    """The layers that are built, and the variables that they have."""
-    members = [x for x in (layer, *sublayers(layer)) if x.built]
-    return {id(x) for member in members for x in (member, *member.weights)}
 
 
 class Catalogue:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import sys
-import threading
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
-from unittest.mock import patch
 
+from ..tensorflow.internals import function_graph
+from .intercepting import calls_intercepted
+from .internals import sublayers
 from .network import Layer, LayerNetwork, automatic_name, leaves, mapped
-from .objects import Catalogue, call_directly, package_of
+from .objects import Catalogue, call_directly
 from .walking import LiveCall, walk
 
 StepMaker = Callable[[Any, Any, dict[str, Any], list[Any]], LiveCall]
 _PASSES_ON = ("Identity", "ReadVariableOp")
+# A constant is shown as an argument only if it is as short as a shape or a list of paddings.
+_MAX_SHOWN_ELEMENTS = 16
 
 
 def record(
@@ -25,21 +28,23 @@ def record(
     catalogue: Catalogue,
     make_step: StepMaker,
 ) -> LayerNetwork:
-    """`arguments` is `[args, kwargs]`, with a placeholder wherever `is_spec` holds."""
+    """Returns the sublayer calls and raw operators that lead to a layer's outputs.
+
+    `arguments` is `[args, kwargs]`, with a placeholder wherever `is_spec` holds. A layer that the
+    model does not hold, such as one that `call` makes and drops, shows as its operators.
+    """
     tf = sys.modules["tensorflow"]
-    base = package_of(layer).layers.Layer
-    original, thread = base.__call__, threading.get_ident()
     calls: dict[int, tuple[Any, Any, dict[str, Any], list[Any]]] = {}
     depth = 0
 
-    def recording_call(member: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def note_call(member: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         nonlocal depth
-        if depth or threading.get_ident() != thread or member is layer:
-            return original(member, *args, **kwargs)
+        if depth:
+            return call(*args, **kwargs)
         given = mapped([args, kwargs], lambda item: item)  # The caller may change its lists.
         depth += 1
         try:
-            result = original(member, *args, **kwargs)
+            result = call(*args, **kwargs)
         finally:
             depth -= 1
         # A layer such as Dropout may return its input, but each call needs outputs of its own.
@@ -48,16 +53,17 @@ def record(
         calls.update({id(x): (member, given[0], given[1], outputs) for x in outputs})
         return result
 
-    graph = tf.__internal__.FuncGraph(layer.name)
+    graph = function_graph(layer.name)
 
     def placeholder(item: Any) -> Any:
         return tf.compat.v1.placeholder(item.dtype, item.shape) if is_spec(item) else item
 
-    with graph.as_default(), patch.object(base, "__call__", recording_call):
+    with graph.as_default(), calls_intercepted(sublayers(layer), note_call):
         args, kwargs = mapped(arguments, placeholder)
         inputs = [x for x in leaves([args, *kwargs.values()]) if tf.is_symbolic_tensor(x)]
         outputs = list(leaves(call_directly(layer, args, kwargs, tf.cast)))
 
+    # `held` maps a tensor to the variable that it reads. `varying` has those to draw as values.
     variables = {id(v.handle): v for v in layer.weights if hasattr(v, "handle")}
     held = {id(inner): variables.get(id(outer)) for outer, inner in graph.captures}
     varying = {id(x) for x in inputs} | calls.keys()
@@ -84,7 +90,8 @@ def record(
         if not tf.is_tensor(item):
             return item
         value = tf.get_static_value(item)
-        return value.tolist() if value is not None and value.size <= 16 else ["constant"]
+        is_short = value is not None and value.size <= _MAX_SHOWN_ELEMENTS
+        return value.tolist() if is_short else ["constant"]
 
     named = list(zip(names, inputs, strict=True))
     return walk(layer.name, named, outputs, step_of, lambda x: id(x) in varying, constant)

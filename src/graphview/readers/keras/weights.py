@@ -11,10 +11,10 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, BinaryIO
 
-import ml_dtypes
 import numpy as np
 
 from ...ir import Tensor, Type
+from ..common.dtypes import numpy_dtype
 from ..common.extras import require
 from ..common.source import Content
 from .network import Layer, Weight, automatic_name, weight_name
@@ -162,7 +162,7 @@ class WeightFile:
         shape = tuple(dataset.shape)
         dtype = dataset.dtype
         if dtype.kind == "V" and dtype.itemsize == 2:  # HDF5 holds bfloat16 as opaque bytes.
-            dtype = np.dtype(ml_dtypes.bfloat16)
+            dtype = numpy_dtype("bfloat16")
         if dtype.kind in "OS" or dataset.external or dataset.is_virtual:
             return Weight(name, Type(None, shape))
         data = Tensor(dtype.name, shape, partial(self._read, dataset.name, dtype))

@@ -13,6 +13,7 @@ from ..common.extras import require
 from ..common.source import Source
 from .entry import Capture, Entry, choose_signature
 from .files import entry_of_proto
+from .internals import traces_of
 from .tensors import dtype_name
 from .weights import constant_role, variable_role
 
@@ -68,7 +69,10 @@ def _capture(inner: Any, outer: Any, variable: Any, has_variables: bool) -> Capt
 
 
 def _entry_point(tf: Any, source: Source) -> tuple[str | None, Any]:
-    """A module's signatures lead, then calling it, then its other functions."""
+    """Returns the name and the function to show of a module. The name is None if it is obvious.
+
+    A signature is preferred, then `__call__`, then any other `tf.function`.
+    """
     module: Any = source.live
     signatures = getattr(module, "signatures", None)
     choices = dict(sorted(signatures.items())) if isinstance(signatures, Mapping) else {}
@@ -94,9 +98,7 @@ def _entry_point(tf: Any, source: Source) -> tuple[str | None, Any]:
 def _trace(source: Source, function: Any) -> Any:
     inputs = source.inputs
     if inputs is None and function.input_signature is None:
-        # A restored function lists its traces in public, and a fresh one only in private.
-        traces = getattr(function, "concrete_functions", None)
-        traces = traces or getattr(function, "_list_all_concrete_functions", list)()
+        traces = traces_of(function)
         if len(traces) == 1:
             return traces[0]
     arguments, keywords = _arguments(function, inputs)
@@ -114,7 +116,7 @@ def _trace(source: Source, function: Any) -> Any:
 
 
 def _arguments(function: Any, inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """A list or a dict is one argument if that is all the function can take it for."""
+    """Returns `args` and `kwargs`. A dict or list is spread, unless it fits only as a whole."""
     if inputs is None:
         return (), {}
     parameters = function.function_type.parameters if function.function_type else {}

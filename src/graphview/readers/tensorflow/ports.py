@@ -6,7 +6,6 @@ ports.txt lists TensorFlow's own operators (Apache-2.0), one `describe(op_def)` 
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 from ...ir import ModelError
 from .entry import Proto
+from .internals import registered_definition
 from .tensors import dtype_name
 
 MAX_PORTS = 100_000
@@ -70,8 +70,7 @@ class Definitions:
 
     def _parse(self, op: str) -> list[list[tuple[str, ...]]] | None:
         line = self._lines.get(op) or known_operators().get(op)
-        registry = sys.modules.get("tensorflow.python.framework.op_def_registry")
-        if not line and registry and (op_def := registry.get(op)):
+        if not line and (op_def := registered_definition(op)):
             line = describe(op_def)
         if not line:
             return None

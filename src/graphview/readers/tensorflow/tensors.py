@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...ir import ModelError, Shape, Tensor, element_count
-from ..common.extras import require
+from ..common.dtypes import numpy_dtype
 from ..common.source import Content
 from .entry import Proto
 from .skeleton import is_set_aside, packed_bytes
@@ -74,9 +74,7 @@ def _decode(proto: Proto, dtype: str | None, shape: Shape, file: Content | None)
 def _stored_values(proto: Proto, dtype: str, packed: bytes) -> NDArray[Any]:
     if dtype == "string":
         return np.array(list(proto.string_val), object)
-    name = dtype.removeprefix("q")
-    scalar = getattr(np, name, None) or getattr(require("ml_dtypes", "tensorflow"), name)
-    kind: np.dtype[Any] = np.dtype(scalar)
+    kind = numpy_dtype(dtype.removeprefix("q"))
     if content := packed or (dtype.startswith("float8") and proto.float8_val):
         return np.frombuffer(content, kind)
     if dtype in ("float16", "bfloat16"):

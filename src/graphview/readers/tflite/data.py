@@ -6,11 +6,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from ...ir import ModelError, Tensor
+from ..common.dtypes import numpy_dtype
 from ..common.source import Content, MemoryFile
 from .tables import Span, Table
 
@@ -118,7 +118,7 @@ def _elements(raw: bytes, dtype: str) -> NDArray[Any]:
         ends = np.frombuffer(raw[4:], "<u4", count + 1).tolist()
         pieces = (raw[ends[at] : ends[at + 1]] for at in range(count))
         return np.array([piece.decode("utf-8", "replace") for piece in pieces], object)
-    element = np.dtype(getattr(ml_dtypes, dtype, dtype))
+    element = numpy_dtype(dtype)
     if bits := _PACKED_BITS.get(dtype):
         shifts = np.arange(0, 8, bits, dtype=np.uint8)
         unpacked = (np.frombuffer(raw, np.uint8)[:, None] >> shifts) & np.uint8(2**bits - 1)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
 from ...readers.common.source import Source
+from ...readers.keras.internals import safe_mode
 from ...readers.keras.live import read_live
 from ..contract import Record, RunFailure
 from .replay import run_live
@@ -28,16 +29,16 @@ def run_file(
     source: Source, model: Model, feeds: dict[Value, NDArray[Any]], record: Record
 ) -> None:
     loaded = read_live(Source(live=_load(source)))
-    twins = _Twins(loaded.main, model.main)
+    counterparts = _Counterparts(loaded.main, model.main)
 
     def translated(path: CallPath, value: Value, array: NDArray[Any]) -> None:
-        if value in twins.values and len(known := twins.path(path)) == len(path):
-            record(known, twins.values[value], array)
+        if value in counterparts.values and len(known := counterparts.path(path)) == len(path):
+            record(known, counterparts.values[value], array)
 
     try:
-        run_live(loaded, {x: feeds[twins.values[x]] for x in loaded.main.inputs}, translated)
+        run_live(loaded, {x: feeds[counterparts.values[x]] for x in loaded.main.inputs}, translated)
     except RunFailure as failure:
-        steps = twins.path((*failure.path, (failure.node, "")) if failure.node else ())
+        steps = counterparts.path((*failure.path, (failure.node, "")) if failure.node else ())
         raise RunFailure(failure.message, steps[-1][0] if steps else None, steps[:-1]) from failure
 
 
@@ -59,15 +60,13 @@ def _load(source: Source) -> Any:
         raise ModelError(
             f"Keras {keras.__version__} cannot load {source.label} safely; 3.12 can. {_NEXT_STEP}"
         )
-    serialization = import_module("keras.src.saving.serialization_lib")
     with TemporaryDirectory() as folder:
         # Keras goes by the suffix, which the source may lack.
         copy = Path(folder, "model.keras" if source.head.startswith(b"PK") else "model.h5")
         with source.content.open() as stream, copy.open("wb") as target:
             shutil.copyfileobj(stream, target)
         try:
-            # The scope outranks an earlier keras.config.enable_unsafe_deserialization().
-            with serialization.SafeModeScope(True):
+            with safe_mode():
                 return keras.saving.load_model(copy, compile=False, safe_mode=True)
         except Exception as error:
             raise ModelError(
@@ -76,8 +75,8 @@ def _load(source: Source) -> Any:
             ) from error
 
 
-class _Twins:
-    """For the nodes and values of the loaded model, those of the file."""
+class _Counterparts:
+    """Maps the nodes and values of the model that Keras loaded to those read from the file."""
 
     def __init__(self, loaded: Graph, read: Graph) -> None:
         self.values: dict[Value, Value] = {}
@@ -86,7 +85,7 @@ class _Twins:
         self._pair(loaded, read)
 
     def path(self, path: CallPath) -> CallPath:
-        """As far as the file has it, which does not show the inside of every layer."""
+        """Translates a call path as far as it can: a file omits the inside of some layers."""
         return tuple((self._nodes[node], role) for node, role in path if node in self._nodes)
 
     def _pair(self, loaded: Graph, read: Graph) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from ...readers.tensorflow.internals import copy_functions
+
 
 def is_operator(item: Any) -> bool:
     tf = sys.modules.get("tensorflow")
@@ -16,8 +18,7 @@ def run_operator(op: Any, inputs: list[Any]) -> list[Any]:
 
     def copy() -> Any:
         graph = tf.compat.v1.get_default_graph()
-        for function in op.graph._functions.values():  # The bodies of loops and branches.
-            graph._add_function_recursive(function)
+        copy_functions(op.graph, graph)
         attrs = {key: item for key, item in op.node_def.attr.items() if not key.startswith("_")}
         tensors = [graph.capture(tf.convert_to_tensor(item)) for item in inputs]
         types = [output.dtype for output in op.outputs]
@@ -27,7 +28,7 @@ def run_operator(op: Any, inputs: list[Any]) -> list[Any]:
 
 
 def evaluated(item: Any) -> Any:
-    """An argument that does not depend on the inputs, such as a weight that the trace read."""
+    """Computes an argument that depends on no input, such as a weight that the trace read."""
     tf = sys.modules.get("tensorflow")
     if tf is None or not tf.is_symbolic_tensor(item):
         return item

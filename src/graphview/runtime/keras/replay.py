@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
 from ...readers.keras.graphs import KerasSource
+from ...readers.keras.internals import restored, sublayers
 from ...readers.keras.network import LayerCall, LayerTensor, leaves, mapped
-from ...readers.keras.objects import package_of, restored, sublayers
+from ...readers.keras.objects import package_of
 from ..contract import Record, RunFailure
 from .raw import evaluated, is_operator, run_operator
 
@@ -72,7 +73,10 @@ class _Replay:
     def _look_inside(
         self, node: Node, path: CallPath, tensors: dict[LayerTensor, Any]
     ) -> RunFailure | None:
-        """The owner is then called itself, since it may also cast its inputs or set a mask."""
+        """Replays a layer's body to observe it, and returns the failure in it, if any.
+
+        The layer's results still come from calling it, since it may cast inputs or set a mask.
+        """
         call = self._native.calls[node]
         try:
             with _state_kept(call.layer.live):
@@ -106,7 +110,7 @@ def _results(call: LayerCall, tensors: dict[LayerTensor, Any]) -> list[Any]:
 
 @contextmanager
 def _state_kept(layer: Any) -> Iterator[None]:
-    """Even inference moves seeds, counters and the states of recurrent layers."""
+    """Restores the seeds, counters and recurrent states that even inference changes."""
     states = [getattr(member, "states", None) for member in (layer, *sublayers(layer))]
     variables = [x for x in leaves([list(layer.variables), states]) if hasattr(x, "assign")]
     before = [(x, np.array(x.numpy())) for x in variables if not x.trainable or _is_in(x, states)]

@@ -56,7 +56,10 @@ def _refuse_uninitialised(model: Model, error: Any) -> None:
 def _until_failure(
     engine: Engine, steps: list[str], error: Exception, errors: tuple[type[Exception], ...]
 ) -> tuple[Arrays, RunFailure]:
-    """A failed run gives no results, so this bisects for the most steps that succeed."""
+    """Returns the results before a failure, and the failure.
+
+    A failed run gives no results, so this bisects for the most steps that succeed.
+    """
     arrays: Arrays = {}
     good, bad = 0, len(steps)
     while bad - good > 1:
@@ -73,7 +76,7 @@ def _until_failure(
 
 
 def _cause(error: Exception) -> str:
-    """Without the Python stack that TensorFlow puts before and after it."""
+    """An error's message, without the Python stack that TensorFlow puts before and after it."""
     text = getattr(error, "message", str(error)).partition("Original stack trace")[0]
     lines = [line for line in _NOISE.sub("", text).splitlines() if line[:1].strip()]
     framing = ("Graph execution error", "Detected at node", "<stack traces", "Node: ")

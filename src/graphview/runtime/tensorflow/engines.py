@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from ...ir import Model, ModelError, Value
 from ...readers.common.source import Source
 from ...readers.tensorflow.files import entry_of_proto, parse, serving_graph
+from ...readers.tensorflow.internals import restore_with_graph
 from ...readers.tensorflow.names import with_ancestors
 from ...readers.tensorflow.types import PLACEHOLDERS
 from ..contract import Feeds
@@ -56,7 +56,8 @@ def engine_for(tf: Any, model: Model, feeds: Feeds) -> Iterator[Engine]:
     with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
         with _loading(tf, model.name):
             if saved:
-                _restore(session, saved, list(proto.meta_info_def.tags), flat)
+                tags = list(proto.meta_info_def.tags)
+                restore_with_graph(session, _folder(saved), tags, flat.graph_def)
             else:
                 tf.import_graph_def(flat.graph_def, name="")
         given = {_tensor_name(value): array for value, array in feeds.items()}
@@ -108,7 +109,7 @@ def _fetches(names: list[str], ops: list[Any]) -> dict[str, Any]:
 
 
 def _targets(ops: list[Any]) -> list[Any]:
-    """Running a placeholder fails even when it is fed."""
+    """The operators to run. Placeholders are left out: running one fails even when it is fed."""
     return [op for op in ops if op.type not in PLACEHOLDERS]
 
 
@@ -117,7 +118,7 @@ def _readable(tensors: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tensor_name(value: Value) -> str:
-    """Its own name may be a signature's label."""
+    """TensorFlow's name for a value, `node:0`. The value's own name may be a signature's label."""
     assert value.producer
     return f"{value.producer.name}:{value.producer.outputs.index(value)}"
 
@@ -128,16 +129,8 @@ def _folder(source: Source) -> str:
     return str(source.path.parent)
 
 
-def _restore(session: Any, source: Source, tags: list[str], flat: FlatGraph) -> None:
-    """The public loader cannot be given another graph."""
-    loaders = import_module("tensorflow.python.saved_model.loader_impl")
-    loader = loaders.SavedModelLoader(_folder(source))
-    loader.get_meta_graph_def_from_tags(tags).graph_def.CopyFrom(flat.graph_def)
-    loader.load(session, tags)
-
-
 def _restored(tf: Any, source: Source, meta: Any, function: str) -> Any:
-    """A function that no signature calls only gets its variables from the saved object."""
+    """Loads a function that no signature calls from the saved object, which has its variables."""
     objects = meta.object_graph_def.nodes
     name = next(
         child.local_name

@@ -45,7 +45,10 @@ def wiring_of(node: fx.Node) -> BodyWiring | None:
 
 
 def without_unread(graph: fx.Graph, binding: Binding) -> tuple[list[fx.Node], Binding]:
-    """A body's inputs. PyTorch hands each body the weights of all the others too."""
+    """Returns a body's inputs and binding without the inputs that it never reads.
+
+    PyTorch hands each body the weights of all the others too.
+    """
     inputs = graph.find_nodes(op="placeholder")
     kept = [i for i, node in enumerate(inputs) if node.users or i < len(binding.carried)]
     arguments = tuple(binding.arguments[index] for index in kept)

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils import _pytree as pytree
 
 from ....ir import ModelError
+from .internals import pytree
 from .tensors import from_array, named_tensors
 
 
@@ -62,7 +62,10 @@ class ModuleArguments:
         return [self.leaves[index].detach().clone() for index in self.names]
 
     def arguments(self, tensors: Sequence[torch.Tensor]) -> tuple[Any, Any]:
-        """With these tensors, and copies of the rest: a module may write to what it is given."""
+        """Returns `args` and `kwargs` with these tensors in place of the example's.
+
+        Other objects that hold tensors are copied, since a module may write to what it is given.
+        """
         given = dict(zip(self.names, tensors, strict=True))
         leaves = [given[i] if i in given else _copied(x) for i, x in enumerate(self.leaves)]
         args, kwargs = pytree.tree_unflatten(leaves, self.structure)
@@ -75,7 +78,7 @@ def _copied(leaf: object) -> object:
 
 
 def _split(signature: inspect.Signature, inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """A dict or a list is the arguments, unless `forward` can only take it as one."""
+    """Returns `args` and `kwargs`. A dict or list is spread, unless it fits only as a whole."""
     if isinstance(inputs, tuple):
         return inputs, {}
     if not isinstance(inputs, Mapping | list):
@@ -115,7 +118,10 @@ def same_random_numbers() -> Iterator[None]:
 
 @contextmanager
 def unchanged(module: torch.nn.Module) -> Iterator[None]:
-    """Puts back attributes, hooks and buffers. Parameters are too large to copy in advance."""
+    """Restores a module's attributes, hooks and buffers, and the random state, on leaving.
+
+    Parameters are not restored, because they are too large to copy in advance.
+    """
     holders: list[Any] = [vars(child) for child in module.modules()]
     holders += [x for held in holders for x in held.values() if isinstance(x, dict | list)]
     contents: list[Any] = [dict(x) if isinstance(x, dict) else list(x) for x in holders]
@@ -138,7 +144,7 @@ def unchanged(module: torch.nn.Module) -> Iterator[None]:
 
 
 def put_back(tensor: torch.Tensor, value: torch.Tensor) -> None:
-    """Through `data`, so that a pending backward pass sees no write."""
+    """Gives a tensor its earlier value, through `data` so that autograd sees no write."""
     if tensor.is_meta or tensor.layout != torch.strided:
         return
     with torch.inference_mode(tensor.is_inference()):

@@ -8,16 +8,16 @@ from typing import Any
 
 import torch
 from torch import fx
-from torch.utils import _pytree as pytree
 
 from .calling import same_random_numbers
+from .internals import pytree
 from .program import CONTEXTS, TracedProgram, attribute, short_name
 
 Branches = tuple[tuple[fx.Node, str], ...]
 
 
 class Evaluator:
-    """`watch` sees every result. After a failure, `running` is the culprit."""
+    """Runs a program. `watch` sees every result. After a failure, `running` is the failed node."""
 
     def __init__(
         self, program: TracedProgram, watch: Callable[[Branches, fx.Node, Any], None]

@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from torch import fx
-from torch.utils import _pytree as pytree
 
 from ....ir import (
     UNKNOWN,
@@ -25,6 +24,7 @@ from ....ir import (
 )
 from ..aten import aten_spec
 from .bodies import wiring_of, without_unread
+from .internals import pytree, schema_of
 from .origins import Origins, stack_of
 from .program import CONTEXTS, TracedProgram, attribute, named_arguments, short_name
 from .tensors import lazy_data, type_of
@@ -177,7 +177,7 @@ class _Drawing:
             metadata["settings"] = module.extra_repr()
             spec = _module_spec(op, list(ports))
         else:
-            is_aten = hasattr(node.target, "_schema")
+            is_aten = schema_of(node.target) is not None
             spec = aten_spec(str(node.target) if is_aten else op, ports)
             metadata["PyTorch operator"] = str(node.target) if is_aten else ""
         drawn = self._program.nodes[node] = self._builder.node(
@@ -265,7 +265,7 @@ def _is_written(node: fx.Node) -> bool:
 
 def _aliasing(node: fx.Node) -> Any:
     """Set if the operator returns a view of its first argument, or writes to it."""
-    schema = getattr(node.target, "_schema", None)
+    schema = schema_of(node.target)
     return schema.arguments[0].alias_info if schema and schema.arguments else None
 
 

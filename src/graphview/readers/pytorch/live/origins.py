@@ -16,7 +16,7 @@ TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 
 
 class Origins:
-    """For one graph. A module's second call gets a scope of its own, such as `relu@1`."""
+    """Gives the nodes of one graph their scopes. A module's second call has its own, `relu@1`."""
 
     def __init__(self, classes: dict[Scope, str], outer: int = 0) -> None:
         self._classes = classes

@@ -11,6 +11,7 @@ from torch import fx
 
 from ....ir import Node, Value
 from .calling import ModuleArguments
+from .internals import schema_of
 
 # Export's stand-ins for `with` blocks, and where each takes its body.
 CONTEXTS = {"wrap_with_set_grad_enabled": 1, "wrap_with_autocast": 4}
@@ -55,7 +56,7 @@ def short_name(node: fx.Node) -> str:
 
 def named_arguments(node: fx.Node) -> dict[str, Any]:
     """By the schema's names, or by position where there is no schema."""
-    schema = getattr(node.target, "_schema", None)
+    schema = schema_of(node.target)
     names = [argument.name for argument in schema.arguments] if schema else []
     names += map(str, range(len(names), len(node.args)))
     return dict(zip(names, node.args, strict=False)) | dict(node.kwargs)

@@ -14,13 +14,13 @@ import torch
 from torch import fx
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
-from torch.utils import _pytree as pytree
 
 from ....ir import Model, ModelBuilder, ModelError, Type
 from ...common.source import Source
 from .calling import ModuleArguments, state_of, unchanged
 from .evaluating import Evaluator
 from .graphs import draw
+from .internals import flattens_arguments, pytree, uncompiled
 from .program import TracedProgram
 from .recording import PathRecorder
 from .tensors import named_tensors, type_of
@@ -41,7 +41,7 @@ def read(source: Source) -> Model:
         if source.inputs is not None:
             types = _observed_types(live, program, source.inputs)
     else:
-        program = _of_module(getattr(live, "_orig_mod", live), source.inputs, builder)
+        program = _of_module(uncompiled(live), source.inputs, builder)
     draw(program, builder, types)
     return builder.finish(native=program)
 
@@ -97,7 +97,7 @@ def _exported(module: torch.nn.Module, call: ModuleArguments) -> TracedProgram:
     names: list[str | None] = []
 
     def flatten(_: object, __: object, result: object) -> tuple[torch.Tensor, ...]:
-        """Export refuses a result of a class that it does not know, such as a cache."""
+        """Returns only the result's tensors, as export refuses unknown classes such as a cache."""
         found = named_tensors(result)
         names[:] = found
         return tuple(found.values())
@@ -113,7 +113,7 @@ def _exported(module: torch.nn.Module, call: ModuleArguments) -> TracedProgram:
 
 
 def _drop_unread_literals(graph: fx.Graph) -> None:
-    """What is made from numbers alone and never read would be a box without any edge."""
+    """Removes nodes that are made from numbers alone and never read, so would have no edge."""
     literals: dict[fx.Node, None] = {}
     for node in graph.nodes:
         is_pure = node.op == "call_function" and not node.is_impure()
@@ -126,7 +126,7 @@ def _drop_unread_literals(graph: fx.Graph) -> None:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """A failing export prints its partial graph and logs a long trace."""
+    """Hides the partial graph that a failing export prints, and the long trace that it logs."""
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
@@ -149,7 +149,7 @@ def _observed_types(
     call = ModuleArguments.of(module, inputs)
     args, kwargs = call.arguments(call.tensors())
     placeholders = module.graph.find_nodes(op="placeholder")
-    if len(placeholders) > len(args) + len(kwargs) and hasattr(module, "_in_spec"):
+    if len(placeholders) > len(args) + len(kwargs) and flattens_arguments(module):
         args, kwargs = pytree.tree_leaves((args, kwargs)), {}
     given = dict(zip(placeholders, args, strict=False))
     given |= {node: kwargs[node.target] for node in placeholders if node.target in kwargs}

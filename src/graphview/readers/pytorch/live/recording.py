@@ -14,11 +14,10 @@ from typing import Any
 
 import torch
 from torch import fx
-from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .calling import ModuleArguments, put_back, state_of, unchanged
+from .internals import TorchDispatchMode, pytree, schema_of
 from .origins import TORCH_FOLDER
 from .program import TracedProgram
 from .tensors import named_tensors
@@ -28,7 +27,10 @@ Watcher = Callable[[fx.Node, Any], None]
 
 
 class PathRecorder(TorchDispatchMode):  # type: ignore[misc]
-    """`watch` sees each operator's node and result. After a failure, `running` is the culprit."""
+    """Builds an FX graph from the operators that one call of a module dispatches.
+
+    `watch` sees each operator's node and result. After a failure, `running` is the one that failed.
+    """
 
     supports_higher_order_operators = True
 
@@ -81,7 +83,7 @@ class PathRecorder(TorchDispatchMode):  # type: ignore[misc]
         node.meta["stack_trace"] = _authored_line()
         result = func(*args, **kwargs)
         self.running = None
-        node.meta["val"] = pytree.tree_map_only(torch.Tensor, _hollow, result)
+        node.meta["val"] = pytree.tree_map_only(torch.Tensor, _without_data, result)
         if self._watch:
             self._watch(node, result)
         if isinstance(result, torch.Tensor):
@@ -94,7 +96,7 @@ class PathRecorder(TorchDispatchMode):  # type: ignore[misc]
         return result
 
     def _enter(self, path: str, child: torch.nn.Module, _: object) -> None:
-        """Keys a repeated call as export does."""
+        """Notes a submodule's call. A repeated call gets a key like export's, `relu@1`."""
         key = f"{path}@{self._calls[path]}" if self._calls[path] else path
         self._calls[path] += 1
         self._stack.append((key, (path, f"{type(child).__module__}.{type(child).__name__}")))
@@ -104,7 +106,7 @@ class PathRecorder(TorchDispatchMode):  # type: ignore[misc]
 
     def _placeholder(self, name: str, tensor: torch.Tensor) -> fx.Node:
         node = self._makers[tensor] = self.program.graph.placeholder("given")
-        node.meta["val"] = _hollow(tensor)
+        node.meta["val"] = _without_data(tensor)
         self.program.names[node] = name
         return node
 
@@ -114,7 +116,8 @@ class PathRecorder(TorchDispatchMode):  # type: ignore[misc]
         return self._makers[tensor]
 
     def _protect_weights(self, func: Any, args: Any, kwargs: Any) -> None:
-        schema = getattr(func, "_schema", None)
+        """Saves each parameter that the operator may write to, to be put back after the call."""
+        schema = schema_of(func)
         for index, argument in enumerate(schema.arguments if schema and schema.is_mutable else ()):
             given = args[index] if index < len(args) else kwargs.get(argument.name)
             for tensor in named_tensors(given).values():
@@ -126,14 +129,15 @@ def _storage(tensor: torch.Tensor) -> int:
     return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else id(tensor)
 
 
-def _hollow(tensor: torch.Tensor) -> torch.Tensor | None:
-    """The type alone, so that the graph keeps no activation alive."""
+def _without_data(tensor: torch.Tensor) -> torch.Tensor | None:
+    """A tensor of the same type without data, so that the graph keeps no activation alive."""
     if tensor.is_nested or tensor.is_quantized:
         return None
     return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
 
 
 def _authored_line() -> str:
+    """The innermost frame of the model's own code, formatted as in a traceback."""
     for frame, line in traceback.walk_stack(sys._getframe()):
         code = frame.f_code
         if code is PathRecorder.record.__code__:

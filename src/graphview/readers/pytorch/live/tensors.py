@@ -7,12 +7,13 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from ....ir import UNKNOWN, Dim, ModelError, Tensor, Type
+from ...common.dtypes import is_narrow, numpy_dtype
+from .internals import is_fake
 
 _SCALARS = {
     "bool": (bool, torch.SymBool),
@@ -35,13 +36,13 @@ def type_of(example: object) -> Type:
 
 
 def _dim(size: object) -> Dim:
-    """Goes through text, as `int` would pin a symbolic size to its example."""
+    """Converts a size by way of its text, as `int` would pin a symbolic size to its example."""
     text = str(size)
     return int(text) if text.isdigit() else text
 
 
 def lazy_data(tensor: torch.Tensor) -> Tensor | None:
-    if tensor.is_meta or isinstance(tensor, torch._subclasses.FakeTensor):
+    if tensor.is_meta or is_fake(tensor):
         return None
     declared = type_of(tensor)
     return Tensor(declared.dtype, declared.shape, partial(to_array, tensor), tensor.is_cpu)
@@ -52,15 +53,15 @@ def to_array(tensor: torch.Tensor) -> NDArray[Any]:
     try:
         plain = tensor.detach().cpu().to_dense()
         plain = plain.int_repr() if plain.is_quantized else plain
-        if narrow := getattr(ml_dtypes, dtype_name(plain.dtype), None):
-            return np.asarray(plain.float().numpy().astype(narrow))
+        if is_narrow(dtype := numpy_dtype(dtype_name(plain.dtype))):
+            return np.asarray(plain.float().numpy().astype(dtype))
         return np.array(plain.numpy(force=True))
     except (RuntimeError, TypeError) as error:
         raise ModelError(f"NumPy cannot hold this tensor: {error}") from error
 
 
 def from_array(array: NDArray[Any]) -> torch.Tensor:
-    if hasattr(ml_dtypes, array.dtype.name):
+    if is_narrow(array.dtype):
         return torch.tensor(array.astype(np.float32)).to(getattr(torch, array.dtype.name))
     return torch.from_numpy(array.copy())
 

@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from ....ir import ModelError, Tensor
+from ...common.dtypes import numpy_dtype
 from ...common.source import Content
 from .types import Json, expect, tensor_type
 
@@ -57,7 +57,7 @@ def _read(content: Content, member: str, meta: Json) -> NDArray[Any]:
             with ZipFile(stream) as archive:
                 storage = archive.read(member)
             name = expect(str, tensor_type(meta).dtype)
-            dtype = np.dtype(getattr(ml_dtypes, name, name))
+            dtype = numpy_dtype(name)
             sizes = [size["as_int"] for size in meta["sizes"]]
             if not storage and 0 not in sizes:
                 raise ValueError("it is empty, as after an export on the meta device")
