@@ -101,7 +101,8 @@ class MessageCopy:
 
 def _read_header(data: bytes, at: int) -> tuple[int, int, int, int | None]:
     """Returns a field's number, its payload's offset and length, and its integer if it is one."""
-    tag, at = _read_varint(data, at)
+    # Most tags take one byte, and a large model has millions.
+    tag, at = (data[at], at + 1) if at < len(data) and data[at] < 128 else _read_varint(data, at)
     number, wire_type = tag >> 3, tag & 7
     if number and wire_type == _LENGTH_DELIMITED:
         length, at = _read_varint(data, at)
@@ -116,13 +117,14 @@ def _read_header(data: bytes, at: int) -> tuple[int, int, int, int | None]:
 
 def _read_varint(data: bytes, at: int) -> tuple[int, int]:
     """Returns the integer at an offset, and the offset after it."""
-    if at < len(data) and data[at] < 128:
-        return data[at], at + 1  # Most take one byte, and a large model has millions.
-    value = 0
-    for index, byte in enumerate(data[at : at + _MAX_VARINT_BYTES]):
-        value |= (byte & 127) << 7 * index
+    value = shift = 0
+    while at < len(data) and shift < 7 * _MAX_VARINT_BYTES:
+        byte = data[at]
+        at += 1
+        value |= (byte & 127) << shift
         if byte < 128:
-            return value, at + index + 1
+            return value, at
+        shift += 7
     raise WireError("a number does not end")
 
 
