@@ -11,7 +11,7 @@ from support.random_models import random_model
 
 from graphview.readers.common.protobuf import (
     MessageCopy,
-    Scanner,
+    WireScanner,
     WireError,
     encode_field,
     leading_fields,
@@ -40,7 +40,7 @@ def test_fields_are_written_found_and_replaced_as_protobuf_reads_them(seed):
     data = b"".join(encode_field(*field) for field in fields)
     assert parsed(data) == fields
     assert leading_fields(data) == fields[:3]
-    scanner = Scanner(io.BytesIO(b"before" + data + b"after"))
+    scanner = WireScanner(io.BytesIO(b"before" + data + b"after"))
     copy, expected = MessageCopy(scanner, 6, 6 + len(data)), []
     for field, (number, start, body, end) in zip(
         fields, scanner.fields(6, 6 + len(data)), strict=True
@@ -73,5 +73,5 @@ def test_the_start_of_a_message_gives_the_start_of_its_last_field():
 )
 def test_damage_stops_a_scan_and_is_no_error_when_sniffing(data):
     with pytest.raises(WireError):
-        list(Scanner(io.BytesIO(data)).fields(0, len(data)))
+        list(WireScanner(io.BytesIO(data)).fields(0, len(data)))
     assert leading_fields(b"\x08\x01" + data)[0] == (1, 1)

@@ -82,7 +82,7 @@ def is_dot(head: bytes) -> bool:
 
 def parse_dot(text: str) -> DotGraph:
     """Reads one graph. Raises `DotError` for a syntax error."""
-    return _Parser(text.replace("\r\n", "\n")).file()
+    return _DotParser(text.replace("\r\n", "\n")).file()
 
 
 class _Token(NamedTuple):
@@ -128,7 +128,7 @@ _End = tuple[str, str | None]
 """A node's id and a port."""
 
 
-class _Parser:
+class _DotParser:
     def __init__(self, text: str) -> None:
         self._rest = _tokens(text)
         self._next = next(self._rest)

@@ -1,6 +1,6 @@
 """Scans protobuf's wire format without a schema or the protobuf package.
 
-`leading_fields` serves to recognise a file. `Scanner` and `MessageCopy` serve to copy a message
+`leading_fields` serves to recognise a file. `WireScanner` and `MessageCopy` serve to copy a message
 without its large tensors, which they step over and never read.
 """
 
@@ -52,7 +52,7 @@ def encode_field(number: int, value: int | bytes) -> bytes:
     return _varint(number << 3 | _LENGTH_DELIMITED) + _varint(len(value)) + value
 
 
-class Scanner:
+class WireScanner:
     """Finds the fields of the messages in a stream, reading little more than their headers."""
 
     def __init__(self, stream: BinaryIO) -> None:
@@ -82,7 +82,7 @@ class Scanner:
 class MessageCopy:
     """A copy of the message between two offsets, in which some fields are replaced."""
 
-    def __init__(self, scanner: Scanner, start: int, end: int) -> None:
+    def __init__(self, scanner: WireScanner, start: int, end: int) -> None:
         self.is_changed = False
         self._scanner = scanner
         self._copied_to, self._end = start, end

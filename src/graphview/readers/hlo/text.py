@@ -38,10 +38,10 @@ _ROLES = {
 
 
 def parse(text: str) -> Module:
-    return _Parser(text).module()
+    return _HloParser(text).module()
 
 
-class _Parser:
+class _HloParser:
     def __init__(self, text: str) -> None:
         self._scan = Scanner(text)
         self._tables: dict[tuple[str, Any], Any] = {}

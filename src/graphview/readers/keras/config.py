@@ -48,7 +48,7 @@ class ConfigReader:
             members = [self.layer(member, depth + 1) for member in config["layers"]]
             self.members[layer] = members
             if "input_layers" in config:
-                layer.network = _Wiring(layer, members).network
+                layer.network = _ConfigWiring(layer, members).network
             else:
                 layer.network = _sequence(layer, members, entry)
             layer.config, layer.weights, layer.is_operation = {}, [], False
@@ -95,7 +95,7 @@ def _is_reference(item: Any) -> bool:
     )
 
 
-class _Wiring:
+class _ConfigWiring:
     """Joins the calls of a functional model."""
 
     def __init__(self, model: Layer, members: list[Layer]) -> None:

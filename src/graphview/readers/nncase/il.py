@@ -29,10 +29,10 @@ class _Scope:
 
 
 def parse_il(text: str, warn: Callable[[str], None]) -> Function:
-    return _Parser(text, warn).file()
+    return _IlParser(text, warn).file()
 
 
-class _Parser:
+class _IlParser:
     def __init__(self, text: str, warn: Callable[[str], None]) -> None:
         lines = enumerate(text.split("\n"), 1)
         self._lines = ((number, line.rstrip()) for number, line in lines if line.strip())

@@ -16,7 +16,7 @@ from onnx import ModelProto, TensorProto
 
 from ...ir import ModelError
 from ..common.limits import MAX_OPERATORS, check_operator_count, too_deep
-from ..common.protobuf import MessageCopy, Scanner, WireError, encode_field
+from ..common.protobuf import MessageCopy, WireScanner, WireError, encode_field
 from ..common.source import Content, Source
 
 Fetch = Callable[[], TensorProto]
@@ -58,14 +58,16 @@ def skeleton_of_content(source: Source, content: Content) -> tuple[ModelProto, l
     """Returns the skeleton of a file or bytes, and a function for each tensor that it lacks."""
     try:
         with content.open() as stream:
-            stripper = _Stripper(content, Scanner(stream))
+            stripper = _Stripper(content, WireScanner(stream))
             data = stripper.strip("model", 0, content.size, 0)
         return ModelProto.FromString(data), stripper.set_aside
     except (DecodeError, WireError) as error:
         # Not every version of protobuf says when nesting was the cause. Entering every message,
         # however small, raises that error if it was.
         with suppress(DecodeError, WireError), content.open() as stream:
-            _Stripper(content, Scanner(stream), small_bytes=0).strip("model", 0, content.size, 0)
+            _Stripper(content, WireScanner(stream), small_bytes=0).strip(
+                "model", 0, content.size, 0
+            )
         raise source.damaged("ONNX", "its data ends early or does not parse") from error
 
 
@@ -77,7 +79,9 @@ def check_subgraph_depth(depth: int) -> None:
 class _Stripper:
     """Copies a serialised model without its large tensors. It enters only large messages."""
 
-    def __init__(self, content: Content, scanner: Scanner, small_bytes: int = _SMALL_BYTES) -> None:
+    def __init__(
+        self, content: Content, scanner: WireScanner, small_bytes: int = _SMALL_BYTES
+    ) -> None:
         self.set_aside: list[Fetch] = []
         self._content = content
         self._scanner = scanner

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from ..common.protobuf import MessageCopy, Scanner, encode_field
+from ..common.protobuf import MessageCopy, WireScanner, encode_field
 from ..common.source import Content
 from .entry import Proto
 
@@ -32,7 +32,7 @@ _MARK_FIELD = encode_field(3, _MARK)
 def skeleton(content: Content, kind: str) -> bytes:
     """Returns the serialised message of that kind, with its large tensors set aside."""
     with content.open() as stream:
-        return _strip(Scanner(stream), kind, 0, content.size)
+        return _strip(WireScanner(stream), kind, 0, content.size)
 
 
 def is_set_aside(tensor: Proto) -> bool:
@@ -46,7 +46,7 @@ def packed_bytes(tensor: Proto, content: Content | None) -> bytes:
     return bytes(tensor.tensor_content)
 
 
-def _strip(scanner: Scanner, kind: str, start: int, end: int) -> bytes:
+def _strip(scanner: WireScanner, kind: str, start: int, end: int) -> bytes:
     copy = MessageCopy(scanner, start, end)
     for number, first, body, after in scanner.fields(start, end):
         if after - body <= _SMALL_BYTES or not (inner := _ROUTES[kind].get(number)):

@@ -26,21 +26,23 @@ def type_table(definitions: Mapping[Graph, Definition], tensors: OnnxTensorReade
         except Exception:  # No fault in a model's types may stop it from being drawn.
             return NOT_INFERRED
 
-    def fast() -> _Call:
-        return _Call(definitions, tensors, main, (run(quick.infer),), None)
+    def fast() -> _InferredTypes:
+        return _InferredTypes(definitions, tensors, main, (run(quick.infer),), None)
 
-    def final() -> _Call:
+    def final() -> _InferredTypes:
         from . import symbolic  # It imports SymPy, which takes longer than a first picture.
 
         first = table.fast()
-        assert isinstance(first, _Call)
-        return _Call(definitions, tensors, main, (*first.frames, run(symbolic.infer)), None)
+        assert isinstance(first, _InferredTypes)
+        return _InferredTypes(
+            definitions, tensors, main, (*first.frames, run(symbolic.infer)), None
+        )
 
     table = TypeTable(fast, final)
     return table
 
 
-class _Call(CallTypes):
+class _InferredTypes(CallTypes):
     """One call, with a frame from each pass so far, so that a later pass retracts nothing."""
 
     def __init__(
@@ -56,7 +58,7 @@ class _Call(CallTypes):
         self._tensors = tensors
         self._graph = graph
         self._bound = bound
-        self._entered: dict[tuple[Node, str], _Call] = {}
+        self._entered: dict[tuple[Node, str], _InferredTypes] = {}
 
     def of(self, value: Value) -> Type:
         return reduce(refine, [frame.facts.type(value) for frame in self.frames])
@@ -75,7 +77,7 @@ class _Call(CallTypes):
                 call = self._definitions[node.graph].nodes[node]
                 bound = bind_attributes(call, function, bound or {})
             frames = tuple(frame.bodies.get((node, role), NOT_INFERRED) for frame in self.frames)
-            self._entered[node, role] = _Call(
+            self._entered[node, role] = _InferredTypes(
                 self._definitions, self._tensors, graph, frames, bound
             )
         return self._entered[node, role]
