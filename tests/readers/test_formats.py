@@ -68,3 +68,10 @@ def test_a_declaration_is_all_that_a_format_needs_to_be_opened_and_run(monkeypat
 def test_a_refusal_holds_whichever_format_is_named(data, message, named):
     with pytest.raises(ModelError, match=message):
         load(data, format=named)
+
+
+def test_another_package_may_read_what_would_be_refused(monkeypatch, tmp_path):
+    plugin = Format("mlir", lambda source: load(doubling()), suffixes=(".mlir",), is_plugin=True)
+    monkeypatch.setattr(registry, "installed_formats", lambda: [plugin])
+    (tmp_path / "f.mlir").write_text("module @jit_f {}")
+    assert load(tmp_path / "f.mlir").name == "net"

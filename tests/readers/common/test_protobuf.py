@@ -11,8 +11,8 @@ from support.random_models import random_model
 
 from graphview.readers.common.protobuf import (
     MessageCopy,
-    WireScanner,
     WireError,
+    WireScanner,
     encode_field,
     leading_fields,
 )
