@@ -16,7 +16,8 @@ from ...readers.onnx.types import write_type
 from ..errors import EditError
 from .protos import Locator
 
-_SMALL = 64
+# Inference needs the elements of shapes, axes and pads, which are never longer.
+_MAX_READ_ELEMENTS = 64
 _FAULTS = (shape_inference.InferenceError, onnx.checker.ValidationError, ValueError)
 
 
@@ -25,7 +26,7 @@ def title(node: Node) -> str:
 
 
 def check_reachable(value: Value, node: Node, locator: Locator, makers: set[Node | None]) -> None:
-    """The value must be in scope at the node, and must not be made from it."""
+    """Raises `EditError` if the value is out of scope at the node, or is computed from it."""
     reader: Node | None = node
     while reader is not None and reader.graph is not value.graph:
         if value.name in reader.graph.values:
@@ -83,11 +84,19 @@ def schema_of(node: Node, fixed: ModelProto) -> onnx.defs.OpSchema | None:
 
 def _is_small(value: Value) -> bool:
     size = element_count(value.declared.shape)
-    return value.data is not None and value.data.in_memory and size is not None and size <= _SMALL
+    return (
+        value.data is not None
+        and value.data.in_memory
+        and size is not None
+        and size <= _MAX_READ_ELEMENTS
+    )
 
 
 def retype(before: ModelProto, after: ModelProto, fixed: ModelProto, model: Model) -> None:
-    """Infers `after` anew and rewrites its stated types. Refuses it if only `before` holds up."""
+    """Infers the types of `after` and stores them in it.
+
+    Raises `EditError` if inference fails on `after` and succeeded on `before`.
+    """
     try:
         _infer(after, fixed, keeps_types=True)
         return
@@ -116,7 +125,7 @@ def retype(before: ModelProto, after: ModelProto, fixed: ModelProto, model: Mode
 
 
 def _infer(structure: ModelProto, fixed: ModelProto, *, keeps_types: bool) -> ModelProto:
-    """On a copy in which large weights are inputs, so that none is read."""
+    """Infers types on a copy in which large weights are inputs, so that none is read."""
     proto = ModelProto()
     proto.CopyFrom(structure)
     proto.ir_version = max(fixed.ir_version, 4)
@@ -125,7 +134,10 @@ def _infer(structure: ModelProto, fixed: ModelProto, *, keeps_types: bool) -> Mo
     graph.input.extend(fixed.graph.input)
     declared = {info.name for info in graph.input}
     for tensor in fixed.graph.initializer:
-        if tensor.data_location != TensorProto.EXTERNAL and math.prod(tensor.dims) <= _SMALL:
+        if (
+            tensor.data_location != TensorProto.EXTERNAL
+            and math.prod(tensor.dims) <= _MAX_READ_ELEMENTS
+        ):
             graph.initializer.append(tensor)
         elif tensor.name not in declared:
             info = helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ...ir import ModelError
 from .limits import MAX_NESTING, MAX_OPERATORS, too_deep
 
+# An edge between two subgraphs multiplies. Real dumps have about two edges for each operator.
 _MAX_EDGES = 4 * MAX_OPERATORS
 _KEYWORDS = frozenset(("strict", "graph", "digraph", "subgraph", "node", "edge"))
 _START = re.compile(

@@ -5,8 +5,9 @@ from __future__ import annotations
 from ...ir import ModelError
 
 MAX_OPERATORS = 2_000_000
+"""Each body counts once. A model of this size already needs some 8 GB to show."""
 MAX_NESTING = 100
-"""Bodies within bodies, whether functions, branches or loops."""
+"""Functions, branches and loops within each other. Deeper ones would overflow Python's stack."""
 
 
 def check_operator_count(count: int) -> None:

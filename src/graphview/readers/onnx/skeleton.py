@@ -16,7 +16,7 @@ from onnx import ModelProto, TensorProto
 
 from ...ir import ModelError
 from ..common.limits import MAX_OPERATORS, check_operator_count, too_deep
-from ..common.protobuf import MessageCopy, WireScanner, WireError, encode_field
+from ..common.protobuf import MessageCopy, WireError, WireScanner, encode_field
 from ..common.source import Content, Source
 
 Fetch = Callable[[], TensorProto]

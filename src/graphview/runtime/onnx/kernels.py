@@ -21,7 +21,9 @@ from .sessions import open_session, session_options
 Typed = tuple[Any, str]
 """Data as the runtime returns it, and its type as the runtime writes it: `seq(tensor(float))`."""
 
-_SESSIONS = 64
+# Repeated blocks reuse a few dozen distinct operators, and each session holds memory.
+_CACHED_SESSIONS = 64
+# Only these categories do enough work to repay starting threads.
 _THREADED = ("linear", "conv", "attention", "recurrent", "control")
 _OUTSIDE_NUMPY = ("bfloat16", "float8", "float4", "int4", "int2")
 
@@ -32,11 +34,13 @@ def typed(array: Any) -> Typed:
 
 
 class Kernels:
+    """Runs single operators of one model, each as a small model in a session."""
+
     def __init__(self, model: Model, proto: ModelProto) -> None:
         self._model = model
         self._proto = proto
-        self._shared_session = lru_cache(_SESSIONS)(self._session)
-        # A version that the runtime does not know is no operator's fault.
+        self._shared_session = lru_cache(_CACHED_SESSIONS)(self._session)
+        # Tries an empty model first, so that an unsupported version is blamed on no operator.
         probe = self._shell(proto.opset_import)
         probe.graph.initializer.append(numpy_helper.from_array(np.zeros(1), "zero"))
         probe.graph.output.append(helper.make_tensor_value_info("zero", TensorProto.DOUBLE, [1]))
@@ -48,7 +52,7 @@ class Kernels:
     def compute(
         self, node: Node, operator: NodeProto, opsets: Sequence[Any], given: Mapping[str, Typed]
     ) -> list[Typed]:
-        """The node's results. `operator` is a copy to use up, and `given` is all that it reads."""
+        """Returns a node's results. `given` has all that it reads. `operator` is changed."""
         single = self._shell(opsets)
         if node.bodies:
             single.functions.extend(self._proto.functions)
@@ -69,7 +73,7 @@ class Kernels:
                 feeds[name] = data
         for name in filter(None, operator.output):
             single.graph.output.add(name=name)
-        # A seeded generator is state, and the others are too large to keep.
+        # These sessions are not shared: a generator has state, and the others are large.
         is_own = node.spec.meaning == "random" or node.bodies or single.graph.initializer
         start = self._session if is_own else self._shared_session
         session = start(single.SerializeToString(), node.spec.category in _THREADED)

@@ -131,7 +131,7 @@ def _identity(proto: NodeProto | FunctionProto, name: str) -> tuple[str, str, st
 
 
 def _bind(operator: NodeProto, attributes: _Attributes, absent: set[str]) -> None:
-    """Fills in what a call passes, and drops what it leaves out."""
+    """Gives a function's operator the attributes of a call, and drops the inputs that it omits."""
     operator.input[:] = ["" if name in absent else name for name in operator.input]
     for index, attribute in reversed(list(enumerate(operator.attribute))):
         name, reference = attribute.name, attribute.ref_attr_name
@@ -147,13 +147,17 @@ def _bind(operator: NodeProto, attributes: _Attributes, absent: set[str]) -> Non
 
 
 def _reason(error: BaseException) -> str:
+    """The runtime's message, without its status codes and places in its own source."""
     text = " ".join(_NOISE.sub("", str(error.__cause__ or error)).split())
     # A failed assertion is quoted in C++ before it is explained.
     return text.partition(" was false. ")[2] or text
 
 
 def _check_whole(model: Model) -> None:
-    """Operators that each run may still contradict what the model declares."""
+    """Raises `RunFailure` if the runtime refuses the whole model, though each operator ran.
+
+    That happens when the results contradict the types that the model declares.
+    """
     options = session_options("none")
     options.add_session_config_entry("session.disable_prepacking", "1")
     try:

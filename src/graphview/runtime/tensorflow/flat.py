@@ -19,7 +19,8 @@ _EFFECTS = re.compile(
     r"|Save.*|Restore.*|MergeV2Checkpoints|Write.*|Queue.*|InitializeTable.*"
     r"|LookupTable(Import|Insert|Remove).*"
 )
-# A loop is entered and then switched into, and one Exit undoes both.
+# How each operator changes the depth of TensorFlow 1's branches and loops. A loop is entered and
+# then switched into, and one Exit undoes both.
 _GATES = {"Switch": 1, "Enter": 1, "Merge": -1, "Exit": -2}
 
 
@@ -30,7 +31,10 @@ class Sighting(NamedTuple):
 
 
 class FlatGraph:
-    """The outermost nodes keep their names, and a call becomes an identity of its results."""
+    """A copy of a graph with its calls inlined.
+
+    The outermost nodes keep their names, and a call becomes an identity of its results.
+    """
 
     def __init__(self, graph_def: Proto, main: Graph) -> None:
         self.graph_def = type(graph_def)(versions=graph_def.versions, library=graph_def.library)

@@ -97,7 +97,7 @@ class _Drawing:
         )
 
     def _constant(self, name: str, held: object) -> Value | None:
-        """Tied weights are one value, so they count once."""
+        """Returns the value of a held tensor. Tied weights are one value, so they count once."""
         if not isinstance(held, torch.Tensor):
             return None
         if id(held) not in self._constants:
@@ -130,7 +130,7 @@ class _Drawing:
                 self._operator(node)
 
     def _is_bookkeeping(self, node: fx.Node) -> bool:
-        """Export's own checks, and batch normalisation counting its calls."""
+        """Whether a node only serves export's checks, or batch normalisation's count of calls."""
         if _CHECKS.match(short_name(node)):
             return True
         if node.users:
@@ -264,7 +264,7 @@ def _is_written(node: fx.Node) -> bool:
 
 
 def _aliasing(node: fx.Node) -> Any:
-    """Set if the operator returns a view of its first argument, or writes to it."""
+    """The first argument's alias information: None unless the operator views it or writes to it."""
     schema = schema_of(node.target)
     return schema.arguments[0].alias_info if schema and schema.arguments else None
 

@@ -55,7 +55,7 @@ def short_name(node: fx.Node) -> str:
 
 
 def named_arguments(node: fx.Node) -> dict[str, Any]:
-    """By the schema's names, or by position where there is no schema."""
+    """A node's arguments by the names in its schema, or by position if it has no schema."""
     schema = schema_of(node.target)
     names = [argument.name for argument in schema.arguments] if schema else []
     names += map(str, range(len(names), len(node.args)))

@@ -69,7 +69,7 @@ class _GraphReader:
         self._overwritten = overwritten(json["nodes"])
 
     def lift(self, argument: Any, kind: str, spec: Json) -> None:
-        """Exporting turns a module's state into inputs. This turns it back."""
+        """Defines the module's state as weights and constants, though export lists it as inputs."""
         if not isinstance(argument, Reference):
             return
         if kind not in ("parameter", "buffer", "tensor_constant"):
@@ -212,14 +212,14 @@ class _GraphReader:
 
 
 def _operand_ports(op: str, count: int) -> list[str]:
-    """The file names none of the arguments of an operator that has bodies."""
+    """Names the ports of an operator that has bodies, which the file leaves unnamed."""
     return ["condition", *["operand"] * (count - 1)] if op == "cond" else []
 
 
 def _bind(
     op: str, role: str, body: Graph, passed: list[list[int | None]], results: list[int]
 ) -> Binding:
-    """A body takes the arguments that follow the graphs. Any other form is left unbound."""
+    """Binds a body to the arguments that follow the graphs, or to none if they do not fit."""
     operands = tuple(flatten(passed))
     if len(operands) != len(body.inputs):
         return Binding((None,) * len(body.inputs), (None,) * len(results))

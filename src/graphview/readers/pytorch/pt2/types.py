@@ -18,6 +18,7 @@ _LATER = """uint16 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz flo
     uint64"""
 DTYPES = dict(enumerate(_COMMON.split(), 1)) | dict(enumerate(_LATER.split(), 28))
 _INFIX = {"Add": " + ", "Mul": "*", "FloorDiv": "//", "Mod": "%", "PythonMod": "%"}
+# A longer size is shown as unknown: nobody would read it, and parsing it could recurse too deep.
 _LONGEST_EXPRESSION = 1000
 
 
@@ -28,7 +29,7 @@ def expect(kind: type[_T], value: object) -> _T:
 
 
 def variant(union: Json) -> tuple[str, Any]:
-    """A union is an object with one key: `{"as_int": 3}` gives `int` and 3."""
+    """Splits a union into its tag and content: `{"as_int": 3}` gives `int` and 3."""
     ((key, content),) = union.items()
     return key.removeprefix("as_"), content
 

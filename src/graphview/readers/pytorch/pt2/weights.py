@@ -33,7 +33,7 @@ def read_json(archive: ZipFile, member: str) -> Json:
 
 
 def read_weights(archive: ZipFile, content: Content, root: str, model: str) -> dict[str, Tensor]:
-    """By the name in the module, those that are stored raw. Tied weights are one `Tensor`."""
+    """Returns the weights that are not pickled, by name. Tied weights are one `Tensor`."""
     members = set(archive.namelist())
     tensors: dict[str, Tensor] = {}
     stored: dict[tuple[str, str], Tensor] = {}
@@ -51,7 +51,7 @@ def read_weights(archive: ZipFile, content: Content, root: str, model: str) -> d
 
 
 def _read(content: Content, member: str, meta: Json) -> NDArray[Any]:
-    """A member is a whole storage, of which the tensor is a strided view."""
+    """Reads a tensor, which is a strided view of the storage that one member holds."""
     with content.open() as stream:
         try:
             with ZipFile(stream) as archive:
