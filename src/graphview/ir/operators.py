@@ -6,6 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .meanings import Meaning
+from .settings import Settings
+
 Category = Literal[
     "linear",
     "conv",
@@ -24,46 +27,6 @@ Category = Literal[
     "other",
 ]
 
-# The few operators that recognising a pattern needs, under one spelling for every format.
-Meaning = Literal[
-    "add",
-    "sub",
-    "mul",
-    "neg",
-    "div",
-    "pow",
-    "sqrt",
-    "rsqrt",
-    "reciprocal",
-    "exp",
-    "erf",
-    "tanh",
-    "sigmoid",
-    "relu",
-    "gelu",
-    "softmax",
-    "mean",
-    "sum",
-    "max",
-    "matmul",
-    "conv",
-    "gather",
-    "concat",
-    "reshape",
-    "transpose",
-    "broadcast",
-    "cast",
-    "identity",
-    "layer_norm",
-    "batch_norm",
-    "attention",
-    "quantize",
-    "dequantize",
-    "shape",  # Reads its input's shape, and none of its elements.
-    "random",  # Differs from run to run, so it is never a constant.
-    "next_iteration",  # Its output is a real back edge.
-]
-
 
 @dataclass(frozen=True, slots=True)
 class OpSpec:
@@ -79,6 +42,8 @@ class OpSpec:
     """Returns the operator's documentation, in Markdown."""
     defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """The values of the attributes that a node leaves out."""
+    describe: Callable[[Any, Any], Settings | None] | None = field(default=None, compare=False)
+    """Given a `Node` and its `CallTypes`, returns its settings. Call it through `settings_of`."""
 
 
 def port_names(names: tuple[str, ...], count: int) -> list[str]:

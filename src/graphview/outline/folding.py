@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..ir import Node, Value
+from ..ir import COPIES, Node, Value, settings_of
 from ..ir.order import Dependencies
+from ..ir.settings import Lookup
 
 _ALWAYS_SHOWN = frozenset({"linear", "conv", "attention", "recurrent", "control"})
 
@@ -76,9 +77,10 @@ def _is_preparation(node: Node) -> bool:
 
 def is_lookup(node: Node) -> bool:
     """Whether it gathers rows from a table of weights."""
-    table = node.inputs[0] if node.spec.meaning == "gather" and node.inputs else None
+    found = settings_of(node) if node.spec.meaning == "gather" else None
+    table = node.inputs[found.table] if isinstance(found, Lookup) and node.inputs else None
     maker = table.producer if table else None
-    if maker and maker.inputs and maker.spec.meaning in ("identity", "cast", "dequantize"):
+    if maker and maker.inputs and maker.spec.meaning in (*COPIES, "cast", "dequantize"):
         table = maker.inputs[0]
     is_table = table is not None and table.role == "weight" and len(table.declared.shape or ()) > 1
     return is_table or node.spec.category == "embedding"

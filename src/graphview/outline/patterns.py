@@ -10,7 +10,8 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
-from ..ir import Category, element_count
+from ..ir import COPIES, Category, settings_of
+from ..ir.settings import Reduction
 from .level import Item, Level
 from .tree import Leaf
 
@@ -28,7 +29,7 @@ CATEGORIES: Mapping[str, Category] = {
     "feed-forward": "linear",
     "attention": "attention",
 }
-_NEUTRAL = {"cast", "identity", "reshape", "broadcast"}
+_NEUTRAL = {*COPIES, "cast", "reshape", "broadcast"}
 _ARITHMETIC = {"add", "sub", "mul", "div", "pow", "sqrt", "rsqrt", "reciprocal"} | _NEUTRAL
 _LIGHT = ("math", "layout")
 _LARGEST_FORMULA = 32
@@ -122,13 +123,9 @@ def _means(*meanings: str) -> Callable[[Item], bool]:
 
 
 def _reduces_one_axis(item: Item) -> bool:
-    """Formats give the axes as a second input, or else as the one attribute that is a list."""
     node = item.part.node if isinstance(item.part, Leaf) else None
-    if node is None:
-        return False
-    if len(node.inputs) > 1 and (axes := node.inputs[1]):
-        return element_count(axes.declared.shape) == 1
-    return [len(v) for v in node.attrs.values() if isinstance(v, list | tuple)] == [1]
+    found = settings_of(node) if node else None
+    return isinstance(found, Reduction) and len(found.axes or ()) == 1
 
 
 def _gelu(level: Level, anchor: int) -> Match | None:
@@ -255,6 +252,7 @@ FORMULAS: Mapping[str, Finder] = {
     "sqrt": _norm,
     "rsqrt": _norm,
     "erf": _gelu,
+    "erfc": _gelu,
     "tanh": _gelu,
     "quantize": _round_trip,
 }

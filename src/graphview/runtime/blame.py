@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from ..analysis.statistics import Statistics, statistics_of
 from ..analysis.tracing import CallPath
-from ..ir import Graph, ModelError, Node, Value
+from ..ir import COPIES, Graph, ModelError, Node, Value
 from ..ir.calls import Captures, arguments, insides, results
 from ..ir.order import running_order
 from .contract import Key, key
 from .observations import Fault, Observed, input_shapes, title
 
-_SELECTING = ("where", "select", "selectv2", "select_v2", "min", "max", "minimum", "maximum")
+# These keep a mask's infinity or drop it, and never make one of their own from it.
+_PASSING_ON = (*COPIES, "add", "sub", "select", "min", "max", "minimum", "maximum")
 
 
 @dataclass(eq=False)
@@ -91,9 +92,8 @@ def _what(statistics: Statistics) -> str:
 
 def _only_passes_on(node: Node) -> bool:
     return (
-        node.spec.meaning in ("add", "sub", "identity")
+        node.spec.meaning in _PASSING_ON
         or node.spec.category in ("layout", "control")
-        or node.op.lower() in _SELECTING
         or bool(node.bodies)
     )
 

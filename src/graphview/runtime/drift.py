@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from ..analysis.compare import compare_models
 from ..analysis.tracing import CallPath
-from ..ir import Model, Node, Value
+from ..ir import COPIES, Model, Node, Value
 from .contract import Key, key
 from .dequantizing import real_values
 from .observations import Observed, title
 
 _Seen = Mapping[Key, Observed]
-_CONVERSIONS = ("quantize", "dequantize", "cast", "identity")
+_CONVERSIONS = ("quantize", "dequantize", "cast", *COPIES)
 # Relative errors. Below the first, float32 rounding explains one; above the second, nothing does.
 _ROUNDING_ERROR, _CLEAR_ERROR = 1e-5, 1e-2
 # Between those, an error stands out if it is at least this share of the run's largest.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ir import Model, ModelError, Value
+from ..ir import COPIES, Model, ModelError, Value
 from .contract import Feeds
 from .inputs import numpy_type
 
@@ -129,7 +129,7 @@ def _fewest_rows(value: Value) -> int | None:
                 tables = [v for v in node.inputs if v and v is not indices and v.shape]
                 sizes = [n for table in tables for n in (table.shape or ())[:1]]
                 bounds += [n if isinstance(n, int) else 2 for n in sizes]
-            elif node.spec.meaning in ("reshape", "cast", "identity", "transpose"):
+            elif node.spec.meaning in ("reshape", "cast", *COPIES, "transpose"):
                 pending += [output for output in node.outputs if output not in seen]
                 seen.update(node.outputs)
     return min(_INDICES, *bounds) if bounds else None

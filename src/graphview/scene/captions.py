@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import get_args
 
-from ..ir import CallTypes, Category, Node, Value, element_count
+from ..ir import COPIES, CallTypes, Category, Node, Value, element_count, settings_of
+from ..ir.settings import Binary, Contraction
 from ..outline import Group, Leaf, Wire, is_lookup
 from .places import Place
 from .scene import Scene
@@ -154,10 +155,13 @@ class Captions:
             fits = text and len(text) <= _PREVIEW_CHARACTERS
             return text if text and fits else symbols.type(types.of(node.outputs[0]))
         inside = [(at, v) for at, v in enumerate(node.inputs) if v is not None and v in hidden]
-        if node.spec.meaning in _WITH_SCALAR and len(inside) == 1:
+        is_scaled = node.spec.meaning in _WITH_SCALAR and len(inside) == 1
+        if is_scaled and isinstance(found := settings_of(node, types), Binary):
             ((position, value),) = inside
             if number := _scalar(place.call.origin(value)):
-                return _WITH_SCALAR[node.spec.meaning][position == 0].format(number)
+                return _WITH_SCALAR[str(node.spec.meaning)][position == found.left.input].format(
+                    number
+                )
         if node.spec.meaning in ("reshape", "broadcast") and node.outputs:
             shape = types.of(node.outputs[0]).shape
             return symbols.shape(shape) if shape and any(d is not None for d in shape) else ""
@@ -234,13 +238,12 @@ def _projection(leaves: Iterable[Leaf], types: CallTypes) -> str:
         meaning = leaf.node.spec.meaning if leaf.node else "identity"
         if meaning == "matmul":
             products.append(leaf)
-        elif meaning not in ("add", "reshape", "identity", "cast"):
+        elif meaning not in ("add", "reshape", "cast", *COPIES):
             return ""
-    if len(products) != 1 or not (node := products[0].node) or not node.outputs:
+    node = products[0].node if len(products) == 1 else None
+    found = settings_of(node, types) if node else None
+    if not (node and isinstance(found, Contraction) and found.in_features and found.out_features):
         return ""
     linked = [wire.value for wire in products[0].reads if wire.value]
-    if len(linked) != 1 or linked[0] is not node.inputs[0]:
-        return ""
-    shapes = (types.of(linked[0]).shape, types.of(node.outputs[0]).shape)
-    widths = [shape[-1] for shape in shapes if shape and isinstance(shape[-1], int)]
-    return f"{widths[0]} → {widths[1]}" if len(widths) == 2 else ""
+    is_applied_to_data = linked == [node.inputs[found.left.input]]
+    return f"{found.in_features} → {found.out_features}" if is_applied_to_data else ""

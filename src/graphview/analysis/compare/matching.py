@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...ir import Node, Value
+from ...ir import COPIES, Node, Value
 from .cores import find_cores, is_renumbered, is_serial
 from .matches import Matches, is_same_op
 from .sides import Fingerprints, Side, may_be_equal
@@ -309,4 +309,4 @@ def _is_named_alike(new: Node, old: Node) -> bool:
 def _prepares(node: Node, names: set[str]) -> bool:
     """Whether it works on a constant that the new node reads itself, as a dequantiser does."""
     first = node.inputs[0] if node.inputs else None
-    return first is not None and first.name in names and node.spec.meaning != "identity"
+    return first is not None and first.name in names and node.spec.meaning not in COPIES

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ...ir import CallTypes, Graph, ModelError, Node, Tensor, Type, Value
+from ...ir import COPIES, CallTypes, Graph, ModelError, Node, Tensor, Type, Value
 from ...ir.calls import Captures
 from ..dataflow import Dataflow
 
-_RELAYS = ("identity", "cast", "transpose", "reshape", "dequantize")
+_RELAYS = (*COPIES, "cast", "transpose", "reshape", "dequantize")
 
 
 class Side(Dataflow):

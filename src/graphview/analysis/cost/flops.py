@@ -1,78 +1,80 @@
-"""The FLOPs of one operator, from its category, meaning, ports and shapes."""
+"""The FLOPs of one operator, from its category, meaning, settings and shapes."""
 
 from __future__ import annotations
 
-import re
 from math import prod
 
+from ...ir import COPIES, Category, Meaning
+from ...ir import settings as s
 from . import products
 from .operands import NO_RULE, Operands, Uncounted
 
-_PRODUCTS = {
-    "linear": products.product,
-    "conv": products.convolution,
-    "attention": products.attention,
-    "recurrent": products.recurrence,
-}
 # The steps of the textbook formula, for each element.
-_SOFTMAX, _NORM, _SCALE_AND_SHIFT = 5, 7, 2
-_IDLE_AT_INFERENCE = r"^(placeholder|parameter|inputlayer)|^(spatial)?dropout(\dd)?$"
-_NOT_BY_ELEMENT = (
-    r"[fd]ft|stft|^(det|inverse|dot|map|scan)$|sort|top_?k|suppression|grid|roi|unpool|grad"
-    r"|and-scatter|entropy|loss|tfidf|sparse"
-)
+_NORM, _SCALE_AND_SHIFT = 7, 2
+_STEPS: dict[Meaning | None, int] = {
+    "softmax": 5,
+    "log_softmax": 5,
+    "rotary": 3,
+    "batch_norm": _SCALE_AND_SHIFT,
+}
+_CATEGORY_STEPS: dict[Category, int] = {
+    "activation": 1,
+    "math": 1,
+    "norm": _NORM,
+    "quantize": _SCALE_AND_SHIFT,
+    "embedding": 0,
+}
+_FREE_CATEGORIES = ("layout", "constant", "control")
+_FREE = (*COPIES, "gather", "shape", "input", "dropout")
+_NOT_BY_ELEMENT = ("sort", "top_k", "irregular")
+_MAY_FUSE_ACTIVATION = (s.Contraction, s.Convolution, s.Pool, s.Normalization, s.Binary)
 
 
-def flops_of(op: Operands) -> int:
+def flops_of(op: Operands, settings: s.Settings | None) -> int:
     """Raises `Uncounted` rather than guess."""
     try:
-        return _count(op)
-    except (IndexError, TypeError, ValueError) as error:  # Ports or ranks that no rule expects.
+        count = _count(op, settings)
+    except IndexError as error:  # A rank that contradicts the settings.
         raise Uncounted(NO_RULE) from error
+    if isinstance(settings, _MAY_FUSE_ACTIVATION) and settings.activation:
+        count += prod(op.result) * _STEPS.get(settings.activation, 1)
+    return count
 
 
-def _count(op: Operands) -> int:
-    category, meaning = op.node.spec.category, op.node.spec.meaning
-    if category in ("layout", "constant", "control") or meaning in ("gather", "identity", "shape"):
-        return 0
-    if category in _PRODUCTS:
-        return 2 * _PRODUCTS[category](op) + _fused_activation(op)
-    if category == "other" and op.is_called(_IDLE_AT_INFERENCE):
-        return 0
-    if category == "other" or op.is_called(_NOT_BY_ELEMENT):
-        raise Uncounted(NO_RULE)
-    if category == "reduce":
-        return prod(op.at(0))
-    if category == "pool":
-        return prod(op.at(0)) if op.is_called("global|adaptive") else prod(op.result) * _window(op)
-    each = _per_element(op)
-    return each and each * prod(op.result) + _fused_activation(op)
+def _count(op: Operands, settings: s.Settings | None) -> int:
+    match settings:
+        case s.Contraction():
+            return 2 * products.contraction(op, settings)
+        case s.Convolution():
+            return 2 * products.convolution(op, settings)
+        case s.Attention():
+            return 2 * products.attention(op, settings)
+        case s.Recurrence():
+            return 2 * products.recurrence(op, settings)
+        case s.Pool() if settings.is_global or settings.is_adaptive:
+            return prod(op.at(0))
+        case s.Pool() if settings.kernel:
+            return prod(op.result) * prod(settings.kernel)
+        case s.Reduction():
+            return prod(op.at(0))
+        case s.Lookup(is_normalized=True):
+            return prod(op.result) * _NORM
+        case s.Transposition():
+            return 0
+    return _by_category(op)
 
 
-def _per_element(op: Operands) -> int:
+def _by_category(op: Operands) -> int:
     spec = op.node.spec
-    if spec.meaning == "softmax" or op.is_called("softmax"):
-        return _SOFTMAX
-    if spec.meaning == "batch_norm" or spec.category == "quantize":
-        return _SCALE_AND_SHIFT
-    if spec.category == "norm" or op.is_called("normalization"):
-        return _NORM
-    if spec.category == "embedding":
-        return 3 if op.is_called("rotary") else 0
-    return max(len(op.node.inputs) - 1, 1) if spec.commutative else 1
-
-
-def _fused_activation(op: Operands) -> int:
-    name = str(op.attr("activation", "fused_activation_function")).lower()
-    if name in ("none", "linear") or op.node.spec.category in ("activation", "recurrent"):
+    if spec.category in _FREE_CATEGORIES or spec.meaning in _FREE:
         return 0
-    return prod(op.result) * (_SOFTMAX if name == "softmax" else 1)
-
-
-def _window(op: Operands) -> int:
-    sizes = op.attr("kernel_shape", "kernel_size", "pool_size", "ksize")
-    if sizes is not None:
-        return int(sizes ** (len(op.result) - 2) if isinstance(sizes, int) else prod(sizes))
-    if found := re.search(r"size=([\dx]+)", str(op.attr("window"))):
-        return prod(map(int, found[1].split("x")))
-    return int(op.attr("filter_width") * op.attr("filter_height"))
+    if spec.meaning in _NOT_BY_ELEMENT:
+        raise Uncounted(NO_RULE)
+    if spec.category == "reduce":
+        return prod(op.at(0))
+    steps = _STEPS.get(spec.meaning, _CATEGORY_STEPS.get(spec.category))
+    if steps is None:
+        raise Uncounted(NO_RULE)
+    if spec.commutative:  # A sum of three tensors takes two additions.
+        steps *= max(len(op.node.inputs) - 1, 1)
+    return steps and steps * prod(op.result)

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from math import prod
 from typing import NamedTuple
 
-from ...ir import CallTypes, Graph, Model, Node, Value
+from ...ir import COPIES, DECLARED, CallTypes, Graph, Model, Node, Value, settings_of
 from ...ir.calls import PARTS, arguments, insides, results
 from ..dims import BATCH, UNNAMED, Dims, bind, byte_size, unbound
 from .flops import flops_of
@@ -71,7 +71,7 @@ class Meter:
 
     def _enter(self, node: Node, role: str) -> Meter:
         body = insides(node)[role]
-        types = _DECLARED if role == PARTS else self._types.enter(node, role)
+        types = DECLARED if role == PARTS else self._types.enter(node, role)
         passed = arguments(node, role).items()
         leads = {inner: self._leads[outer] for inner, outer in passed if outer in self._leads}
         # A constant argument, such as a shape, can matter deeper down than these types show.
@@ -108,14 +108,14 @@ class Meter:
                 return inner.total
             return own._replace(flops=inner.total.flops, uncounted=inner.total.uncounted)
         try:
-            operands = Operands(node, self._types.attrs(node), self._sizes)
-            return own._replace(flops=flops_of(operands))
+            flops = flops_of(Operands(node, self._sizes), settings_of(node, self._types))
+            return own._replace(flops=flops)
         except Uncounted as reason:
             self.reasons[node] = str(reason)
             return own._replace(uncounted=1)
 
     def _written(self, node: Node) -> int | None:
-        if node.spec.meaning in ("reshape", "identity"):
+        if node.spec.meaning in ("reshape", *COPIES):
             return 0
         if node.spec.category == "layout" and any(v.declared.container for v in node.outputs):
             return 0  # A tuple only points at its members.
@@ -161,9 +161,6 @@ class Meter:
                 elements = sum(prod(self._sizes(part)) for part in joined if part)
                 if row and (node.spec.meaning == "reshape" or elements % prod(row) == 0):
                     self._leads[value] = elements // prod(row)
-
-
-_DECLARED = CallTypes()
 
 
 def _feeders(node: Node) -> list[Node]:

@@ -1,11 +1,9 @@
-"""One operator at one call, as the rules see it."""
+"""One operator at one call, as the counting rules see it."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from ...ir import Node, Value
 
@@ -21,10 +19,10 @@ NO_RULE = "no rule"
 
 @dataclass(frozen=True)
 class Operands:
+    """The sizes of a node's inputs and first result. Each raises `Uncounted` if it is unknown."""
+
     node: Node
-    attrs: Mapping[str, Any]
     sizes: Callable[[Value], Sizes]
-    """Raises `Uncounted` for a shape that is not all numbers."""
 
     @property
     def result(self) -> Sizes:
@@ -32,19 +30,8 @@ class Operands:
             raise Uncounted(NO_RULE)
         return self.sizes(self.node.outputs[0])
 
-    def at(self, index: int) -> Sizes:
-        if index >= len(self.node.inputs) or (value := self.node.inputs[index]) is None:
+    def at(self, index: int | None) -> Sizes:
+        inputs = self.node.inputs
+        if index is None or index >= len(inputs) or (value := inputs[index]) is None:
             raise Uncounted(NO_RULE)
         return self.sizes(value)
-
-    def named(self, pattern: str) -> list[Sizes]:
-        """The shapes of the inputs whose port names match."""
-        ports = zip(self.node.spec.input_names, self.node.inputs, strict=False)
-        return [self.sizes(value) for name, value in ports if value and re.fullmatch(pattern, name)]
-
-    def attr(self, *names: str) -> Any:
-        """The first of these attributes that is set."""
-        return next((self.attrs[name] for name in names if self.attrs.get(name)), None)
-
-    def is_called(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self.node.op, re.IGNORECASE))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 
+from ...ir import settings_of
+from ...ir.settings import Convolution, ImageAxes
 from ..dims import itemsize
 from .arena import Arena
-from .schedule import Schedule, ScheduleStep
+from .schedule import Activation, Schedule, ScheduleStep
 from .target import Footprint, Footprints, Target
 
 LINE_BYTES = 64
@@ -53,30 +54,28 @@ def _measure(schedule: Schedule) -> Footprints:
     for step in schedule.steps:
         if step.node.spec.category != "conv":
             continue
-        image = next((a for a in step.inputs if a and len(a.shape or ()) > 2), None)
-        for is_output, tensor in enumerate([image, *step.outputs[:1]]):
+        for tensor, axes in _images(step):
             if tensor and tensor.shape and len(tensor.shape) in (3, 4):
-                axes = _axes(step, len(tensor.shape), bool(is_output))
-                sizes = dict(zip(axes, tensor.shape, strict=True))
-                *rows, width = (sizes[axis] for axis in "01" if axis in sizes)
-                lines = kpu_lines(sizes["f"], math.prod(rows), width)
-                footprints[tensor] = Footprint("kpu", lines * LINE_BYTES, is_dense=False)
+                footprints[tensor] = _in_kpu(tensor.shape, axes)
     return footprints
 
 
-def _axes(step: ScheduleStep, rank: int, is_output: bool) -> str:
-    """A letter for each axis: b for the batch, f for the channels, 0 and 1 for the rest."""
-    attrs, spatial = {**step.node.spec.defaults, **step.attrs}, "01"[: rank - 2]
-    if labels := re.fullmatch(r"(\w+)_\w+->(\w+)", str(attrs.get("dim_labels"))):
-        axes = labels[1 + is_output]
-        if sorted(axes) == sorted(f"bf{spatial}"):
-            return axes
-    if stated := attrs.get("data_format"):
-        is_last = not re.search("NC|first", str(stated))
-    else:
-        # Convolutions that name their padding, and no layout, all keep their channels last.
-        is_last = "padding" in attrs or attrs.get("channels_last") or "Nhwc" in step.node.op
-    return f"b{spatial}f" if is_last else f"bf{spatial}"
+def _images(step: ScheduleStep) -> list[tuple[Activation | None, ImageAxes | None]]:
+    """A convolution's input and result, each with its axes if the reader knows them."""
+    result = step.outputs[0] if step.outputs else None
+    found = settings_of(step.node, step.types)
+    if isinstance(found, Convolution):
+        return [(step.inputs[found.input], found.input_axes), (result, found.output_axes)]
+    image = next((each for each in step.inputs if each and len(each.shape or ()) > 2), None)
+    return [(image, None), (result, None)]
+
+
+def _in_kpu(shape: tuple[int, ...], axes: ImageAxes | None) -> Footprint:
+    """Where the axes are not known they are taken to be the KPU's own, with channels first."""
+    channels, spatial = axes if axes and axes.spatial else (1, None)
+    *rows, width = (shape[axis] for axis in spatial or range(2, len(shape)))
+    lines = kpu_lines(shape[channels], math.prod(rows), width)
+    return Footprint("kpu", lines * LINE_BYTES, is_dense=False)
 
 
 K210 = Target({"kpu": KpuArena, "main": MainArena}, _measure)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
-from ...ir import CallTypes, Graph, Model, ModelError, Node, Type, Value
+from ...ir import COPIES, CallTypes, Graph, Model, ModelError, Node, Type, Value
 from ...ir.calls import Captures, arguments, carried, reachable_graphs, results
 from ...ir.order import closes_loop, running_order
 from ..dims import Dims, bind
@@ -37,7 +36,7 @@ class Activation:
 class ScheduleStep:
     node: Node
     path: CallPath
-    attrs: Mapping[str, Any]
+    types: CallTypes
     inputs: list[Activation | None]
     outputs: list[Activation] = field(default_factory=list)
 
@@ -134,9 +133,7 @@ class Schedule:
 
     def _execute(self, node: Node, call: _Call) -> None:
         index = len(self.steps)
-        step = ScheduleStep(
-            node, call.path, call.types.attrs(node), list(map(call.get, node.inputs))
-        )
+        step = ScheduleStep(node, call.path, call.types, list(map(call.get, node.inputs)))
         self.steps.append(step)
         reads = [found for value in self._captures.reads(node) if (found := call.get(value))]
         for value in node.outputs:
@@ -207,6 +204,6 @@ def _called_role(node: Node) -> str | None:
 
 
 def _unrenamed(value: Value) -> Value:
-    while (node := value.producer) and node.spec.meaning == "identity" and any(node.inputs):
+    while (node := value.producer) and node.spec.meaning in COPIES and any(node.inputs):
         value = next(filter(None, node.inputs))
     return value

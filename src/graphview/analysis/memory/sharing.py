@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from ...ir import settings_of
+from ...ir.settings import Concatenation
 from .schedule import Activation, Schedule, ScheduleStep
 from .target import Footprints
 
@@ -64,6 +66,9 @@ def _is_contiguous(part: Activation, step: ScheduleStep) -> bool:
         return False
     if len(own) == len(whole):
         axis = next((axis for axis, size in enumerate(own) if size != whole[axis]), 0)
-    else:
-        axis = step.attrs.get("axis", 0)  # The parts are stacked along a new axis.
+    else:  # The parts are stacked along a new axis.
+        joining = settings_of(step.node, step.types)
+        if not isinstance(joining, Concatenation) or joining.axis is None:
+            return False
+        axis = joining.axis
     return math.prod(whole[:axis]) == 1

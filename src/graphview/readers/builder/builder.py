@@ -12,7 +12,7 @@ import numpy as np
 
 from ...ir import Category, OpSpec, Type
 from ..common.limits import MAX_NESTING, check_operator_count, too_deep
-from ..pytorch.aten import aten_spec
+from .describing import operator_spec
 from .parts import BuilderOperator, Description, Handle, constant, parse_type
 
 Inputs = Sequence[Any] | Mapping[str, Any]
@@ -62,12 +62,10 @@ class Builder:
 
         Dicts name the ports. A number or an array among the inputs is a constant.
         """
-        spec = aten_spec(_text(op, "An operator").lower())
-        if category is not None and category != spec.category:
-            if category not in get_args(Category):
-                choices = ", ".join(get_args(Category))
-                raise ValueError(f"category= takes one of {choices}. Got {category!r}.")
-            spec = OpSpec(category)  # type: ignore[arg-type]
+        if category is not None and category not in get_args(Category):
+            choices = ", ".join(get_args(Category))
+            raise ValueError(f"category= takes one of {choices}. Got {category!r}.")
+        spec = operator_spec(_text(op, "An operator"), category)  # type: ignore[arg-type]
         is_several = isinstance(outputs, Mapping | list | tuple)
         output_names, types = _ports(outputs if is_several else [outputs])
         input_names, arguments = _ports(inputs)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -199,17 +198,12 @@ def _node(
         data = checked(scalar, lambda: np.float32(getattr(layer, kind).alpha), in_memory=True)
         inputs.append(graph.value(f"{layer.name}.alpha", scalar, role="constant", data=data))
         ports.append("alpha")
-    spec, title = spec_of(kind, tuple(ports)), None
-    if kind == "activation":
-        title = layer.activation.WhichOneof("NonlinearityType")
-        if title in ("ReLU", "tanh", "sigmoid"):
-            spec = spec_of(title, tuple(ports))
-    elif kind == "unary":
-        title = enum_name(layer.unary, "type").lower()
-        if layer.unary.scale in (0, 1) and not layer.unary.shift:
-            spec = replace(spec, meaning=spec_of(title).meaning)
+    variant = _variant(kind, params)
+    title = variant if kind in ("activation", "unary") else None
+    if kind == "unary" and (layer.unary.scale not in (0, 1) or layer.unary.shift):
+        variant = ""  # It applies its function to a scaled input, which no one name says.
     elif kind == "custom":
-        title = layer.custom.className or None
+        title = layer.custom.className
     graph.node(
         kind,
         inputs,
@@ -217,9 +211,18 @@ def _node(
         name=layer.name,
         attrs=None if params is None else LazyMapping(settings, params),
         scope=scope_in(layer.name),
-        spec=spec,
+        spec=spec_of(kind, tuple(ports), variant),
         bodies=insides[0],
         bindings=insides[1],
-        title=title,
+        title=title or None,
     )
     return outputs
+
+
+def _variant(kind: str, params: Any) -> str:
+    """Which of its several functions a layer applies. Empty if it has only one."""
+    if kind == "activation":
+        return str(params.WhichOneof("NonlinearityType") or "")
+    if kind in ("unary", "pooling", "pooling3d", "globalPooling3d", "reduce"):
+        return enum_name(params, "mode" if kind == "reduce" else "type").lower()
+    return "instance" if kind == "batchnorm" and params.instanceNormalization else ""

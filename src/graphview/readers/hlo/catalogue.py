@@ -5,6 +5,9 @@ from __future__ import annotations
 from functools import cache
 
 from ...ir import Category, Meaning, OpSpec
+from ..common.arguments import by_operator, describer, same_names
+from ..common.rules import POSITIONAL
+from .describing import RULES
 from .module import Computation, Instruction
 
 _OPCODES: dict[Category, str] = {
@@ -27,40 +30,59 @@ _OPCODES: dict[Category, str] = {
     "control": "while conditional call after-all add-dependency opt-barrier",
     "constant": "constant iota",
 }
-_CATEGORIES = {op: category for category, ops in _OPCODES.items() for op in ops.split()}
+_CATEGORIES = by_operator(_OPCODES)
 
-_MEANINGS: dict[str, Meaning] = {
-    "add": "add",
-    "subtract": "sub",
-    "multiply": "mul",
-    "negate": "neg",
-    "divide": "div",
-    "power": "pow",
-    "sqrt": "sqrt",
-    "rsqrt": "rsqrt",
-    "exponential": "exp",
-    "erf": "erf",
-    "tanh": "tanh",
-    "logistic": "sigmoid",
-    "dot": "matmul",
-    "convolution": "conv",
-    "gather": "gather",
-    "concatenate": "concat",
-    "reshape": "reshape",
-    "dynamic-reshape": "reshape",
-    "bitcast": "reshape",
-    "transpose": "transpose",
-    "broadcast": "broadcast",
-    "convert": "cast",
-    "copy": "identity",
-    "batch-norm-inference": "batch_norm",
-    "batch-norm-training": "batch_norm",
-    "get-dimension-size": "shape",
-    "rng": "random",
-    "rng-bit-generator": "random",
-    "rng-get-and-update-state": "random",
+_MEANING_GROUPS: dict[Meaning, str] = {
+    "sub": "subtract",
+    "mul": "multiply",
+    "div": "divide",
+    "pow": "power",
+    "mod": "remainder",
+    "neg": "negate",
+    "round": "round-nearest-afz round-nearest-even",
+    "exp": "exponential",
+    "sin": "sine",
+    "cos": "cosine",
+    "sigmoid": "logistic",
+    "clip": "clamp",
+    "batch_norm": "batch-norm-inference batch-norm-training",
+    "matmul": "dot",
+    "conv": "convolution",
+    "concat": "concatenate",
+    "slice": "slice dynamic-slice",
+    "reshape": "reshape dynamic-reshape bitcast",
+    "top_k": "topk",
+    "range": "iota",
+    "cast": "convert",
+    "identity": "copy",
+    "input": "parameter",
+    "shape": "get-dimension-size",
+    "random": "rng rng-bit-generator rng-get-and-update-state",
+    "irregular": "fft map scan batch-norm-grad",
 }
-_REDUCTIONS: dict[str, Meaning] = {"add": "sum", "maximum": "max"}
+_NAMED_AS_THEIR_MEANING = """add minimum maximum and or xor not abs sign floor ceil sqrt rsqrt log
+    erf tanh gather transpose broadcast pad select sort"""
+_MEANINGS = same_names(_NAMED_AS_THEIR_MEANING) | by_operator(_MEANING_GROUPS)
+# By the opcode that they apply, or by a comparison's direction.
+_VARIANTS: dict[str, dict[str, Meaning]] = {
+    "reduce": {
+        "add": "sum",
+        "multiply": "prod",
+        "maximum": "max",
+        "minimum": "min",
+        "and": "all",
+        "or": "any",
+    },
+    "reduce-window": {"add": "sum_pool", "maximum": "max_pool"},
+    "compare": {
+        "EQ": "equal",
+        "NE": "not_equal",
+        "LT": "less",
+        "LE": "less_equal",
+        "GT": "greater",
+        "GE": "greater_equal",
+    },
+}
 _COMMUTATIVE = {"add", "multiply", "maximum", "minimum", "and", "or", "xor"}
 _PORTS = {
     **dict.fromkeys(("dot", "subtract", "divide", "power", "remainder", "compare"), "lhs rhs"),
@@ -87,8 +109,9 @@ _PORTS_FOR_ONE_ARRAY = {
 def spec_of(instruction: Instruction) -> OpSpec:
     opcode = instruction.opcode
     meaning = _MEANINGS.get(opcode)
-    if opcode == "reduce":
-        meaning = _REDUCTIONS.get(applied_operator(instruction) or "")
+    if opcode in _VARIANTS:
+        variant = applied_operator(instruction) or str(instruction.attrs.get("direction"))
+        meaning = _VARIANTS[opcode].get(variant)
     ports = _PORTS_FOR_ONE_ARRAY.get(opcode, "")
     if len(ports.split()) != len(instruction.operands):
         ports = ""
@@ -98,7 +121,13 @@ def spec_of(instruction: Instruction) -> OpSpec:
 @cache
 def _spec(opcode: str, meaning: Meaning | None, ports: str) -> OpSpec:
     category = _CATEGORIES.get(opcode, "other")
-    return OpSpec(category, meaning, tuple(ports.split()), commutative=opcode in _COMMUTATIVE)
+    return OpSpec(
+        category,
+        meaning,
+        tuple(ports.split()),
+        commutative=opcode in _COMMUTATIVE,
+        describe=describer(RULES.get(opcode) or POSITIONAL.get(meaning)),
+    )
 
 
 def applied_operator(instruction: Instruction) -> str | None:

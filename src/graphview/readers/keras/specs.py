@@ -6,9 +6,11 @@ import inspect
 import re
 import sys
 from functools import lru_cache, partial
-from typing import get_args
 
-from ...ir import Category, Meaning, OpSpec
+from ...ir import Category, OpSpec
+from ..common.arguments import describer
+from .describing import LayerArguments, rule_of
+from .meanings import layer_meaning, unwrapped
 from .network import Layer, LayerCall
 from .operations import operation_name
 
@@ -28,22 +30,6 @@ _CATEGORIES: dict[Category, str] = {
     r"|(zeropadding|cropping|upsampling)\dd|getitem|stridedslice|squeeze|expanddims|resizing|shape",
 }
 _PATTERNS = {category: re.compile(pattern) for category, pattern in _CATEGORIES.items()}
-_MEANINGS: dict[str, Meaning] = {
-    **{name: name for name in get_args(Meaning)},
-    **dict.fromkeys(("dense", "batchmatmulv2"), "matmul"),
-    **dict.fromkeys(("divide", "truedivide", "truediv", "realdiv"), "div"),
-    **dict.fromkeys(("concatenate", "concatv2"), "concat"),
-    **dict.fromkeys(("flatten", "squeeze", "expanddims"), "reshape"),
-    **dict.fromkeys(("randomuniform", "randomstandardnormal"), "random"),
-    "addv2": "add",
-    "subtract": "sub",
-    "multiply": "mul",
-    "power": "pow",
-    "permute": "transpose",
-    "embedding": "gather",
-    "layernormalization": "layer_norm",
-    "batchnormalization": "batch_norm",
-}
 _COMMUTATIVE = ("add", "addv2", "mul", "multiply", "average", "maximum", "minimum")
 
 
@@ -59,11 +45,12 @@ def _category(name: str) -> Category:
 
 def spec_of(call: LayerCall, weight_names: list[str]) -> OpSpec:
     layer, category = call.layer, category_of(call.layer)
-    name = "" if layer.is_custom else operation_name(layer.op, layer.config)
-    if name == "activation":
-        name = str(layer.config.get("activation"))
+    name, config = unwrapped(layer, layer.config)
+    meaning = layer_meaning(name, config)
     keywords = [keyword for keyword, _ in call.operands()]
     positional: tuple[str, ...] = ("query", "value", "key") if category == "attention" else ()
+    if name == "dotproductattention":
+        positional = ("query", "key", "value")
     if keywords.count("") == 1 and not positional:
         positional = ("inputs",)
     ports = [
@@ -71,10 +58,11 @@ def spec_of(call: LayerCall, weight_names: list[str]) -> OpSpec:
     ]
     return OpSpec(
         category,
-        _MEANINGS.get(category if category in ("conv", "attention") else name),
+        meaning,
         (*ports, *weight_names),
         commutative=name in _COMMUTATIVE,
         doc=partial(_documentation, layer),
+        describe=describer(rule_of(name, meaning), partial(LayerArguments, call)),
     )
 
 

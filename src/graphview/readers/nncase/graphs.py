@@ -112,7 +112,7 @@ class Graphs:
             self._inputs(graph, statement, ports),
             [self._values[statement]],
             attrs=statement.properties,
-            spec=spec_of(op, variant, ports),
+            spec=spec_of(op, statement.properties, ports),
             bodies=branches,
             bindings={role: Binding((), (0,)) for role in branches},
             metadata=_source_of(statement),

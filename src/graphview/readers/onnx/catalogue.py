@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...ir import Category, Meaning
+from ..common.arguments import by_operator
 
 _BY_CATEGORY: dict[Category, str] = {
     "linear": """MatMul Gemm Einsum MatMulInteger QLinearMatMul FusedMatMul FusedGemm QGemm
@@ -48,40 +49,107 @@ _BY_CATEGORY: dict[Category, str] = {
 }
 
 _BY_MEANING: dict[Meaning, str] = {
-    "add": "Add",
+    "add": "Add QLinearAdd",
     "sub": "Sub",
-    "mul": "Mul",
-    "neg": "Neg",
+    "mul": "Mul QLinearMul",
     "div": "Div",
     "pow": "Pow",
+    "mod": "Mod",
+    "minimum": "Min",
+    "maximum": "Max",
+    "equal": "Equal",
+    "less": "Less",
+    "less_equal": "LessOrEqual",
+    "greater": "Greater",
+    "greater_equal": "GreaterOrEqual",
+    "and": "And BitwiseAnd",
+    "or": "Or BitwiseOr",
+    "xor": "Xor BitwiseXor",
+    "not": "Not BitwiseNot",
+    "neg": "Neg",
+    "abs": "Abs",
+    "sign": "Sign",
+    "floor": "Floor",
+    "ceil": "Ceil",
+    "round": "Round",
     "sqrt": "Sqrt",
     "reciprocal": "Reciprocal",
     "exp": "Exp",
+    "log": "Log",
     "erf": "Erf",
-    "tanh": "Tanh",
-    "sigmoid": "Sigmoid",
+    "sin": "Sin",
+    "cos": "Cos",
     "relu": "Relu",
+    "leaky_relu": "LeakyRelu QLinearLeakyRelu",
+    "prelu": "PRelu",
+    "elu": "Elu",
+    "selu": "Selu",
     "gelu": "Gelu BiasGelu FastGelu",
-    "softmax": "Softmax",
-    "mean": "ReduceMean",
+    "swish": "Swish QuickGelu",
+    "mish": "Mish",
+    "sigmoid": "Sigmoid QLinearSigmoid",
+    "tanh": "Tanh",
+    "softplus": "Softplus",
+    "softsign": "Softsign",
+    "hard_sigmoid": "HardSigmoid",
+    "hard_swish": "HardSwish",
+    "clip": "Clip",
+    "softmax": "Softmax BiasSoftmax QLinearSoftmax",
+    "log_softmax": "LogSoftmax",
     "sum": "ReduceSum",
+    "mean": "ReduceMean",
     "max": "ReduceMax",
-    "matmul": "MatMul Gemm FusedMatMul FusedGemm MatMulInteger QLinearMatMul MatMulNBits",
-    "conv": "Conv FusedConv ConvInteger QLinearConv",
-    "gather": "Gather",
-    "concat": "Concat",
+    "min": "ReduceMin",
+    "prod": "ReduceProd",
+    "argmax": "ArgMax",
+    "argmin": "ArgMin",
+    "vector_norm": "ReduceL1 ReduceL2",
+    "cumsum": "CumSum",
+    "max_pool": "MaxPool GlobalMaxPool NhwcMaxPool",
+    "average_pool": "AveragePool GlobalAveragePool QLinearAveragePool QLinearGlobalAveragePool",
+    "lp_pool": "LpPool GlobalLpPool",
+    "layer_norm": "LayerNormalization SkipLayerNormalization",
+    "rms_norm": "RMSNormalization SimplifiedLayerNormalization SkipSimplifiedLayerNormalization",
+    "batch_norm": "BatchNormalization",
+    "group_norm": "GroupNormalization GroupNorm SkipGroupNorm",
+    "instance_norm": "InstanceNormalization",
+    "lp_norm": "LpNormalization",
+    "local_response_norm": "LRN",
+    "matmul": """MatMul Gemm Einsum MatMulInteger QLinearMatMul FusedMatMul FusedGemm QGemm
+        MatMulNBits MatMulBnb4 MatMulIntegerToFloat DynamicQuantizeMatMul GemmFastGelu
+        TransposeMatMul""",
+    "conv": """Conv ConvTranspose ConvInteger QLinearConv DeformConv FusedConv NhwcConv
+        NhwcFusedConv""",
+    "attention": """Attention MultiHeadAttention GroupQueryAttention QAttention
+        DecoderMaskedMultiHeadAttention""",
+    "rotary": "RotaryEmbedding",
+    "lstm": "LSTM DynamicQuantizeLSTM",
+    "gru": "GRU",
+    "rnn": "RNN",
+    "gather": "Gather GatherBlockQuantized",
+    "concat": "Concat QLinearConcat",
+    "split": "Split",
+    "slice": "Slice",
     "reshape": "Reshape Flatten Squeeze Unsqueeze",
     "transpose": "Transpose",
     "broadcast": "Expand",
+    "tile": "Tile",
+    "pad": "Pad",
+    "resize": "Resize Upsample",
+    "triangle": "Trilu",
+    "one_hot": "OneHot",
+    "select": "Where QLinearWhere",
+    "top_k": "TopK",
+    "range": "Range",
     "cast": "Cast CastLike",
-    "identity": "Identity",
-    "layer_norm": "LayerNormalization SkipLayerNormalization",
-    "batch_norm": "BatchNormalization",
-    "attention": "Attention MultiHeadAttention GroupQueryAttention QAttention",
     "quantize": "QuantizeLinear DynamicQuantizeLinear",
     "dequantize": "DequantizeLinear",
+    "dropout": "Dropout",
+    "identity": "Identity",
     "shape": "Shape Size",
     "random": "RandomNormal RandomNormalLike RandomUniform RandomUniformLike Bernoulli Multinomial",
+    "irregular": """DFT STFT Det Inverse AffineGrid NonMaxSuppression NegativeLogLikelihoodLoss
+        SoftmaxCrossEntropyLoss TfIdfVectorizer""",
 }
 
 _COMMUTATIVE = "Add Mul Sum Mean Min Max And Or Xor Equal BitwiseAnd BitwiseOr BitwiseXor"
@@ -99,6 +167,9 @@ _CONTRIB = {
     "GroupQueryAttention": """query key value past_key past_value seqlens_k total_sequence_length
         cos_cache sin_cache position_ids attention_bias head_sink
         > output present_key present_value output_qk""",
+    "DecoderMaskedMultiHeadAttention": """query key value mask_index attention_bias past_key
+        past_value past_sequence_length beam_width cache_indirection bias
+        > output present_key present_value qk""",
     "QAttention": """input weight bias input_scale weight_scale mask_index input_zero_point
         weight_zero_point past > output present""",
     "EmbedLayerNormalization": """input_ids segment_ids word_embedding position_embedding
@@ -108,6 +179,7 @@ _CONTRIB = {
     "SimplifiedLayerNormalization": "X scale > Y inv_std_var",
     "LayerNormalization": "X Scale B > Y Mean InvStdDev",
     "GroupNorm": "X gamma beta > Y",
+    "SkipGroupNorm": "X gamma beta skip bias > Y S",
     "RotaryEmbedding": "input position_ids cos_cache sin_cache > output",
     "Gelu": "X > Y",
     "QuickGelu": "X > Y",
@@ -115,6 +187,9 @@ _CONTRIB = {
     "FastGelu": "X bias > Y",
     "Conv": "X W B Sum > Y",
     "FusedConv": "X W B Z > Y",
+    "NhwcConv": "X W B > Y",
+    "NhwcFusedConv": "X W B Z > Y",
+    "GemmFastGelu": "X W bias > Y",
     "FusedGemm": "A B C > Y",
     "FusedMatMul": "A B > Y",
     "MatMulNBits": "A B scales zero_points g_idx bias > Y",
@@ -133,8 +208,8 @@ _CONTRIB = {
     "DequantizeLinear": "x x_scale x_zero_point > y",
 }
 
-CATEGORIES = {op: category for category, ops in _BY_CATEGORY.items() for op in ops.split()}
-MEANINGS = {op: meaning for meaning, ops in _BY_MEANING.items() for op in ops.split()}
+CATEGORIES = by_operator(_BY_CATEGORY)
+MEANINGS = by_operator(_BY_MEANING)
 COMMUTATIVE = frozenset(_COMMUTATIVE.split())
 CONTRIB_PORTS = {
     op: (tuple(ports.partition(">")[0].split()), tuple(ports.partition(">")[2].split()))

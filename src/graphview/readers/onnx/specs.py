@@ -8,8 +8,10 @@ from functools import lru_cache, partial
 from onnx import defs
 
 from ...ir import OpSpec
+from ..common.arguments import describer
 from .attributes import scalar_value
 from .catalogue import CATEGORIES, COMMUTATIVE, CONTRIB_PORTS, MEANINGS
+from .describing import rule_of
 
 _KNOWN_DOMAINS = ("", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc", "com.ms.internal.nhwc")
 
@@ -35,7 +37,9 @@ def operator_spec(op: str, domain: str, version: int) -> OpSpec:
     doc = partial(_documentation, schema) if schema else None
     category = CATEGORIES.get(op, "other")
     defaults = _defaults(schema) if schema else {}
-    return OpSpec(category, MEANINGS.get(op), inputs, outputs, op in COMMUTATIVE, doc, defaults)
+    describe = describer(rule_of(op, version, is_standard=not domain))
+    meaning, is_commutative = MEANINGS.get(op), op in COMMUTATIVE
+    return OpSpec(category, meaning, inputs, outputs, is_commutative, doc, defaults, describe)
 
 
 def _defaults(schema: defs.OpSchema) -> dict[str, object]:

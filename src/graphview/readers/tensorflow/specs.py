@@ -9,6 +9,8 @@ from collections import Counter
 from functools import lru_cache, partial
 
 from ...ir import Category, Meaning, OpSpec
+from ..common.arguments import describer, same_names
+from .describing import rule_of
 
 _CATEGORIES: dict[Category, str] = {
     "linear": r".*MatMul.*|Einsum|XlaDot.*",
@@ -34,52 +36,70 @@ _CATEGORIES: dict[Category, str] = {
     "constant": r"Const|Variable(V2)?|VarHandleOp|Fill|Range|(Zeros|Ones)Like",
 }
 _MEANINGS: dict[Meaning, str] = {
-    "add": r"Add|AddV2|BiasAdd|BiasAddV1",
-    "sub": "Sub",
-    "mul": "Mul",
-    "neg": "Neg",
+    "add": "Add|AddV2|BiasAdd|BiasAddV1",
     "div": "Div|RealDiv",
     "pow": "Pow|Square",
-    "sqrt": "Sqrt",
-    "rsqrt": "Rsqrt",
+    "mod": "(Floor|Truncate)?Mod",
+    "and": "LogicalAnd",
+    "or": "LogicalOr",
+    "not": "LogicalNot",
     "reciprocal": "Reciprocal|Inv",
-    "exp": "Exp",
-    "erf": "Erfc?",
-    "tanh": "Tanh",
-    "sigmoid": "Sigmoid",
-    "relu": "Relu6?",
-    "softmax": "Softmax",
-    "mean": "Mean",
-    "sum": "Sum",
-    "max": "Max",
-    "matmul": r"MatMul|BatchMatMul(V\d)?|Einsum",
-    "conv": "Conv|Conv[23]D|DepthwiseConv2dNative",
-    "gather": "Gather|GatherV2|ResourceGather",
-    "concat": "Concat|ConcatV2",
-    "reshape": "Reshape|Squeeze|ExpandDims",
-    "transpose": "Transpose",
-    "broadcast": "BroadcastTo",
-    "cast": "Cast",
-    "identity": "Identity|ReadVariableOp|StopGradient|Snapshot|EnsureShape",
+    "clip": "ClipByValue",
+    "argmax": "ArgMax",
+    "argmin": "ArgMin",
+    "max_pool": "(Quantized)?MaxPool(3D|V2|WithArgmax)?",
+    "average_pool": "(Quantized)?AvgPool(3D)?",
     "batch_norm": r"FusedBatchNorm(V\d)?",
+    "local_response_norm": "LRN",
+    "matmul": r"(Batch|_Fused)?MatMul(V\d)?|QuantizedMatMul.*|UniformQuantizedDot.*|Einsum",
+    "conv": "Conv|(Conv[23]D|DepthwiseConv2dNative)(BackpropInput(V2)?)?"
+    "|(_?Fused|Quantized).*Conv2[Dd].*",
+    "lstm": "BlockLSTM(V2)?|LSTMBlockCell",
+    "gru": "GRUBlockCell",
+    "gather": "Gather|GatherV2|ResourceGather",
+    "concat": "Concat|ConcatV2|Pack",
+    "split": "SplitV?|Unpack",
+    "slice": "(Strided)?Slice",
+    "reshape": "Reshape|Squeeze|ExpandDims",
+    "broadcast": "BroadcastTo",
+    "pad": "(Mirror)?Pad(V2)?",
+    "resize": "Resize(Bilinear|Bicubic|NearestNeighbor|Area)",
+    "triangle": "MatrixBandPart",
+    "select": "Select(V2)?",
+    "top_k": "TopK(V2)?",
     "quantize": "QuantizeV2|UniformQuantize",
     "dequantize": "Dequantize|UniformDequantize",
+    "identity": "Identity|ReadVariableOp|Snapshot|EnsureShape",
+    "detach": "StopGradient",
+    "input": "Placeholder.*",
     "shape": "ShapeN?|Size|Rank|VariableShape",
-    "random": r".*(Random|TruncatedNormal|Multinomial).*|Stateful(Uniform|StandardNormal).*|Rng.*",
+    "random": ".*(Random|TruncatedNormal|Multinomial).*|Stateful(Uniform|StandardNormal).*|Rng.*",
     "next_iteration": "(Ref)?NextIteration",
+    "irregular": ".*(Grad|CrossEntropy|Sparse).*",
+}
+_NAMED_AS_THEIR_MEANING = """sub mul floor_div minimum maximum squared_difference equal not_equal
+    less less_equal greater greater_equal neg abs sign floor ceil round sqrt rsqrt exp log erf erfc
+    sin cos relu relu6 leaky_relu elu selu sigmoid tanh softplus softsign softmax log_softmax sum
+    mean max min prod any all cumsum transpose tile one_hot range cast"""
+_BY_NAME = {  # `less_equal` is spelled `LessEqual`.
+    name.title().replace("_", ""): meaning
+    for name, meaning in same_names(_NAMED_AS_THEIR_MEANING).items()
 }
 _COMMUTATIVE = re.compile(r"Add(V2|N)?|Mul|M(ax|in)imum|(Not)?Equal|Logical(And|Or)|(Ref)?Merge")
 
 
 @lru_cache(maxsize=4096)
 def operator_spec(op: str, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> OpSpec:
+    matching = (name for name, ops in _MEANINGS.items() if re.fullmatch(ops, op))
+    meaning = _BY_NAME.get(op) or next(matching, None)
     return OpSpec(
         next((name for name, ops in _CATEGORIES.items() if re.fullmatch(ops, op)), "other"),
-        next((name for name, ops in _MEANINGS.items() if re.fullmatch(ops, op)), None),
+        meaning,
         _numbered(inputs),
         _numbered(outputs),
         bool(_COMMUTATIVE.fullmatch(op)),
         partial(_documentation, op),
+        describe=describer(rule_of(op, meaning)),
     )
 
 

@@ -3,16 +3,10 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import TypeVar
 
 from ...ir import Category, Meaning, OpSpec
-
-_Key = TypeVar("_Key")
-
-
-def _by_op(groups: dict[_Key, str]) -> dict[str, _Key]:
-    return {op: key for key, ops in groups.items() for op in ops.split()}
-
+from ..common.arguments import by_operator, describer, same_names
+from .describing import rule_of
 
 # StableHLO's operators are listed without their prefix.
 _CATEGORY_GROUPS: dict[Category, str] = {
@@ -44,37 +38,56 @@ _CATEGORY_GROUPS: dict[Category, str] = {
     "constant": "FILL ZEROS_LIKE RANGE IOTA",
 }
 _MEANING_GROUPS: dict[Meaning, str] = {
-    "add": "ADD",
     "sub": "SUB SUBTRACT",
     "mul": "MUL MULTIPLY",
-    "neg": "NEG",
     "div": "DIV DIVIDE",
-    "pow": "POW POWER",
-    "sqrt": "SQRT",
-    "rsqrt": "RSQRT",
+    "pow": "POW POWER SQUARE",
+    "mod": "FLOOR_MOD REMAINDER",
+    "and": "AND LOGICAL_AND",
+    "or": "OR LOGICAL_OR",
+    "xor": "BITWISE_XOR",
+    "not": "LOGICAL_NOT",
+    "neg": "NEG NEGATE",
     "exp": "EXP EXPONENTIAL",
-    "tanh": "TANH",
+    "cos": "COS COSINE",
     "sigmoid": "LOGISTIC",
-    "relu": "RELU",
-    "gelu": "GELU",
-    "softmax": "SOFTMAX",
-    "mean": "MEAN",
-    "sum": "SUM",
+    "clip": "RELU_N1_TO_1 RELU_0_TO_1 CLAMP",
     "max": "REDUCE_MAX",
+    "min": "REDUCE_MIN",
+    "prod": "REDUCE_PROD",
+    "any": "REDUCE_ANY",
+    "all": "REDUCE_ALL",
+    "argmax": "ARG_MAX",
+    "argmin": "ARG_MIN",
+    "max_pool": "MAX_POOL_2D",
+    "average_pool": "AVERAGE_POOL_2D",
+    "lp_pool": "L2_POOL_2D",
+    "lp_norm": "L2_NORMALIZATION",
+    "local_response_norm": "LOCAL_RESPONSE_NORMALIZATION",
     "matmul": _CATEGORY_GROUPS["linear"],
     "conv": _CATEGORY_GROUPS["conv"],
-    "gather": "GATHER",
+    "lstm": "LSTM UNIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_LSTM",
+    "rnn": "RNN UNIDIRECTIONAL_SEQUENCE_RNN BIDIRECTIONAL_SEQUENCE_RNN",
+    "gather": "GATHER EMBEDDING_LOOKUP",
     "concat": "CONCATENATION CONCATENATE PACK",
+    "split": "SPLIT SPLIT_V UNPACK",
+    "slice": "SLICE STRIDED_SLICE",
     "reshape": "RESHAPE SQUEEZE EXPAND_DIMS",
-    "transpose": "TRANSPOSE",
     "broadcast": "BROADCAST_TO BROADCAST_IN_DIM",
+    "pad": "PAD PADV2 MIRROR_PAD",
+    "resize": "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR",
+    "select": "SELECT SELECT_V2",
+    "top_k": "TOPK_V2",
     "cast": "CAST CONVERT",
     "identity": "READ_VARIABLE DENSIFY",
-    "quantize": "QUANTIZE",
-    "dequantize": "DEQUANTIZE",
     "shape": "SHAPE RANK",
     "random": "RANDOM_UNIFORM RANDOM_STANDARD_NORMAL MULTINOMIAL RNG_BIT_GENERATOR",
+    "irregular": "RFFT2D EMBEDDING_LOOKUP_SPARSE",
 }
+_NAMED_AS_THEIR_MEANING = """add floor_div minimum maximum squared_difference equal not_equal less
+    less_equal greater greater_equal abs sign floor ceil round sqrt rsqrt log sin relu relu6
+    leaky_relu prelu elu gelu tanh hard_swish softmax log_softmax sum mean cumsum transpose tile
+    one_hot range quantize dequantize"""
 _COMMUTATIVE = """ADD ADD_N MUL MULTIPLY MAXIMUM MINIMUM EQUAL NOT_EQUAL LOGICAL_AND LOGICAL_OR AND
     OR BITWISE_XOR SQUARED_DIFFERENCE"""
 _GATES = ("input", "forget", "cell", "output")
@@ -119,9 +132,11 @@ _PORT_GROUPS = {
     "start limit delta": "RANGE",
     "resource value": "READ_VARIABLE ASSIGN_VARIABLE",
 }
-_CATEGORIES = _by_op(_CATEGORY_GROUPS)
-_MEANINGS = _by_op(_MEANING_GROUPS)
-_PORTS = _by_op(_PORT_GROUPS)
+_CATEGORIES = by_operator(_CATEGORY_GROUPS)
+_MEANINGS = by_operator(_MEANING_GROUPS) | {
+    name.upper(): meaning for name, meaning in same_names(_NAMED_AS_THEIR_MEANING).items()
+}
+_PORTS = by_operator(_PORT_GROUPS)
 
 
 @lru_cache(maxsize=1024)
@@ -132,4 +147,5 @@ def builtin_spec(op: str) -> OpSpec:
         _MEANINGS.get(plain),
         tuple(_PORTS.get(op, "").split()),
         commutative=plain in _COMMUTATIVE.split(),
+        describe=describer(rule_of(op, _MEANINGS.get(plain))),
     )

@@ -7,10 +7,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from ...ir import Category, Meaning, OpSpec
+from ..common.arguments import by_operator, describer, same_names
+from ..common.rules import POSITIONAL
+from .describing import RULES
 
 _OPS_BY_CATEGORY: dict[Category, str] = {
     "linear": "Linear Sgemm Tensordot",
-    "conv": "Col2Im Convolution2D Deconvolution2D Im2Col PartialIm2Col",
+    "conv": "Convolution2D Deconvolution2D",
     "recurrent": "LSTM",
     "embedding": "Embedding",
     "activation": "ClippedRelu Elu HardSigmoid LeakyRelu Relu Sigmoid Softmax Softplus Softsign "
@@ -21,35 +24,40 @@ _OPS_BY_CATEGORY: dict[Category, str] = {
     "math": "Abs Acos Acosh Asin Asinh Atan Atanh AxiswiseBias AxiswiseScale Cos Cosh "
     "ElementwiseAdd ElementwiseDiv ElementwiseMul ElementwisePow ElementwiseSum Exp "
     "FusedElementwise Greater GreaterEqual Log Rsqrt ScalarAdd ScalarAffine ScalarMul ScalarPow "
-    "Select Sin Sinh Sqrt Tan",
+    "Select Sin Sinh Sqrt Tan Col2Im",
     "layout": "Broadcast Concat ConvertRGBAtoR ConvertRtoRGBA Depth2Space ReinterpretAxis Reshape "
-    "Slice Space2Depth SplitAxis Tile Transpose ZeroPadding1D ZeroPadding2D",
+    "Slice Space2Depth SplitAxis Tile Transpose ZeroPadding1D ZeroPadding2D Im2Col "
+    "PartialIm2Col",
 }
-_CATEGORIES = {op: category for category, ops in _OPS_BY_CATEGORY.items() for op in ops.split()}
+_CATEGORIES = by_operator(_OPS_BY_CATEGORY)
 
-# Products and convolutions have none. Their axes go by name and in any order, so what later
-# stages conclude from an axis's position would be wrong.
-_MEANINGS: dict[str, Meaning] = {
-    "AxiswiseBias": "add",
-    "AxiswiseScale": "mul",
-    "Broadcast": "broadcast",
-    "Concat": "concat",
-    "ElementwiseAdd": "add",
-    "ElementwiseDiv": "div",
-    "ElementwiseMul": "mul",
-    "ElementwisePow": "pow",
-    "ElementwiseSum": "add",
-    "Exp": "exp",
-    "Max": "max",
-    "Relu": "relu",
-    "Reshape": "reshape",
-    "Rsqrt": "rsqrt",
-    "Sigmoid": "sigmoid",
-    "Softmax": "softmax",
-    "Sqrt": "sqrt",
-    "Sum": "sum",
-    "Tanh": "tanh",
-    "Transpose": "transpose",
+_OPS_BY_MEANING: dict[Meaning, str] = {
+    "add": "AxiswiseBias ElementwiseAdd ElementwiseSum ScalarAdd",
+    "mul": "AxiswiseScale ElementwiseMul ScalarMul",
+    "div": "ElementwiseDiv",
+    "pow": "ElementwisePow ScalarPow",
+    "greater": "Greater",
+    "greater_equal": "GreaterEqual",
+    "leaky_relu": "LeakyRelu",
+    "hard_sigmoid": "HardSigmoid",
+    "clip": "ClippedRelu",
+    "argmax": "ArgMax",
+    "argmin": "ArgMin",
+    "max_pool": "MaxPooling2D",
+    "average_pool": "AveragePooling2D",
+    "local_response_norm": "LocalResponseNormalization",
+    "matmul": "Linear Sgemm Tensordot",
+    "conv": "Convolution2D Deconvolution2D",
+    "lstm": "LSTM",
+    "gather": "Embedding",
+    "split": "SplitAxis",
+    "pad": "ZeroPadding1D ZeroPadding2D",
+    "irregular": "Col2Im",
+}
+_NAMED_AS_THEIR_MEANING = """abs sqrt rsqrt exp log sin cos relu elu sigmoid tanh softplus softsign
+    softmax sum max min prod concat slice reshape transpose broadcast tile select"""
+_MEANINGS = by_operator(_OPS_BY_MEANING) | {
+    name.title(): meaning for name, meaning in same_names(_NAMED_AS_THEIR_MEANING).items()
 }
 _LEADING_PORTS = ("x", "y", "w", "w_input", "w_hidden", "b")
 _NUMBERED = re.compile(r"\d+$")
@@ -68,4 +76,11 @@ def in_order(ports: Iterable[str]) -> tuple[str, ...]:
 @lru_cache(maxsize=1024)
 def spec_of(op: str, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> OpSpec:
     meaning = _MEANINGS.get(op)
-    return OpSpec(_CATEGORIES.get(op, "other"), meaning, inputs, outputs, meaning in ("add", "mul"))
+    return OpSpec(
+        _CATEGORIES.get(op, "other"),
+        meaning,
+        inputs,
+        outputs,
+        commutative=meaning in ("add", "mul"),
+        describe=describer(RULES.get(op) or POSITIONAL.get(meaning)),
+    )

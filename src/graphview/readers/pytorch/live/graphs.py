@@ -22,7 +22,7 @@ from ....ir import (
     Value,
     ValueRole,
 )
-from ..aten import aten_spec
+from ..aten import aten_spec, module_spec
 from .bodies import wiring_of, without_unread
 from .internals import pytree, schema_of
 from .origins import Origins, stack_of
@@ -30,7 +30,13 @@ from .program import CONTEXTS, TracedProgram, attribute, named_arguments, short_
 from .tensors import lazy_data, type_of
 
 _CHECKS = re.compile(r"_assert_|sym_constrain_range|_guards_fn|_record_function")
-_MODULE_OPS = {"multiheadattention": "native_multi_head_attention"}
+_MODULE_OPS = {
+    "multiheadattention": "native_multi_head_attention",
+    "rnn": "rnn_tanh",
+    "rnncell": "rnn_tanh_cell",
+    "silu": "silu",
+    "prelu": "prelu",
+}
 
 
 def draw(program: TracedProgram, model: ModelBuilder, types: dict[fx.Node, Any]) -> None:
@@ -175,7 +181,7 @@ class _Drawing:
             for name, held in (*module.named_parameters(), *module.named_buffers()):
                 ports[name] = self._constant(f"{node.target}.{name}", held)
             metadata["settings"] = module.extra_repr()
-            spec = _module_spec(op, list(ports))
+            spec = _module_spec(module, list(ports))
         else:
             is_aten = schema_of(node.target) is not None
             spec = aten_spec(str(node.target) if is_aten else op, ports)
@@ -279,9 +285,11 @@ def _plain(argument: Any) -> Any:
     return argument if is_plain else str(argument).removeprefix("torch.")
 
 
-def _module_spec(class_name: str, ports: Sequence[str]) -> OpSpec:
+def _module_spec(module: torch.nn.Module, ports: Sequence[str]) -> OpSpec:
     """Layers are named after their functions: `MaxPool2d` for `max_pool2d`, `ReLU` for `relu`."""
+    class_name = type(module).__name__
+    held = {k: v for k, v in vars(module).items() if isinstance(v, int | float | str | tuple)}
     snake = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ReLU)", "_", class_name).lower()
     names = (_MODULE_OPS.get(class_name.lower(), snake), re.sub(r"\dd$", "", snake))
-    specs = [aten_spec(name, ports) for name in names]
+    specs = [module_spec(name, ports, held) for name in names]
     return next((spec for spec in specs if spec.category != "other"), specs[0])

@@ -1,0 +1,110 @@
+"""The parameters of operators, in types that every format shares. `settings_of` gives a node's.
+
+- Which operator of a kind it is, such as max or average pooling, is the node's `Meaning`.
+- An input is named by its index in `Node.inputs`. Where one is optional, None means it is absent.
+- Any other None means that the source does not tell. Nothing is guessed.
+- An axis counts from the front where the rank is known. Otherwise it may be negative.
+"""
+
+from .elements import (
+    Binary,
+    Clip,
+    Dropout,
+    Operand,
+    Range,
+    Reduction,
+    Select,
+    Softmax,
+    Swish,
+    TopK,
+)
+from .layers import (
+    Attention,
+    Contraction,
+    Convolution,
+    Factor,
+    ImageAxes,
+    Integers,
+    Lookup,
+    Normalization,
+    Pool,
+    Projection,
+    Recurrence,
+)
+from .layout import (
+    END,
+    Concatenation,
+    Pad,
+    Repeat,
+    Resize,
+    Slice,
+    Span,
+    Split,
+    Tile,
+    Transposition,
+    Triangle,
+)
+
+Settings = (
+    Attention
+    | Binary
+    | Clip
+    | Concatenation
+    | Contraction
+    | Convolution
+    | Dropout
+    | Lookup
+    | Normalization
+    | Pad
+    | Pool
+    | Range
+    | Recurrence
+    | Reduction
+    | Repeat
+    | Resize
+    | Select
+    | Slice
+    | Softmax
+    | Split
+    | Swish
+    | Tile
+    | TopK
+    | Transposition
+    | Triangle
+)
+
+__all__ = [
+    "END",
+    "Attention",
+    "Binary",
+    "Clip",
+    "Concatenation",
+    "Contraction",
+    "Convolution",
+    "Dropout",
+    "Factor",
+    "ImageAxes",
+    "Integers",
+    "Lookup",
+    "Normalization",
+    "Operand",
+    "Pad",
+    "Pool",
+    "Projection",
+    "Range",
+    "Recurrence",
+    "Reduction",
+    "Repeat",
+    "Resize",
+    "Select",
+    "Settings",
+    "Slice",
+    "Softmax",
+    "Span",
+    "Split",
+    "Swish",
+    "Tile",
+    "TopK",
+    "Transposition",
+    "Triangle",
+]
