@@ -9,7 +9,7 @@ from .meanings import COPIES, Meaning
 from .model import Model
 from .operators import Category, OpSpec
 from .shapes import CallTypes, TypeTable
-from .types import UNKNOWN, Dim, Shape, Tensor, Type, element_count
+from .types import UNKNOWN, Dim, Quantization, Shape, Tensor, Type, element_count
 
 __all__ = [
     "COPIES",
@@ -28,6 +28,7 @@ __all__ = [
     "ModelError",
     "Node",
     "OpSpec",
+    "Quantization",
     "Shape",
     "Tensor",
     "Type",

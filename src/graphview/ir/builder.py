@@ -11,7 +11,7 @@ from .graph import Binding, Graph, GraphKind, Node, Value, ValueRole
 from .model import Model
 from .operators import UNKNOWN_OP, OpSpec
 from .shapes import TypeTable
-from .types import UNKNOWN, Tensor, Type
+from .types import UNKNOWN, Quantization, Tensor, Type
 
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _assign = object.__setattr__
@@ -119,11 +119,23 @@ class GraphBuilder:
         role: ValueRole = "activation",
         data: Tensor | None = None,
         attrs: Mapping[str, Any] | None = None,
+        quantization: Quantization | None = None,
         is_ghost: bool = False,
     ) -> Value:
         """Makes a new value. If its name repeats, `values` keeps the first."""
         value_id = self._model.value_ids.claim(self._prefix, name)
-        value = Value(value_id, name, self.graph, declared, role, data, _read_only(attrs), None, ())
+        value = Value(
+            value_id,
+            name,
+            self.graph,
+            declared,
+            role,
+            data,
+            _read_only(attrs),
+            None,
+            (),
+            quantization,
+        )
         if not is_ghost:
             self.values.setdefault(name, value)
         return value

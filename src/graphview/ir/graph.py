@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from .errors import ModelError
 from .operators import OpSpec
-from .types import Shape, Tensor, Type
+from .types import Quantization, Shape, Tensor, Type
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -38,6 +38,8 @@ class Value:
     attrs: Mapping[str, Any]
     producer: Node | None
     consumers: tuple[Node, ...]
+    quantization: Quantization | None = None
+    """Set where the format keeps it with the tensor, rather than in operators around it."""
 
     @property
     def dtype(self) -> str | None:

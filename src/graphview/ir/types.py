@@ -26,6 +26,15 @@ class Type(NamedTuple):
 UNKNOWN = Type()
 
 
+class Quantization(NamedTuple):
+    """How a tensor of integers stands for real numbers: (integer − zero_point) × scale."""
+
+    scale: Any
+    """A number, or an array with an entry for each index along `axis`, like `zero_point`."""
+    zero_point: Any = 0
+    axis: int = 0
+
+
 def element_count(shape: Shape) -> int | None:
     """The number of elements, or None unless every dimension is a number."""
     sizes = [dim for dim in shape or () if isinstance(dim, int)]

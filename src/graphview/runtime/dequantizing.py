@@ -27,9 +27,8 @@ def real_values(seen: Observed, observed: Mapping[Key, Observed]) -> NDArray[Any
         computed = observed.get(key(seen.path, source))
         return computed and computed.array
 
-    if "scale" in value.attrs:
-        scale, zero = value.attrs["scale"], value.attrs.get("zero_point", 0)
-        axis = value.attrs.get("quantized_dimension", 0)
+    if value.quantization:
+        scale, zero, axis = value.quantization
     elif ports := _parameters(value):
         scale, zero, axis = data(ports[0]), data(ports[1]), ports[2]
     else:

@@ -143,7 +143,7 @@ def _rises(seen: _Seen, by_value: Mapping[Key, float], threshold: float) -> list
 def _conversions(model: Model) -> int:
     """Counts the nodes that quantise, dequantise or give a quantised result."""
     return sum(
-        node.spec.category == "quantize" or any("scale" in value.attrs for value in node.outputs)
+        node.spec.category == "quantize" or any(value.quantization for value in node.outputs)
         for node in model.nodes()
     )
 

@@ -95,11 +95,11 @@ def _sample(
         data = "text"
     elif dtype.kind == "b" or "mask" in name:
         data = 1
-    elif dtype.kind in "iu" and np.size(value.attrs.get("scale", ())) == 1:
+    elif dtype.kind in "iu" and value.quantization and np.size(value.quantization.scale) == 1:
         # The numbers that the float version of the model gets, so that their runs compare.
-        steps = np.round(random.random(shape) / value.attrs["scale"])
+        steps = np.round(random.random(shape) / value.quantization.scale)
         limits = np.iinfo(dtype)
-        data = np.clip(steps + value.attrs.get("zero_point", 0), limits.min, limits.max)
+        data = np.clip(steps + value.quantization.zero_point, limits.min, limits.max)
     elif dtype.kind not in "iu":
         is_factor = is_setting and re.search("scale|speed|temperature|rate", name)
         data = 1 if is_factor else random.random(shape)

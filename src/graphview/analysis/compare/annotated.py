@@ -190,7 +190,13 @@ def _copy_value(
 ) -> Value:
     role = role or value.role
     return builder.value(
-        value.name, type_, role=role, data=value.data, attrs=value.attrs, is_ghost=is_ghost
+        value.name,
+        type_,
+        role=role,
+        data=value.data,
+        attrs=value.attrs,
+        quantization=value.quantization,
+        is_ghost=is_ghost,
     )
 
 

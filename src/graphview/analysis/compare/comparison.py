@@ -9,7 +9,7 @@ from typing import Literal
 
 from ...ir import CallTypes, Graph, Model, Node, Value
 from ...ir.calls import Captures
-from .matches import Matches, is_same_op
+from .matches import Matches, does_the_same, is_same_op
 from .matching import Matcher
 from .sides import Fingerprints, Side, may_be_equal
 
@@ -103,8 +103,7 @@ class Comparison:
 def _matched_little(before: Model, after: Model, matches: Matches) -> bool:
     fewest = min(len(before.nodes()), len(after.nodes()))
     matched = len(matches.fused) + sum(
-        is_same_op(new, old) or new.spec.meaning == (old.spec.meaning or "")
-        for new, old in matches.pairs.items()
+        is_same_op(new, old) or does_the_same(new, old) for new, old in matches.pairs.items()
     )
     return fewest > 3 and matched < LITTLE_MATCHED * fewest
 

@@ -37,3 +37,8 @@ class Matches:
 
 def is_same_op(one: Node, other: Node) -> bool:
     return (one.op, one.domain) == (other.op, other.domain)
+
+
+def does_the_same(one: Node, other: Node) -> bool:
+    """Whether they have one meaning, as a product and its quantised form do."""
+    return one.spec.meaning == other.spec.meaning and one.spec.meaning not in (None, "irregular")

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from ...ir import COPIES, Node, Value
 from .cores import find_cores, is_renumbered, is_serial
-from .matches import Matches, is_same_op
+from .matches import Matches, does_the_same, is_same_op
 from .sides import Fingerprints, Side, may_be_equal
 
 LARGEST_FUSION = 500
@@ -131,7 +131,7 @@ class Matcher:
             for old in (readers if len(readers) <= _MOST_SIBLINGS else ())
             if old not in self._taken
             and self._core_of.get(old, node) is node
-            and (old.op == node.op or old.spec.meaning == (node.spec.meaning or ""))
+            and (old.op == node.op or does_the_same(old, node))
             and set(self._old.data(old)) <= set(sources) <= set(self._old.reads[old])
         ]
         if len(candidates) > 1:
@@ -153,6 +153,8 @@ class Matcher:
             is_spoken_for = reader.op in following or reader in self._core_of
             if not is_fed or is_spoken_for or reader.spec.category not in _LIGHT:
                 break
+            if node.spec.category == reader.spec.category == "math":
+                break  # An arithmetic kernel takes in an activation, but no further arithmetic.
             last = reader
             if reader.spec.meaning == "quantize":
                 break
@@ -258,7 +260,7 @@ class Matcher:
                 self._pair(node, old)
                 return
         for old in self._cores.get(node, ()):
-            if old not in self._taken and old.spec.meaning == (node.spec.meaning or ""):
+            if old not in self._taken and does_the_same(old, node):
                 # An integer product takes over the weights, but its result is still to be scaled.
                 self._matches.pairs[node] = old
                 self._taken.add(old)

@@ -85,7 +85,7 @@ def _values(subgraph: Subgraph, graph: GraphBuilder) -> list[Value]:
         ports = zip(operator.type.spec.input_names, operator.inputs, strict=False)
         biases.update(tensor for port, tensor in ports if port.endswith("bias"))
     return [
-        graph.value(tensor.name, tensor.type, attrs=tensor.attrs)
+        graph.value(tensor.name, tensor.type, attrs=tensor.attrs, quantization=tensor.quantization)
         if index in computed
         else graph.value(
             tensor.name,
@@ -93,6 +93,7 @@ def _values(subgraph: Subgraph, graph: GraphBuilder) -> list[Value]:
             role=tensor.role_as_constant(index in biases),
             data=tensor.data,
             attrs=tensor.attrs,
+            quantization=tensor.quantization,
         )
         for index, tensor in enumerate(subgraph.tensors)
     ]
@@ -119,7 +120,7 @@ def _parts(
         for outer in inputs
     )
     between = output.declared
-    if "scale" in output.attrs:  # The kernel clamps a wider accumulator that the file omits.
+    if output.quantization:  # The kernel clamps a wider accumulator that the file omits.
         between = between._replace(dtype=None)
     plain = parts.value(f"{name} before {activation}", between)
     parts.outputs.append(parts.value(output.name, output.declared, attrs=output.attrs))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from ...ir import Tensor, Type, ValueRole
+from ...ir import Quantization, Tensor, Type, ValueRole
 from ..common.source import Content
 from .data import DTYPES, Sparsity, constant
 from .tables import FlatbufferDamage, Span, Table, check_index
@@ -22,6 +22,14 @@ class TensorFacts(NamedTuple):
     type: Type
     data: Tensor | None
     attrs: dict[str, Any]
+
+    @property
+    def quantization(self) -> Quantization | None:
+        attrs = self.attrs
+        if "scale" not in attrs:
+            return None
+        axis = attrs.get("quantized_dimension", 0)
+        return Quantization(attrs["scale"], attrs.get("zero_point", 0), axis)
 
     def role_as_constant(self, is_bias: bool) -> ValueRole:
         shape = self.type.shape
