@@ -33,9 +33,13 @@ test-colab: $(BIN)/uv bundle
 	.venv-colab/bin/python tests/hosts/install_as_in_colab.py .venv-colab/dist
 	.venv-colab/bin/pytest $(COLAB_TESTS)
 
-# BENCH_FLAGS=--help lists the options.
-bench: .venv/.bench .venv-peers/.installed bundle browser
-	PYTHONPATH=tests $(BIN)/python -m benchmarks --peers .venv-peers/bin/python $(BENCH_FLAGS)
+# BENCH_FLAGS=--help lists the options. PEERS= leaves the other viewers out, and
+# BENCH_SRC=../other/src measures another checkout, whose front end must be built.
+PEERS ?= .venv-peers/bin/python
+BENCH_SRC ?= src
+bench: .venv/.bench $(if $(PEERS),.venv-peers/.installed) bundle browser
+	PYTHONPATH=tests:$(abspath $(BENCH_SRC)) $(BIN)/python -m benchmarks \
+		$(if $(PEERS),--peers $(PEERS)) $(BENCH_FLAGS)
 
 lint: .venv/.dev js/node_modules/.installed
 	$(BIN)/ruff check

@@ -2,6 +2,7 @@
 
 import contextlib
 import tempfile
+from collections import defaultdict
 from itertools import pairwise
 from statistics import median, quantiles
 
@@ -12,10 +13,11 @@ from .report import Row, at_most
 
 GROUPS_OPENED = 25
 
-WATCH_FOR_PICTURE = """() => {
+WATCH_FOR_PICTURE = """(count) => {
     window.drawnAt = new Promise((done) => {
         const observer = new MutationObserver(() => {
-            if (!document.querySelector(".graphview[data-state=ready] [data-id]")) return;
+            const view = document.querySelectorAll(".graphview")[count];
+            if (view?.dataset.state !== "ready" || !view.querySelector("[data-id]")) return;
             observer.disconnect();
             requestAnimationFrame(() => requestAnimationFrame(() => done(Date.now() / 1000)));
         });
@@ -55,41 +57,65 @@ def _lab():
 
 @contextlib.contextmanager
 def _shown(lab, path):
-    """Yields a new kernel's notebook, its view of the model, and the seconds that took."""
+    """Yields a notebook, its view of the model, and the seconds that the view took to appear.
+
+    The kernel and the page are both new, so neither has loaded anything for an earlier view.
+    """
     with lab.notebook() as notebook:
+        notebook.reload()
         notebook.cell("import time; from graphview import GraphView")
-        lab.page.wait_for_timeout(500)
-        lab.page.evaluate(WATCH_FOR_PICTURE)
-        cell = notebook.cell(f"called = time.time(); v = GraphView({str(path)!r}); display(v)")
-        drawn = lab.page.evaluate("window.drawnAt")
-        yield notebook, cell.locator(".graphview"), drawn - notebook.value("called")
+        yield notebook, *_show(notebook, path)
+
+
+def _show(notebook, path):
+    """Displays the model as `v` in a new cell. Returns the view and the seconds that took."""
+    page = notebook.page
+    page.wait_for_timeout(500)
+    page.evaluate(WATCH_FOR_PICTURE, page.locator(".graphview").count())
+    cell = notebook.cell(f"called = time.time(); v = GraphView({str(path)!r}); display(v)")
+    drawn = page.evaluate("window.drawnAt")
+    return cell.locator(".graphview"), drawn - notebook.value("called")
+
+
+def _finish(notebook):
+    """Waits until the kernel has sent all of `v`, so that it does not work in the background."""
+    while notebook.value("v._progress"):
+        notebook.page.wait_for_timeout(200)
 
 
 def first_picture(options):
-    ours = {sample: [] for sample in options.samples}
+    firsts, seconds = defaultdict(list), defaultdict(list)
     with _lab() as lab:
         for sample in options.samples * options.repeats:
-            with _shown(lab, sample.path) as (_, _, seconds):
-                ours[sample].append(seconds)
-    for sample, runs in ours.items():
-        measure, seconds = f"{sample.name}: first picture", median(runs)
-        if not options.peers:
-            yield Row(measure, f"{seconds:.2f} s")
-            continue
-        netron, explorer = (
-            seconds_to_draw(viewer, sample.path, options.peers) for viewer in ("netron", "explorer")
-        )
-        speedup = min(netron, explorer) / seconds
-        times = f"{seconds:.2f} s; Netron {netron:.1f} s, Model Explorer {explorer:.1f} s"
-        target = f"≥ {sample.speedup}× faster"
-        yield Row(measure, f"{speedup:.1f}× ({times})", target, speedup >= sample.speedup)
+            with _shown(lab, sample.path) as (notebook, _, first):
+                firsts[sample].append(first)
+                _finish(notebook)
+                seconds[sample].append(_show(notebook, sample.path)[1])
+    for sample in options.samples:
+        first, second = median(firsts[sample]), median(seconds[sample])
+        yield _against_peers(sample, first, options.peers)
+        result = f"{second / first:.2f}× ({second:.2f} s; first {first:.2f} s)"
+        yield Row(f"{sample.name}: second view against first", result, "< 1×", second < first)
+
+
+def _against_peers(sample, seconds, peers):
+    measure = f"{sample.name}: first picture"
+    if not peers:
+        return Row(measure, f"{seconds:.2f} s")
+    netron, explorer = (
+        seconds_to_draw(viewer, sample.path, peers) for viewer in ("netron", "explorer")
+    )
+    speedup = min(netron, explorer) / seconds
+    times = f"{seconds:.2f} s; Netron {netron:.1f} s, Model Explorer {explorer:.1f} s"
+    target = f"≥ {sample.speedup}× faster"
+    return Row(measure, f"{speedup:.1f}× ({times})", target, speedup >= sample.speedup)
 
 
 def interaction(options):
     with _lab() as lab:
         for sample in options.samples:
             with _shown(lab, sample.path) as (notebook, view, _):
-                notebook.run("v._controller.finish()")
+                _finish(notebook)
                 times = list(_opening_times(notebook, view))
                 yield at_most(f"{sample.name}: opening a group, median", median(times), 100, " ms")
                 yield at_most(f"{sample.name}: opening a group, worst", max(times), 250, " ms")
