@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-BUNDLE = "graphview/static/widget.js"
+STATIC = "graphview/static"
 
 
 def run(*command, cwd, env=None):
@@ -39,18 +39,14 @@ def installed(tmp_path_factory):
     return folder / "site"
 
 
-def test_the_bundle_stays_under_a_megabyte(installed):
-    # It is sent with every widget, so its size is latency.
-    assert 500_000 < (installed / BUNDLE).stat().st_size < 1_000_000
-
-
 def test_the_wheel_draws_a_model_with_its_own_bundle(installed):
     script = f"""
 import pathlib, graphview
 from browser.models import two_blocks
 assert pathlib.Path(graphview.__file__).is_relative_to(pathlib.Path.cwd())
 view = graphview.GraphView(two_blocks())
-assert view.get_state()["_esm"] == pathlib.Path("{BUNDLE}").read_text("utf-8")
+assert view.get_state()["_esm"] == pathlib.Path("{STATIC}/loader.js").read_text("utf-8")
+assert view._front_end.source == pathlib.Path("{STATIC}/widget.js").read_text("utf-8")
 assert ">Softmax<" in view._repr_mimebundle_()[0]["image/svg+xml"]
 view.save("model.pdf")
 assert b"Arimo" in pathlib.Path("model.pdf").read_bytes()

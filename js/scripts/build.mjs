@@ -1,6 +1,7 @@
-// Bundles the front end into one module that fetches nothing.
-//   node scripts/build.mjs [--entry FILE] [--outfile FILE] [--debug]
+// Bundles the front end into one module that fetches nothing, and the loader that imports it.
+//   node scripts/build.mjs [--debug]
 
+import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
@@ -11,8 +12,6 @@ const local = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 const { values: options } = parseArgs({
   options: {
-    entry: { type: "string", default: local("../src/hosts/anywidget.ts") },
-    outfile: { type: "string", default: local("../../src/graphview/static/widget.js") },
     debug: { type: "boolean", default: false },
   },
 });
@@ -29,30 +28,39 @@ const cssAsText = {
   },
 };
 
-await build({
+const common = {
   absWorkingDir: local(".."),
-  entryPoints: [options.entry],
-  outfile: options.outfile,
+  outdir: local("../../src/graphview/static"),
   bundle: true,
   format: "esm",
   target: "es2022",
   charset: "utf8",
   minify: !options.debug,
+  logLevel: "warning",
+};
+
+await build({
+  ...common,
+  entryPoints: { widget: "src/hosts/anywidget.ts" },
   alias: { "d3-interpolate": withoutTransitions, "d3-transition": withoutTransitions },
   plugins: [cssAsText, graphvizPlugin],
-  logLevel: "warning",
+});
+
+const frontEnd = await readFile(`${common.outdir}/widget.js`);
+const digest = createHash("sha256").update(frontEnd).digest("hex").slice(0, 16);
+await build({
+  ...common,
+  entryPoints: { loader: "src/hosts/loader.ts" },
+  define: { FRONT_END_DIGEST: JSON.stringify(digest) },
 });
 
 // The same layout and drawing for the kernel, which parses it before its first picture.
 await build({
-  absWorkingDir: local(".."),
-  entryPoints: [local("../src/headless/index.ts")],
-  outfile: local("../../src/graphview/static/headless.js"),
-  bundle: true,
-  target: "es2022",
-  minify: !options.debug,
+  ...common,
+  entryPoints: { headless: "src/headless/index.ts" },
+  format: "iife",
+  charset: "ascii",
   // Without Preact's hooks, which need a DOM.
   alias: { "@preact/signals": "@preact/signals-core" },
   plugins: [cssAsText],
-  logLevel: "warning",
 });

@@ -344,9 +344,16 @@ export interface Traits {
 
 export type ExportFormat = "html" | "svg" | "png" | "pdf" | "dot";
 
-/** Asks for the traits again, and for the levels that `expanded` needs. Answered by null. */
+/** Asks for the traits that the page may have missed. Answered by null, after them. */
 export interface SyncRequest {
   method: "sync";
+  /** The page's revision. The scene is sent only if it is newer. Null asks for every trait. */
+  held: number | null;
+}
+
+/** Answered by the front end's source, for a page that cannot find the widget that holds it. */
+export interface FrontEndRequest {
+  method: "frontEnd";
 }
 
 /** Answered by the operator's documentation in Markdown, or by null if it has none. */
@@ -526,7 +533,7 @@ export interface PageAnswers {
   values?: Array<PageValue>;
 }
 
-export type Request = SyncRequest | DocRequest | TensorRequest | CapturedRequest | HeatMapRequest | SearchRequest | ExportRequest | EditRequest;
+export type Request = SyncRequest | FrontEndRequest | DocRequest | TensorRequest | CapturedRequest | HeatMapRequest | SearchRequest | ExportRequest | EditRequest;
 
 export interface RequestMessage {
   kind: "request";
@@ -540,4 +547,12 @@ export interface ReplyMessage {
   id: string;
   result?: string | TensorStats | Captured | HeatMap | Array<RemoteHit> | Array<string> | null;
   error?: string;
+}
+
+/** What the loader needs of a widget's state. An exported page has none of it. */
+export interface LoaderTraits {
+  /** The widget's own model id, which anywidget does not pass on. */
+  _widget_id: string;
+  /** A reference to the hidden widget whose `source` is the front end. */
+  _front_end: string | null;
 }

@@ -10,6 +10,7 @@ from support.front_end import connect
 from support.networks import transformer
 
 from graphview import GraphView
+from graphview.view.hosts.front_end import FRONT_END
 
 AXE = Path(__file__).parents[2] / "js" / "node_modules" / "axe-core" / "axe.min.js"
 LOOKS = [(600, "light"), (600, "dark"), (1400, "dark"), (1400, "light")]
@@ -35,7 +36,7 @@ HOST = """async (code) => {
       },
     };
     const el = document.querySelector("main");
-    stops = [widget.initialize({ model }), widget.render({ el })].reverse();
+    stops = [widget.initialize({ model }), widget.render({ model, el })].reverse();
   };
 }"""
 AUDIT = """async () => {
@@ -57,7 +58,7 @@ class Screen:
         page.set_content(PAGE)
         page.add_script_tag(path=AXE)
         page.expose_function("ask", lambda request: json.dumps(self.front.ask(**request)))
-        page.evaluate(HOST, str(GraphView._esm))
+        page.evaluate(HOST, FRONT_END)
 
     def show(self, view):
         view.height = HEIGHT

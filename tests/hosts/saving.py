@@ -44,6 +44,9 @@ def run_headless(*cells):
     return client.execute(env=os.environ | {"PYTHONPATH": PYTHONPATH})
 
 
+def saved_states(notebook):
+    return {id: model["state"] for id, model in notebook.metadata.widgets[STATE]["state"].items()}
+
+
 def saved_views(notebook):
-    models = notebook.metadata.widgets[STATE]["state"].values()
-    return [model["state"] for model in models if "_snapshot" in model["state"]]
+    return [state for state in saved_states(notebook).values() if "_snapshot" in state]

@@ -1,11 +1,13 @@
 """What a notebook holds after nbclient has run it."""
 
+import json
+
 import pytest
 from browser.models import stacked_layers
 from support.front_end import comparable, connect, scene_from
 
 from graphview import GraphView
-from hosts.saving import STAGED_VIEW, run_headless, saved_views, staged_model
+from hosts.saving import STAGED_VIEW, run_headless, saved_states, saved_views, staged_model
 
 HOOKS = "len(get_ipython().events.callbacks['post_execute'])"
 
@@ -36,6 +38,18 @@ def test_saved_state_rebuilds_the_whole_scene(notebook, index, model):
 
 def test_closing_a_view_releases_its_hook(notebook):
     assert [cell.outputs[-1].text for cell in notebook.cells[1:3]] == ["1\n", "1\n"]
+
+
+def test_the_front_end_is_saved_once(notebook):
+    assert len(saved_views(notebook)) > 2
+    assert sum(len(json.dumps(state)) > 500_000 for state in saved_states(notebook).values()) == 1
+
+
+def test_in_colab_the_picture_has_no_output_of_its_own():
+    as_colab = "import sys, types; sys.modules['google.colab'] = types.ModuleType('colab')"
+    outputs = run_headless(as_colab, f"{STAGED_VIEW}view").cells[1].outputs
+    (shown,) = (output.data for output in outputs if any(output.data.values()))
+    assert "image/svg+xml" in shown and "text/html" not in shown
 
 
 def test_the_output_holds_the_widget_and_a_picture(notebook):

@@ -75,6 +75,7 @@ def explore(page):
     view = page.locator(".graphview")
     expect(view).to_have_attribute("data-state", "ready", timeout=90_000)
     assert view.bounding_box()["height"] == 500
+    expect(page.locator("img[alt=stacked_layers]:visible")).to_have_count(0)
     expect(view.locator(".gv-label").first).not_to_have_css("fill", "rgb(0, 0, 0)")
 
     click(view, "Softmax")

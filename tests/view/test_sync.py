@@ -71,7 +71,7 @@ def test_a_front_end_that_lost_messages_recovers_on_request():
     view.update(two_blocks("Tanh"))
     view.update(two_blocks("Sigmoid"))
     front.traits = lost
-    front.ask(method="sync")
+    front.ask(method="sync", held=lost["_latest"])
     assert "Sigmoid" in {box.get("op") for box in front.boxes.values()}
 
 

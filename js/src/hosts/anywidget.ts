@@ -1,29 +1,15 @@
+/** The whole front end: what the loader imports, what a page carries, and a widget by itself. */
+
 import { mount } from "../app";
 import { createSession } from "../store/session";
-import { showFailure } from "./failure";
-import { modelHost, type WidgetModel } from "./model";
+import { type FrontEnd, widgetHooks } from "./lifecycle";
+import { modelHost } from "./model";
 
 export { showPage } from "./page";
 
-/** Called once for each model. Some hosts share this module between widgets. */
-export default function widget() {
-  let session: ReturnType<typeof createSession> | undefined;
-  let failure: unknown = new Error("the host did not initialize the widget");
-  return {
-    initialize({ model }: { model: WidgetModel }) {
-      try {
-        session = createSession(modelHost(model));
-      } catch (error) {
-        failure = error;
-      }
-      return () => session?.dispose();
-    },
-    render({ el }: { el: HTMLElement }) {
-      try {
-        return session ? mount(el, session) : showFailure(el, failure);
-      } catch (error) {
-        return showFailure(el, error);
-      }
-    },
-  };
-}
+export const start: FrontEnd["start"] = (model, connection, earlyDeltas) => {
+  const session = createSession(modelHost(model, connection), earlyDeltas);
+  return { mount: (el) => mount(el, session), dispose: session.dispose };
+};
+
+export default () => widgetHooks(async () => ({ start }));

@@ -1,8 +1,7 @@
 import type { AnyModel } from "@anywidget/types";
-import type { Host } from "../store/host";
+import type { Connection, Host } from "../store/host";
 import type { ReplyMessage, Traits } from "../wire";
-
-export type WidgetModel = AnyModel<Traits>;
+import type { WidgetModel } from "./connection";
 
 // Not every host has Backbone's catch-all "change" event.
 const CHANGE_EVENTS = Object.keys({
@@ -29,14 +28,25 @@ const CHANGE_EVENTS = Object.keys({
 } satisfies Record<keyof Traits, true>).map((name) => `change:${name}`);
 
 /** A host over a notebook's widget model. */
-export function modelHost(model: WidgetModel): Host {
+export function modelHost(model: WidgetModel, connection: Connection): Host {
+  let hasSendFailed = false;
+  const reachability = () => (hasSendFailed ? "gone" : connection.reachability());
+  const unlessGone = (send: () => void) => {
+    try {
+      if (reachability() !== "gone") send();
+    } catch {
+      // Jupyter throws only once it has thrown the widget's channel away.
+      hasSendFailed = true;
+    }
+  };
   return {
+    kernel: { ...connection, reachability },
     get: (name) => model.get(name),
     set(name, value) {
-      model.set(name, value);
-      unlessDisconnected(() => model.save_changes());
+      (model as AnyModel<Traits>).set(name, value);
+      unlessGone(() => model.save_changes());
     },
-    send: (message) => unlessDisconnected(() => model.send(message)),
+    send: (message) => unlessGone(() => model.send(message)),
     listen(onChange, onReply) {
       const onMessage = (message: ReplyMessage | null) => {
         if (message?.kind === "reply") onReply(message);
@@ -49,13 +59,4 @@ export function modelHost(model: WidgetModel): Host {
       };
     },
   };
-}
-
-/** Sending throws once the kernel is gone. Browsing goes on, and requests show as unanswered. */
-function unlessDisconnected(send: () => void): void {
-  try {
-    send();
-  } catch (error) {
-    console.warn("GraphView cannot reach the kernel.", error);
-  }
 }

@@ -1,13 +1,16 @@
 import type { Session } from "../store/types";
+import { kernelTrouble } from "./kernel";
 import { useView, type View } from "./view";
 
 /** What the bar says, and whether it is bad news. */
-function statusOf({ editing, unanswered }: Session): [string, boolean] {
+function statusOf(session: Session): [string, boolean] {
+  const { editing, kernel, unanswered } = session;
   const { obstacle, done = [] } = editing.state.value;
   const source = editing.source.value;
   if (obstacle) return [obstacle, true];
+  if (kernel.value === "gone") return [kernelTrouble(session), true];
   if (unanswered.value && (editing.pending.value || source)) {
-    return ["The kernel is busy or gone. Editing goes on when it answers.", true];
+    return [`${kernelTrouble(session)} Editing goes on when it answers.`, true];
   }
   if (editing.pending.value) return ["Waiting for the kernel…", false];
   if (editing.refusal.value) return [editing.refusal.value, true];

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { kernelTrouble } from "./kernel";
 import { useView } from "./view";
 
 export function Section(props: { title: string; children: ComponentChildren }) {
@@ -67,10 +68,10 @@ export function Rows(props: { rows: readonly (readonly [string, string])[]; limi
 
 /** Stands in for an answer from the kernel. */
 export function Waiting({ doing }: { doing: string }) {
-  const overdue = useView().session.unanswered.value;
+  const trouble = kernelTrouble(useView().session);
   return (
-    <p role="status" class={overdue ? "gvp-warning" : "gvp-muted"}>
-      {overdue ? "The kernel is busy or gone. This will appear if it answers." : doing}
+    <p role="status" class={trouble ? "gvp-warning" : "gvp-muted"}>
+      {trouble ? `${trouble} This will appear if it answers.` : doing}
     </p>
   );
 }

@@ -2,6 +2,7 @@ import { countOf, formatCount } from "../format";
 import { boxOf } from "../store/links";
 import type { Session } from "../store/types";
 import type { Summary } from "../wire";
+import { kernelTrouble } from "./kernel";
 import { MODEL_PAGE } from "./model";
 import { NotesChip } from "./notes";
 import { CloseButton } from "./parts";
@@ -24,15 +25,15 @@ export function summaryLine({ description, ops, parameters, symbols }: Summary):
 
 /** The most pressing thing that the view is waiting for. */
 function activity(session: Session): string {
-  const overdue = session.unanswered.value;
+  const trouble = kernelTrouble(session);
   if (session.stale.value) {
-    return overdue ? "Out of date: the kernel is busy or gone" : "Catching up with the kernel…";
+    return trouble ? `Out of date. ${trouble}` : "Catching up with the kernel…";
   }
   if (session.awaited.value.size > 0) {
     const groups = countOf(session.awaited.value.size, "group");
-    return overdue ? `Cannot open ${groups}: the kernel is busy or gone` : `Loading ${groups}…`;
+    return trouble ? `Cannot open ${groups}. ${trouble}` : `Loading ${groups}…`;
   }
-  return session.progress.value;
+  return session.kernel.value === "gone" ? trouble : session.progress.value;
 }
 
 export function StatusLine() {

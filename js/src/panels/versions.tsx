@@ -1,10 +1,10 @@
 import { useEffect, useState } from "preact/hooks";
 import type { VersionList } from "../wire";
+import { kernelTrouble } from "./kernel";
 import { Stepper } from "./stepper";
 import { useView } from "./view";
 
 const FRAME_MS = 1200;
-const PATIENCE_MS = 2000;
 const MOVES = new Map([
   ["ArrowRight", 1],
   ["ArrowLeft", -1],
@@ -43,7 +43,6 @@ function Bar({ list }: { list: VersionList }) {
   const waiting = versions.waiting.value;
   const last = labels.length - 1;
   const [playing, setPlaying] = useState(false);
-  const [overdue, setOverdue] = useState(false);
 
   const go = (to: number) => {
     setPlaying(false);
@@ -62,12 +61,6 @@ function Bar({ list }: { list: VersionList }) {
     return () => clearTimeout(timer);
   }, [versions, playing, waiting, index, last, error]);
   useEffect(() => {
-    setOverdue(false);
-    if (!waiting) return;
-    const timer = setTimeout(() => setOverdue(true), PATIENCE_MS);
-    return () => clearTimeout(timer);
-  }, [waiting, shown]);
-  useEffect(() => {
     const onKeyDown = (event: KeyboardEvent) => {
       if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
       const target = event.target as Element;
@@ -82,7 +75,8 @@ function Bar({ list }: { list: VersionList }) {
     return () => root.removeEventListener("keydown", onKeyDown);
   });
 
-  const busy = overdue ? `The kernel is busy or gone. Still showing ${labels[shown]}` : "Loading…";
+  const trouble = kernelTrouble(session);
+  const busy = trouble ? `${trouble} Still showing ${labels[shown]}` : "Loading…";
   const status = waiting ? busy : error;
   return (
     <section class="gvp-ui gvp-bar gvp-versions" aria-label="Versions">
@@ -90,7 +84,7 @@ function Bar({ list }: { list: VersionList }) {
         <strong class="gvp-clip" title={labels[index]}>
           {labels[index]}
         </strong>
-        <small class="gvp-clip" title={status} data-alert={waiting ? overdue : Boolean(error)}>
+        <small class="gvp-clip" title={status} data-alert={Boolean(waiting ? trouble : error)}>
           {status ?? (index > 0 ? `after ${labels[index - 1]}` : "first version")}
         </small>
       </div>

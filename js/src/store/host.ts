@@ -21,9 +21,19 @@ export interface ExportedPage {
   html(): string;
 }
 
+/** What a notebook knows of the kernel behind a widget. */
+export interface Connection {
+  /** Messages from the kernel were dropped before the session began. */
+  readonly missedMessages: boolean;
+  reachability(): "connected" | "gone" | "unknown";
+  /** Asks the kernel whether it still has the widget. `reachability` then shows the answer. */
+  verify(): Promise<void>;
+}
+
 /** Where a session's state lives: a notebook's widget model, or a plain object. */
 export interface Host {
   readonly page?: ExportedPage;
+  readonly kernel?: Connection;
   get<K extends keyof Traits>(name: K): Traits[K];
   set<K extends SharedName>(name: K, value: Traits[K]): void;
   send(message: RequestMessage): void;

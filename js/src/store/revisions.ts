@@ -6,7 +6,7 @@ import { unpack } from "./unpack";
 /**
  * Puts revisions in order, however they arrive.
  *
- * Nothing is unpacked before `read`, because a host allows little time for connecting.
+ * Nothing is unpacked before `read`, so a widget that is never displayed costs little.
  */
 export class Revisions {
   #rev = Number.NEGATIVE_INFINITY;
@@ -14,6 +14,11 @@ export class Revisions {
   #unreadSnapshot: Revision | null = null;
   #unreadDeltas: Revision[] = [];
   readonly #early = new Map<number, Revision>();
+
+  /** The newest revision that is held with all those before it, or -1. */
+  get held(): number {
+    return Math.max(this.#rev, -1);
+  }
 
   /** A delta has arrived without the one before it. */
   get hasGap(): boolean {

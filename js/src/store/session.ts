@@ -1,11 +1,12 @@
 import { batch, computed, signal } from "@preact/signals";
-import type { Decorations, MemoryChart, RemoteHit, TensorStats } from "../wire";
+import type { Decorations, MemoryChart, RemoteHit, Revision, TensorStats } from "../wire";
+import { CatchUp } from "./catch-up";
 import { createEditing } from "./editing";
 import type { Host } from "./host";
 import { segmentsAround } from "./links";
 import { awaitedBoxes, heldGroups } from "./opening";
 import { Requests } from "./requests";
-import { retryWhile } from "./resync";
+import { pollWhile, retryWhile } from "./resync";
 import { Revisions } from "./revisions";
 import { search } from "./search";
 import { SharedTrait } from "./shared";
@@ -22,10 +23,25 @@ const LEVEL_GRACE_MS = 1000;
 
 const NO_DECORATIONS: Decorations = { overlays: [], highlights: [] };
 
-/** Returns at once: the scene is unpacked when it is first read. */
-export function createSession(host: Host): Session & { dispose(): void } {
+/**
+ * Returns at once: the scene is unpacked when it is first read.
+ *
+ * `earlyDeltas` passed through the host's traits before the session was made.
+ */
+export function createSession(
+  source: Host,
+  earlyDeltas: readonly Revision[] = [],
+): Session & { dispose(): void } {
   const revisions = new Revisions();
-  const requests = new Requests(host);
+  const requests = new Requests(source);
+  const catchUp = new CatchUp(source, requests);
+  const host: Host = {
+    ...source,
+    set(name, value) {
+      catchUp.write(name, value);
+      requests.failIfGone();
+    },
+  };
   const shared = {
     expanded: new SharedTrait(host, "expanded"),
     selection: new SharedTrait(host, "selection"),
@@ -38,7 +54,7 @@ export function createSession(host: Host): Session & { dispose(): void } {
     step: new SharedTrait(host, "step"),
     version: new SharedTrait(host, "version"),
   };
-  const arrivals = signal(0);
+  const arrivals = signal(Number(revisions.receive(host.get("_snapshot"), earlyDeltas)));
   const stale = signal(false);
   const progress = signal("");
   const packedDecorations = signal("");
@@ -83,17 +99,21 @@ export function createSession(host: Host): Session & { dispose(): void } {
   );
 
   // A failure leaves `stale` or `awaited` set, which is how the user learns of it.
-  const sync = () => void requests.ask({ method: "sync" }).catch(() => {});
+  const sync = () => requests.ask({ method: "sync", held: revisions.held }).catch(() => {});
+  const isWorking = computed(() => progress.value !== "" && requests.kernel.value !== "gone");
 
   pull();
   const stops = [
     host.listen(pull, (reply) => requests.receive(reply)),
     retryWhile(stale, GAP_GRACE_MS, sync),
+    pollWhile(isWorking, sync),
+    // No version comes if the kernel is busy or gone, and a request finds out which.
+    retryWhile(versions.waiting, LEVEL_GRACE_MS, sync),
   ];
   const connecting = setTimeout(() => {
     // What the kernel sent before this page was listening is lost in some hosts.
     const isAwaiting = computed(() => awaited.value.size > 0);
-    if (isAwaiting.value || progress.value) sync();
+    if (isAwaiting.value && !isWorking.value) sync();
     stops.push(retryWhile(isAwaiting, LEVEL_GRACE_MS, sync));
   });
 
@@ -105,7 +125,8 @@ export function createSession(host: Host): Session & { dispose(): void } {
     scene,
     error: computed(() => reading.value.error),
     progress,
-    stale,
+    stale: computed(() => stale.value || catchUp.isPending.value),
+    kernel: requests.kernel,
     unanswered: requests.unanswered,
     expanded,
     awaited,

@@ -18,6 +18,7 @@ import type {
 } from "../wire";
 import type { Editing } from "./editing";
 import type { ExportedPage } from "./host";
+import type { KernelStatus } from "./requests";
 import type { Stepper } from "./versions";
 
 /** The id of the top level, and of a segment's end that lies on its level's frame. */
@@ -73,7 +74,8 @@ export interface Session {
   readonly progress: ReadonlySignal<string>;
   /** A message was lost, and the kernel has been asked to send its state again. */
   readonly stale: ReadonlySignal<boolean>;
-  /** The latest request is overdue: the kernel is busy or gone. */
+  readonly kernel: ReadonlySignal<KernelStatus>;
+  /** A request is overdue, or the kernel is gone. */
   readonly unanswered: ReadonlySignal<boolean>;
   /** A box is open when it and all its ancestors are listed, and its level is held. */
   readonly expanded: ReadonlySignal<ReadonlySet<string>>;
@@ -114,7 +116,7 @@ export interface Session {
 
   /** Searches the held levels, closed ones too. */
   search(query: string): SearchResult;
-  /** These ask the kernel, and stay pending while it is busy. They reject with its message. */
+  /** These ask the kernel, and stay pending while it is busy. They reject if it is gone. */
   searchRest(query: string): Promise<readonly SearchHit[]>;
   doc(box: string): Promise<string | null>;
   tensor(box: string, value: string): Promise<TensorStats>;

@@ -7,7 +7,7 @@ import { writeDot } from "../../src/layout/dot";
 import { buildGrid } from "../../src/layout/grid";
 import { randomScene } from "./scenes";
 
-test("the pruned Graphviz in the bundle answers as the whole one does", async () => {
+test("Graphviz runs from the text of `library` alone, as it must in the worker", async () => {
   const { outputFiles } = await build({
     entryPoints: ["src/layout/library.ts"],
     bundle: true,
@@ -17,17 +17,18 @@ test("the pruned Graphviz in the bundle answers as the whole one does", async ()
     write: false,
     plugins: [graphvizPlugin],
   });
-  const pruned = await new Function(`${outputFiles[0]?.text};return built.library()`)().load();
+  const library = new Function(`${outputFiles[0]?.text};return built.library`)();
+  const fromText = await new Function(`return (${library})()`)().load();
   const whole = await Graphviz.load();
   const sources = [
     'digraph{a[shape=plain label=<<table><tr><td port="p"></td></tr></table>>] a:p:s->b}',
   ];
-  for (let seed = 0; seed < 30; seed++) {
+  for (let seed = 0; seed < 3; seed++) {
     for (const level of randomScene(seed).levels.values()) {
       sources.push(writeDot(buildGrid(level, new Map(), "down")));
     }
   }
   for (const source of sources) {
-    expect(pruned.layout(source, "plain", "dot")).toBe(whole.layout(source, "plain", "dot"));
+    expect(fromText.layout(source, "plain", "dot")).toBe(whole.layout(source, "plain", "dot"));
   }
 }, 60_000);

@@ -1,6 +1,8 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { standaloneHost } from "../../src/hosts/standalone";
-import { OVERDUE_MS } from "../../src/store/requests";
+import type { Connection } from "../../src/store/host";
+import { KERNEL_GONE, OVERDUE_MS } from "../../src/store/requests";
+import { POLL_MS } from "../../src/store/resync";
 import { createSession } from "../../src/store/session";
 import { ECHO_MS } from "../../src/store/shared";
 import type { ReplyMessage, RequestMessage, Traits } from "../../src/wire";
@@ -10,12 +12,18 @@ const TOP = level("", [box("a"), group("g"), group("far")]);
 const INNER = level("g", [group("h")]);
 
 /** A session whose kernel answers only when the test makes it. */
-function connect(more: Partial<Traits> = {}) {
+function connect(more: Partial<Traits> = {}, connection: Partial<Connection> = {}) {
   const host = standaloneHost(traits(snapshot(TOP, INNER), more));
   const sent: RequestMessage[] = [];
   let hear: (reply: ReplyMessage) => void;
   const session = createSession({
     ...host,
+    kernel: {
+      missedMessages: false,
+      reachability: () => "unknown",
+      async verify() {},
+      ...connection,
+    },
     send: (message) => sent.push(message),
     listen(onChange, onReply) {
       hear = onReply;
@@ -82,6 +90,41 @@ describe("revisions", () => {
   });
 });
 
+describe("missed messages", () => {
+  test("deltas that passed while the front end loaded leave no gap", () => {
+    const host = standaloneHost(traits(snapshot(TOP), { _batch: adding(3, "d") }));
+    const session = createSession(host, [adding(1, "b"), adding(2, "c")]);
+    expect(session.stale.value).toBe(false);
+    expect(session.scene.value?.levels.get("")?.boxes.size).toBe(6);
+  });
+
+  test("pending work is asked about, one question at a time, and once after it ends", async () => {
+    const { host, sent, reply } = connect({ _progress: "shapes" });
+    await vi.advanceTimersByTimeAsync(60 * POLL_MS);
+    expect(sent).toHaveLength(1);
+    host.update({ _batch: adding(1, "b"), _progress: "" });
+    for (const index of [0, 1]) {
+      reply(index, {});
+      await vi.advanceTimersByTimeAsync(60 * POLL_MS);
+    }
+    expect(sent.map(({ request }) => request)).toEqual(
+      [0, 1].map((held) => ({ method: "sync", held })),
+    );
+  });
+
+  test("a page that was deaf is out of date until it has every trait again", async () => {
+    const { host, session, sent, reply } = connect({}, { missedMessages: true });
+    expect(sent[0]?.request).toEqual({ method: "sync", held: null });
+    expect(session.stale.value).toBe(true);
+    session.select(["a"]);
+    host.update({ selection: [], height: 123 });
+    reply(0, {});
+    await vi.advanceTimersByTimeAsync(10 * ECHO_MS);
+    expect(session.stale.value).toBe(false);
+    expect([session.selection.value, session.height.value]).toEqual([["a"], 123]);
+  });
+});
+
 describe("two-way traits", () => {
   test("closing remembers what was open inside, which is then not awaited", () => {
     const { host, session } = connect();
@@ -129,6 +172,21 @@ describe("requests", () => {
     expect(session.unanswered.value).toBe(false);
     await expect(doc).resolves.toBe("# Relu");
     await expect(tensor).rejects.toThrow("The file has changed.");
+  });
+
+  test("a busy kernel is told from one that is gone, which fails what was waiting", async () => {
+    let reachability: ReturnType<Connection["reachability"]> = "connected";
+    const { session } = connect({}, { reachability: () => reachability });
+    const failed = expect(session.doc("a")).rejects.toThrow(KERNEL_GONE);
+    const statuses = [];
+    for (reachability of ["connected", "unknown", "gone"] as const) {
+      await vi.advanceTimersByTimeAsync(OVERDUE_MS);
+      statuses.push(session.kernel.value);
+    }
+    expect(statuses).toEqual(["busy", "silent", "gone"]);
+    await failed;
+    await expect(session.export("svg")).rejects.toThrow(KERNEL_GONE);
+    expect(vi.getTimerCount()).toBe(0);
   });
 
   test("a page without a kernel says so", async () => {

@@ -37,8 +37,13 @@ def embed(state: ViewState, *, weights: bool) -> Embedding:
         f'srcdoc="{escape(render_html(state, weights=weights))}"></iframe>'
     )
     picture = preview_svg(state)
-    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.encode()).decode()}"
     # Some readers prefer HTML and then strip its frames. Only there does this image show.
     hiding = "<style>iframe.graphview-embed + img { display: none !important }</style>"
-    html = f'<div>{hiding}{frame}<img alt="{escape(name)}" src="{source}"></div>'
+    html = f"<div>{hiding}{frame}{image_tag(picture, name)}</div>"
     return Embedding(name, {"text/html": html, "image/svg+xml": picture})
+
+
+def image_tag(svg: str, name: str) -> str:
+    """An `img` element that holds the SVG itself."""
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    return f'<img alt="{escape(name)}" src="{source}">'

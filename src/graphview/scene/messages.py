@@ -6,9 +6,17 @@ ExportFormat = Literal["html", "svg", "png", "pdf", "dot"]
 
 
 class SyncRequest(TypedDict):
-    """Asks for the traits again, and for the levels that `expanded` needs. Answered by null."""
+    """Asks for the traits that the page may have missed. Answered by null, after them."""
 
     method: Literal["sync"]
+    held: int | None
+    """The page's revision. The scene is sent only if it is newer. Null asks for every trait."""
+
+
+class FrontEndRequest(TypedDict):
+    """Answered by the front end's source, for a page that cannot find the widget that holds it."""
+
+    method: Literal["frontEnd"]
 
 
 class DocRequest(TypedDict):
@@ -202,6 +210,7 @@ class PageAnswers(TypedDict):
 
 Request = (
     SyncRequest
+    | FrontEndRequest
     | DocRequest
     | TensorRequest
     | CapturedRequest
@@ -224,3 +233,12 @@ class ReplyMessage(TypedDict):
     id: str
     result: NotRequired[str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | None]
     error: NotRequired[str]
+
+
+class LoaderTraits(TypedDict):
+    """What the loader needs of a widget's state. An exported page has none of it."""
+
+    _widget_id: str
+    """The widget's own model id, which anywidget does not pass on."""
+    _front_end: str | None
+    """A reference to the hidden widget whose `source` is the front end."""

@@ -22,7 +22,8 @@ from ..scene.scene import Scene
 from ..scene.targets import Targets
 from ..scene.wire import Decorations, Traits
 from .feature import Feature, Layer
-from .hosts.threads import after_headless_cells, start_thread
+from .hosts.kernel import in_colab
+from .hosts.threads import after_cells, in_headless_cell, start_thread
 from .hosts.waiting import uninterrupted
 from .sync.feed import Feed, gets_final_shapes
 from .sync.levels import WrittenLevels, levels_to_send
@@ -157,7 +158,7 @@ class Controller:
         with self._lock:
             if not (self._is_started or self._is_closed):
                 self._is_started = True
-                self._unhook = after_headless_cells(self.finish)
+                self._unhook = after_cells(self._end_cell)
                 self._schedule_stages()
 
     def finish(self) -> None:
@@ -171,10 +172,13 @@ class Controller:
             if not self._is_closed:
                 self._feed.channel.settle()
 
-    def resend(self) -> None:
-        """Sends the picture again, for a front end that has missed a message."""
+    def resend(self, held: int | None) -> None:
+        """Sends what a front end at revision `held` may have missed. None sends every trait."""
         with self._lock:
-            self._feed.channel.resend()
+            if held is None:
+                self._sink.resend(*Traits.__annotations__)
+            else:
+                self._feed.channel.resend(held)
 
     def close(self) -> None:
         """Stops the worker, and frees the tensors of a run."""
@@ -185,6 +189,13 @@ class Controller:
             unhook, self._unhook = self._unhook, None
         if unhook:
             unhook()
+
+    def _end_cell(self) -> None:
+        """Leaves the traits fit to be saved, in hosts that miss what the worker sends later."""
+        if in_headless_cell():
+            self.finish()
+        elif in_colab():
+            self.settle()
 
     def _layers(self) -> dict[Feature, Layer]:
         return {feature: feature.layer for feature in self._features}

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
 from typing import Any, cast, get_args
 
 import anywidget
 import traitlets
 
+from ..export.preview import preview_svg
 from ..scene.wire import Direction, Traits
 from .controller import Controller
-from .hosts.still import with_picture
+from .hosts.front_end import LoadingWidget
+from .hosts.still import Still, picture_views_in_boxes, with_picture
 from .hosts.threads import in_headless_cell, in_notebook
 from .hosts.waiting import uninterrupted
 from .requests import reply_to
@@ -42,11 +43,8 @@ class WidgetSink:
         self._widget.send_state(list(names))
 
 
-class LiveWidget(anywidget.AnyWidget):
+class LiveWidget(LoadingWidget):
     """The traits and life cycle of a `GraphView`."""
-
-    # As text, because anywidget keeps every widget whose bundle is a path alive for ever.
-    _esm = (Path(__file__).parents[1] / "static" / "widget.js").read_text(encoding="utf-8")
 
     selection: Any = traitlets.Tuple().tag(sync=True)
     expanded: Any = traitlets.Tuple().tag(sync=True)
@@ -88,6 +86,7 @@ class LiveWidget(anywidget.AnyWidget):
             raise
         if in_notebook():
             viewer.controller.start()
+            picture_views_in_boxes()
 
     def close(self) -> None:
         """Removes the widget from every output and frees the model."""
@@ -100,12 +99,13 @@ class LiveWidget(anywidget.AnyWidget):
             self._log, self._decorations = [], ""
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        controller = self._controller
-        controller.start()
-        if in_headless_cell():
-            controller.finish()  # So that the saved picture has the final shapes.
-        bundle = super()._repr_mimebundle_(**options)
-        return with_picture(bundle, lambda: controller.capture(wait=False))
+        self._controller.start()
+        return with_picture(super()._repr_mimebundle_(**options), self, self.height)
+
+    def _draw_still(self) -> Still:
+        # Where nobody is waiting for the first view, the picture gets the final shapes.
+        state = self._controller.capture(wait=in_headless_cell())
+        return Still(self._widget_id, state.scene.model.name, preview_svg(state))
 
     @property
     def _viewer(self) -> Viewer:

@@ -22,6 +22,7 @@ from ..scene.search import search_unsent
 from ..scene.tensors import describe_tensor, value_at
 from .controller import Controller
 from .features.edit_mode import EditMode
+from .hosts.front_end import FRONT_END
 from .viewer import Viewer
 
 
@@ -59,7 +60,9 @@ def _answer(
             return search_unsent(controller.scene, controller.sent.by_id, request["query"])
     if request["method"] == "export":
         return base64.b64encode(render(controller.capture(), request["format"])).decode()
-    controller.resend()
+    if request["method"] == "frontEnd":
+        return FRONT_END
+    controller.resend(request["held"])
     controller.start()
     return None
 

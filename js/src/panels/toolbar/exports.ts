@@ -1,5 +1,7 @@
+import { effect } from "@preact/signals";
 import type { ExportFormat } from "../../wire";
 import { messageOf } from "../failure";
+import { kernelTrouble } from "../kernel";
 import type { View } from "../view";
 import type { MenuGroup } from "./menu";
 
@@ -30,14 +32,21 @@ export function exportGroup(view: View): MenuGroup {
 async function exportView({ session, message }: View, format: ExportFormat): Promise<void> {
   const model = session.scene.peek()?.summary.name || "model";
   const name = `${model.replace(/[^\p{L}\p{N}._-]+/gu, "_")}.${format}`;
-  const pending = `Preparing ${name}… This waits for the kernel.`;
-  message.value = pending;
+  let pending = message.peek();
+  const stopExplaining = effect(() => {
+    const text = `Preparing ${name}… ${kernelTrouble(session)}`.trim();
+    // The user may have dismissed the message, or another may have taken its place.
+    if (message.peek() === pending) message.value = text;
+    pending = text;
+  });
   try {
     const content = session.page?.html() ?? (await session.export(format));
     download(name, new Blob([content], { type: MEDIA_TYPES[format] }));
     if (message.peek() === pending) message.value = "";
   } catch (error) {
     message.value = `Could not export ${name}. ${messageOf(error)}`;
+  } finally {
+    stopExplaining();
   }
 }
 

@@ -2,6 +2,7 @@ import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks"
 import { countOf } from "../../format";
 import { boxOf } from "../../store/links";
 import type { Scene, SearchHit, SearchResult } from "../../store/types";
+import { kernelTrouble } from "../kernel";
 import { type Answer, useAnswer } from "../request";
 import { goTo, useView } from "../view";
 import { stepIndex } from "./menu";
@@ -120,7 +121,7 @@ export function Search() {
             </div>
           )}
           <p role="status">
-            {tally(result, query)} {result.partial && gap(rest, session.unanswered.value)}
+            {tally(result, query)} {result.partial && gap(rest, kernelTrouble(session))}
           </p>
         </div>
       )}
@@ -159,8 +160,8 @@ function tally({ hits, total, partial }: SearchResult, query: string): string {
   return hits.length < total ? `The best ${hits.length} of ${count}.` : `${count}.`;
 }
 
-function gap(rest: Answer<unknown>, overdue: boolean): string {
+function gap(rest: Answer<unknown>, trouble: string): string {
   if (rest.state === "failed") return `This search is partial. ${rest.message}`;
-  if (overdue) return "This search is partial: the kernel is busy or gone.";
+  if (trouble) return `This search is partial. ${trouble}`;
   return "Searching the rest of the model…";
 }

@@ -11,3 +11,13 @@ def notebook_shell() -> Any:
     ipython = sys.modules.get("IPython")
     shell = ipython.get_ipython() if ipython else None
     return shell if getattr(shell, "kernel", None) else None
+
+
+def in_colab() -> bool:
+    return "google.colab" in sys.modules
+
+
+def running_marimo() -> Any:
+    """The marimo module, if it runs this notebook."""
+    marimo = sys.modules.get("marimo")
+    return marimo if marimo and marimo.running_in_notebook() else None

@@ -2,35 +2,29 @@
 
 from __future__ import annotations
 
+import contextvars
 import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
-from .kernel import notebook_shell
+from .kernel import notebook_shell, running_marimo
 
 
 def in_notebook() -> bool:
-    return bool(notebook_shell() or _running_marimo())
+    return bool(notebook_shell() or running_marimo())
 
 
 def start_thread(work: Callable[[], object]) -> threading.Thread:
-    """marimo drops the messages of any thread but its own kind."""
-    marimo = _running_marimo()
+    """Starts a thread whose messages the host passes on."""
+    if _thread_needs_context():
+        work = partial(contextvars.copy_context().run, work)
+    marimo = running_marimo()  # It drops the messages of any thread but its own kind.
     kind: type[threading.Thread] = marimo.Thread if marimo else threading.Thread
     thread = kind(target=work, name="graphview", daemon=True)
     thread.start()
     return thread
-
-
-class Countdown:
-    """A `threading.Timer` on a thread that the host hears."""
-
-    def __init__(self, seconds: float, action: Callable[[], object]) -> None:
-        cancelled = threading.Event()
-        self.cancel = cancelled.set
-        self.join = start_thread(lambda: cancelled.wait(seconds) or action()).join
 
 
 def in_headless_cell() -> bool:
@@ -41,23 +35,19 @@ def in_headless_cell() -> bool:
     return request.get("content", {}).get("allow_stdin") is False and not is_voila
 
 
-def after_headless_cells(action: Callable[[], object]) -> Callable[[], None]:
-    """Calls `action` as each headless cell ends, because what is sent later is not saved.
-
-    Returns a function that stops.
-    """
+def after_cells(action: Callable[[], object]) -> Callable[[], None]:
+    """Calls `action` as each cell, or each message from a page, ends. Returns a way to stop."""
     shell = notebook_shell()
     if not shell:
         return lambda: None
-
-    def after_cell() -> None:
-        if in_headless_cell():
-            action()
-
-    shell.events.register("post_execute", after_cell)
-    return lambda: shell.events.unregister("post_execute", after_cell)
+    shell.events.register("post_execute", action)
+    return lambda: shell.events.unregister("post_execute", action)
 
 
-def _running_marimo() -> Any:
-    marimo = sys.modules.get("marimo")
-    return marimo if marimo and marimo.running_in_notebook() else None
+def _thread_needs_context() -> bool:
+    """Whether this is ipykernel 7.0.0, where sending raises on a thread without a cell's context.
+
+    Elsewhere a context does harm: it ties messages to a cell that has ended, and nbclient then
+    ignores them.
+    """
+    return getattr(sys.modules.get("ipykernel"), "__version__", "") == "7.0.0"

@@ -64,9 +64,10 @@ class Channel:
         traits["_latest"] = self._rev
         self._should_fold = False
 
-    def resend(self) -> None:
-        """Sends the picture again, for a front end that has missed a message."""
-        self._sink.resend("_snapshot", "_log", "_batch", "_decorations", "_progress")
+    def resend(self, held: int) -> None:
+        """Sends the progress again, with the picture if revision `held` is not the newest."""
+        picture = ("_snapshot", "_log", "_batch", "_decorations") if held < self._rev else ()
+        self._sink.resend(*picture, "_progress")
 
     def _fold(self) -> None:
         traits = self._sink.traits
