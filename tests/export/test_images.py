@@ -14,11 +14,13 @@ from IPython.core.formatters import DisplayFormatter
 from onnx import helper
 from PIL import Image
 from playwright.sync_api import sync_playwright
+from support.networks import transformer
 from support.random_models import make_model, random_model, tensor_info
 from support.sample_models import scoped_chain, two_blocks
 
 from graphview import Builder, GraphView, Step
 from graphview.export import FORMATS, images, painting, preview, render, worker
+from graphview.export.focusing import focused
 
 NAMES = {
     name: name
@@ -177,6 +179,28 @@ def test_the_layout_measures_text_by_the_painted_font(weight):
         assert real <= width < real + 2, letter
     ours = (code for code in range(0x3000) if not painting._BEYOND_OUR_FONTS.match(chr(code)))
     assert set(ours) <= glyphs.keys()
+
+
+def places_within(svg, frame):
+    """The corner of each box, from the corner of `frame`."""
+    corners = {
+        box.get("data-id"): complex(*map(float, re.findall(r"[-\d.]+", box.get("transform"))))
+        for box in ElementTree.fromstring(svg).findall(".//*[@data-id]")
+    }
+    return {id: corner - corners[frame] for id, corner in corners.items()}
+
+
+@pytest.mark.parametrize("name", ["layer.0.attention", "layer.1.attention", "layer.1"])
+def test_a_focus_keeps_the_arrangement_of_the_whole_view(name):
+    view = GraphView(transformer(3))
+    view.expand_all()
+    (place,) = view._controller.targets.places(name)
+    state = view._controller.capture()
+    part = places_within(render(focused(state, [place]), "svg"), place.id)
+    whole = places_within(render(state, "svg"), place.id)
+    shared = part.keys() & whole.keys()
+    assert 5 < len(shared) < len(whole) / 2
+    assert {id: part[id] for id in shared} == {id: whole[id] for id in shared}
 
 
 def test_too_many_boxes_are_refused(monkeypatch):

@@ -149,6 +149,8 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   // The second line may say it already.
   const said = placed.detail?.text.startsWith(`${amount} `);
   const tag = said || !amount ? "" : fitWords(amount, "tag", MAX_TAG).text;
+  // A frame has its glyph in the same corner.
+  const tagRight = open && glyph ? width - 11 : width + 5;
   // Links are drawn over frames, and tend to enter in the middle.
   const isCrossed = open && !paint?.solid && pillWidth(tag) > width / 2;
   return (
@@ -232,10 +234,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       )}
       {drawChangeTag(box, spot, open, readable ? undefined : scale)}{" "}
       {(note || notesHeld > 0) && drawNoteMarks(Boolean(note), notesHeld, scale)}
-      {readable &&
-        tag !== "" &&
-        !isCrossed &&
-        pill("gv-amount", tag, width + 5, open ? -3 : PILL_Y)}
+      {readable && tag !== "" && !isCrossed && pill("gv-amount", tag, tagRight, open ? -3 : PILL_Y)}
       {readable && held && badges(held, tag ? width - pillWidth(tag) - 2 : width)}
     </g>
   );

@@ -21,6 +21,8 @@ export interface ImageRequest {
   readonly snapshot: Snapshot;
   readonly decorations: Decorations;
   readonly traits: Omit<Traits, "_snapshot" | "_log" | "_batch" | "_decorations" | "_memory">;
+  /** The whole view, if `snapshot` is a part of it. */
+  readonly unfocused?: Snapshot;
   /** A line to write beneath the picture. */
   readonly message?: string;
 }
@@ -43,12 +45,16 @@ function marksFor(scene: Scene, { decorations, traits }: ImageRequest): Marks {
 }
 
 export async function drawImage(request: ImageRequest, engine: Engine): Promise<string> {
-  const { snapshot, decorations, traits, message } = request;
+  const { snapshot, unfocused, decorations, traits, message } = request;
   const { direction } = traits;
-  const scene = sceneOf(snapshot);
+  const whole = unfocused ? sceneOf(unfocused) : null;
+  const scene = sceneOf(snapshot, whole);
   const expanded = new Set(traits.expanded);
   // A layouter remembers earlier arrangements, so a new one keeps images repeatable.
-  const root = await createLayouter(engine).layout(scene, expanded, direction);
+  const layouter = createLayouter(engine);
+  // The inside of a part then keeps the arrangement that it has in the whole view.
+  if (whole) await layouter.layout(whole, expanded, direction);
+  const root = await layouter.layout(scene, expanded, direction);
   if (!root) throw new Error("The layout gave no picture.");
   const picture: Picture = { root, scene, expanded, direction };
   const marks = marksFor(scene, request);

@@ -38,7 +38,7 @@ def focused(state: ViewState, places: Sequence[Place]) -> ViewState:
     top["links"] = [{**link, "id": str(index)} for index, link in enumerate(links.values())]
     around = {frame.id for place in outermost for frame in place.ancestors()}
     levels = {id: level for id, level in state.levels.items() if id not in around}
-    return replace(state, levels={**levels, "": standing_alone(top)})
+    return replace(state, levels={**levels, "": standing_alone(top)}, unfocused=state.levels)
 
 
 def standing_alone(level: Level) -> Level:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -30,7 +31,8 @@ def preview_svg(state: ViewState) -> str:
 
 def prepare_previews() -> None:
     """Starts the renderer in the background, so that the first picture need not wait for it."""
-    _thread().submit(_renderer)
+    with suppress(RuntimeError):  # Python starts no thread while it exits.
+        _thread().submit(_renderer)
 
 
 @cache

@@ -31,4 +31,6 @@ def image_request(state: ViewState, levels: Iterable[Level], message: str = "") 
         "traits": {name: v for name, v in state.traits.items() if name not in _PACKED_TRAITS},
         "message": message,
     }
+    if state.unfocused:
+        request["unfocused"] = {"summary": summary, "levels": list(state.unfocused.values())}
     return json.dumps(request, separators=(",", ":"), check_circular=False)

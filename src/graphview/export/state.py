@@ -24,3 +24,5 @@ class ViewState:
     """Builds the state of every version in turn, if the view steps through some."""
     values: Sequence[PageValue] = ()
     """The results of a run that a page is to hold."""
+    unfocused: Mapping[str, Level] | None = None
+    """The whole view's levels, if `levels` shows only a part of it."""
