@@ -128,12 +128,15 @@ def test_sequential_built_by_the_trace_opens(keras):
     assert load(live.stack).main.outputs[0].shape == (None, 4)
 
 
-def test_tracing_in_tensorflow_touches_no_other_model_or_thread(keras):
+def test_tracing_in_tensorflow_sees_inline_layers_and_no_other_thread(keras):
     tf = pytest.importorskip("tensorflow")
-    ones = np.ones((1, 3), "float32")
-    bystander, keras_call = keras.layers.Dense(2), keras.layers.Layer.__call__
-    bystander(ones)
+    ones, keras_call = np.ones((1, 2, 3), "float32"), keras.layers.Layer.__call__
     seen = []
+
+    class Inline(keras.Model):
+        def call(self, x):
+            # Only TensorFlow's tensors take this, so Keras 3 falls back to them too.
+            return keras.layers.Flatten(name="flat")(tf.math.abs(x))
 
     class Net(keras.Model):
         def __init__(self):
@@ -142,26 +145,28 @@ def test_tracing_in_tensorflow_touches_no_other_model_or_thread(keras):
             self.passing = keras.layers.Activation("linear", name="passing")
 
         def call(self, x):
-            # Only TensorFlow's tensors take this, so Keras 3 falls back to them too.
-            x = tf.math.l2_normalize(x)
-            if type(self.hidden) is not keras.layers.Dense:
+            x = tf.math.negative(x)
+            if keras.layers.Layer.__call__ is not keras_call:
                 with ThreadPoolExecutor(1) as pool:
                     seen.append(pool.submit(is_passed_on_untouched, self.passing).result())
-                seen.append(keras.layers.Layer.__call__ is keras_call)
-                seen.append(type(bystander) is keras.layers.Dense)
-            return self.passing(self.hidden(x))
+                    seen.append(pool.submit(listed, Inline()).result())
+            return keras.layers.Flatten(name="inline")(self.passing(self.hidden(x)))
 
     def is_passed_on_untouched(layer):
         """A recorded call would return a copy."""
         x = tf.constant(ones)
         return layer(x) is x
 
+    def listed(model):
+        return [(node.name, node.op) for node in load(model, inputs=ones).main.nodes]
+
     net = Net()
     net(ones)
-    model = load(net, inputs=ones)
-    assert seen == [True] * 3
-    assert [node.op for node in model.main.nodes if node.name in ("hidden", "passing")] == [
-        "Dense",
-        "Activation",
+    assert listed(net) == [
+        ("neg", "Neg"),
+        ("hidden", "Dense"),
+        ("passing", "Activation"),
+        ("inline", "Flatten"),
     ]
-    assert type(net.hidden) is keras.layers.Dense
+    assert seen == [True, [("abs", "Abs"), ("flat", "Flatten")]]
+    assert keras.layers.Layer.__call__ is keras_call

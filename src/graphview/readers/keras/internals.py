@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial, wraps
 from importlib import import_module
 from typing import Any
 
+Interceptor = Callable[[Any, Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
+"""Is given the layer, the function that makes its real call, and `args` and `kwargs`."""
+
 # The lists of a layer to which each call adds.
 _CALL_RECORDS = ("_inbound_nodes", "_outbound_nodes", "_losses")
+# The packages of Keras 3 whose classes and functions only compute. `Lambda` is the one exception.
+# `TFSMLayer`, `TorchModuleWrapper`, `JaxLayer` and `FlaxLayer` are defined in others.
+_COMPUTING = (
+    *("activations", "constraints", "dtype_policies", "initializers", "layers", "losses"),
+    *("metrics", "models", "ops", "optimizers", "quantizers", "regularizers"),
+)
+_PATCH_LOCK = threading.Lock()
+# By patched class, its own `__call__` and the interceptor of each thread that has one.
+_PATCHES: dict[type, tuple[Callable[..., Any], dict[int, list[Interceptor]]]] = {}
 
 
 def sublayers(layer: Any) -> list[Any]:
@@ -47,6 +62,69 @@ def safe_mode() -> AbstractContextManager[object]:
     serialization = import_module("keras.src.saving.serialization_lib")
     scope: AbstractContextManager[object] = serialization.SafeModeScope(True)
     return scope
+
+
+def is_computing_module(module: str) -> bool:
+    """Whether a module's name, public or private, lies in a package that only computes."""
+    root, _, inner = module.replace("keras.src.", "keras.", 1).partition(".")
+    return root == "keras" and inner.partition(".")[0] in _COMPUTING
+
+
+def computing_names(keras: Any) -> set[str]:
+    """The names of Keras 3's layers, operations and other objects that only compute."""
+    public = [getattr(keras, name) for name in _COMPUTING] + [keras.optimizers.schedules]
+    names = {
+        name
+        for package in public
+        for name, item in vars(package).items()
+        if callable(item) and is_computing_module(getattr(item, "__module__", ""))
+    }
+    # A config names the classes behind `keras.ops` and `Functional`, which are not exported.
+    for module in filter(is_computing_module, list(sys.modules)):
+        names.update(
+            name
+            for name, item in vars(sys.modules[module]).items()
+            if isinstance(item, type)
+            and issubclass(item, keras.Operation)
+            and item.__module__ == module
+        )
+    return names - {"Lambda", "clone_model", "deserialize", "get", "model_from_json"}
+
+
+@contextmanager
+def calls_intercepted(base: Any, interceptor: Interceptor) -> Iterator[None]:
+    """Sends this thread's calls of all layers through `interceptor`. `base` is the `Layer` class.
+
+    Keras has no hooks, and a `call` may make layers that nothing holds. So `Layer.__call__` is
+    replaced while any thread intercepts. The calls of other threads pass straight through.
+    """
+    thread = threading.get_ident()
+    with _PATCH_LOCK:
+        if base not in _PATCHES:
+            _PATCHES[base] = base.__call__, {}
+            base.__call__ = _dispatching(*_PATCHES[base])
+        original, by_thread = _PATCHES[base]
+        by_thread.setdefault(thread, []).append(interceptor)
+    try:
+        yield
+    finally:
+        with _PATCH_LOCK:
+            by_thread[thread].pop()
+            if not any(by_thread.values()):
+                base.__call__ = original
+                del _PATCHES[base]
+
+
+def _dispatching(
+    original: Callable[..., Any], by_thread: dict[int, list[Interceptor]]
+) -> Callable[..., Any]:
+    @wraps(original)  # AutoGraph goes by the module's name, and leaves Keras's code alone.
+    def call(layer: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if interceptors := by_thread.get(threading.get_ident()):
+            return interceptors[-1](layer, partial(original, layer), args, kwargs)
+        return original(layer, *args, **kwargs)
+
+    return call
 
 
 @contextmanager

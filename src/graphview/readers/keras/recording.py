@@ -8,10 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..tensorflow.internals import function_graph
-from .intercepting import calls_intercepted
-from .internals import sublayers
+from .internals import calls_intercepted
 from .network import Layer, LayerNetwork, automatic_name, leaves, mapped
-from .objects import Catalogue, call_directly
+from .objects import Catalogue, call_directly, package_of
 from .walking import LiveCall, walk
 
 StepMaker = Callable[[Any, Any, dict[str, Any], list[Any]], LiveCall]
@@ -30,8 +29,7 @@ def record(
 ) -> LayerNetwork:
     """Returns the sublayer calls and raw operators that lead to a layer's outputs.
 
-    `arguments` is `[args, kwargs]`, with a placeholder wherever `is_spec` holds. A layer that the
-    model does not hold, such as one that `call` makes and drops, shows as its operators.
+    `arguments` is `[args, kwargs]`, with a placeholder wherever `is_spec` holds.
     """
     tf = sys.modules["tensorflow"]
     calls: dict[int, tuple[Any, Any, dict[str, Any], list[Any]]] = {}
@@ -39,7 +37,7 @@ def record(
 
     def note_call(member: Any, call: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         nonlocal depth
-        if depth:
+        if depth or member is layer:
             return call(*args, **kwargs)
         given = mapped([args, kwargs], lambda item: item)  # The caller may change its lists.
         depth += 1
@@ -58,7 +56,7 @@ def record(
     def placeholder(item: Any) -> Any:
         return tf.compat.v1.placeholder(item.dtype, item.shape) if is_spec(item) else item
 
-    with graph.as_default(), calls_intercepted(sublayers(layer), note_call):
+    with graph.as_default(), calls_intercepted(package_of(layer).layers.Layer, note_call):
         args, kwargs = mapped(arguments, placeholder)
         inputs = [x for x in leaves([args, *kwargs.values()]) if tf.is_symbolic_tensor(x)]
         outputs = list(leaves(call_directly(layer, args, kwargs, tf.cast)))

@@ -80,6 +80,21 @@ class WeightFile:
                     if (group := self._child(groups, layer.name)) is not None:
                         self._attach_by_name(layer, self._listed(group), members)
 
+    def outside_reference(self) -> str | None:
+        """The name of an entry that is a link, or whose data is stored in another file."""
+        with self.open() as file:
+            groups, seen = [file], {file.id}
+            for group in groups:
+                for name in group:
+                    child = self._child(group, name)
+                    is_data = isinstance(child, self._h5py.Dataset)
+                    if child is None or (is_data and (child.external or child.is_virtual)):
+                        return f"{group.name}/{name}".lstrip("/")
+                    if isinstance(child, self._h5py.Group) and child.id not in seen:
+                        seen.add(child.id)
+                        groups.append(child)
+        return None
+
     def _child(self, group: Any, path: str) -> Any:
         """Follows no link, since one may lead out of the file."""
         for name in path.split("/"):

@@ -1,8 +1,7 @@
-"""Loads a file in Keras's safe mode, runs it, and reports on the nodes that were read from it."""
+"""Vets a file, loads and runs it, and reports on the nodes that were read from it."""
 
 from __future__ import annotations
 
-import re
 import shutil
 from collections import defaultdict
 from importlib import import_module
@@ -14,14 +13,13 @@ from numpy.typing import NDArray
 
 from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
-from ...readers.common.source import Source
+from ...readers.common.source import Source, StampedFile
 from ...readers.keras.internals import safe_mode
 from ...readers.keras.live import read_live
 from ..contract import Record, RunFailure
 from .replay import run_live
+from .vetting import SAFE_VERSIONS, hazard_in, is_safe_version
 
-# Earlier versions could be made to run a file's code despite safe mode.
-_SAFE_SINCE = (3, 12)
 _NEXT_STEP = "If you trust it, load it with keras.saving.load_model and pass the live model."
 
 
@@ -56,15 +54,19 @@ def _load(source: Source) -> Any:
             f"Running {source.label} needs Keras and a backend, which cannot be imported "
             f"({error}). Install them: `pip install keras tensorflow`."
         ) from error
-    if tuple(map(int, re.findall(r"\d+", keras.__version__)[:2])) < _SAFE_SINCE:
+    if not is_safe_version(keras.__version__):
         raise ModelError(
-            f"Keras {keras.__version__} cannot load {source.label} safely; 3.12 can. {_NEXT_STEP}"
+            f"Keras {keras.__version__} cannot load {source.label} safely. "
+            f"Install Keras {SAFE_VERSIONS}. {_NEXT_STEP}"
         )
+    is_archive = source.head.startswith(b"PK")
     with TemporaryDirectory() as folder:
-        # Keras goes by the suffix, which the source may lack.
-        copy = Path(folder, "model.keras" if source.head.startswith(b"PK") else "model.h5")
+        # Keras goes by the suffix, which the source may lack. The copy is also what is vetted.
+        copy = Path(folder, "model.keras" if is_archive else "model.h5")
         with source.content.open() as stream, copy.open("wb") as target:
             shutil.copyfileobj(stream, target)
+        if hazard := hazard_in(StampedFile.of(copy), keras, is_archive=is_archive):
+            raise ModelError(f"{source.label} is not loaded, as it holds {hazard}. {_NEXT_STEP}")
         try:
             with safe_mode():
                 return keras.saving.load_model(copy, compile=False, safe_mode=True)
