@@ -104,3 +104,26 @@ def test_formulas_agree_with_python():
     assert unbound((None, "a*b", None), {"a": 1}) == ["batch", "b", "?"]
     assert bind(("a/2",), {"a": 3}) is bind(("a//0",), {"a": 3}) is None
     assert byte_size("int4", (3,), None) == 2
+
+
+@pytest.mark.parametrize("port", ["rhs", "weights", "kernel"])
+def test_a_builders_port_names_change_no_count(port):
+    net = graphview.Builder("net")
+    x, w = net.input("x", "float32[2, 4]"), net.weight("w", ones(4, 5))
+    net.output(net.node("MatMul", {"x": x, port: w}, "float32[2, 5]"))
+    assert graphview.cost(net).flops == 2 * 2 * 4 * 5
+
+
+def test_a_keras_file_counts_like_the_live_model(tmp_path):
+    keras = pytest.importorskip("keras")
+    layers, x = keras.layers, keras.Input(batch_shape=(2, 6, 8))
+    y = layers.GroupQueryAttention(3, 4, 2)(x, x)
+    y = layers.EinsumDense("...b,bc->...c", 5, bias_axes="c")(y)
+    y = layers.TimeDistributed(layers.Dense(4))(y)
+    model = keras.Model(x, layers.RNN([layers.GRUCell(3), layers.GRUCell(2)])(y))
+    model.save(tmp_path / "model.keras")
+    attention = 8 * 3 * (4 + 2 + 2 + 4) + 2 * 6 * 4 * 3
+    per_step = attention + 8 * 5 + 5 * 4 + 9 * (4 + 3) + 6 * (3 + 2)
+    for source in (model, tmp_path / "model.keras"):
+        counted = graphview.cost(source)
+        assert (counted.flops, counted.parameters) == (2 * 12 * per_step, model.count_params())

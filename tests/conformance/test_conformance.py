@@ -174,7 +174,7 @@ SMALL_OPERATORS = {
     "relu6": {},
     "sin": {},
 }
-SPELLED_OUT = {"XLA": {"split", "tile", "softmax"}}
+SPELLED_OUT = {"XLA": {"split", "tile", "top_k", "softmax"}}
 
 
 @formats("Core ML network", "Builder", "nncase", "WebDNN")

@@ -22,7 +22,7 @@ def settings_of(node: Node, types: CallTypes = DECLARED) -> Settings | None:
         return None
     try:
         return node.spec.describe(node, types)
-    except (LookupError, TypeError, ValueError, ArithmeticError):
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError):
         return None  # A damaged model may hold any ports, ranks and attributes.
 
 

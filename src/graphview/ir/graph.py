@@ -108,6 +108,10 @@ class Node:
     omitted_outputs: tuple[int, ...]
     """The positions of optional outputs that are absent, which `outputs` leaves out."""
 
+    def input_at(self, index: int | None) -> Value | None:
+        """The input that settings refer to. None if the node has none there."""
+        return self.inputs[index] if index is not None and index < len(self.inputs) else None
+
     def __repr__(self) -> str:
         return f"Node({self.op} {self.name or self.id!r})"
 

@@ -78,7 +78,7 @@ def _is_preparation(node: Node) -> bool:
 def is_lookup(node: Node) -> bool:
     """Whether it gathers rows from a table of weights."""
     found = settings_of(node) if node.spec.meaning == "gather" else None
-    table = node.inputs[found.table] if isinstance(found, Lookup) and node.inputs else None
+    table = node.input_at(found.table) if isinstance(found, Lookup) else None
     maker = table.producer if table else None
     if maker and maker.inputs and maker.spec.meaning in (*COPIES, "cast", "dequantize"):
         table = maker.inputs[0]

@@ -245,5 +245,5 @@ def _projection(leaves: Iterable[Leaf], types: CallTypes) -> str:
     if not (node and isinstance(found, Contraction) and found.in_features and found.out_features):
         return ""
     linked = [wire.value for wire in products[0].reads if wire.value]
-    is_applied_to_data = linked == [node.inputs[found.left.input]]
+    is_applied_to_data = linked == [node.input_at(found.left.input)]
     return f"{found.in_features} → {found.out_features}" if is_applied_to_data else ""

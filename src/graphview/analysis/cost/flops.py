@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from math import prod
+from typing import get_args
 
 from ...ir import COPIES, Category, Meaning
 from ...ir import settings as s
+from ...ir.meanings import ActivationMeaning, BinaryMeaning, LayoutMeaning, UnaryMeaning
 from . import products
 from .operands import NO_RULE, Operands, Uncounted
 
@@ -23,6 +25,12 @@ _CATEGORY_STEPS: dict[Category, int] = {
     "norm": _NORM,
     "quantize": _SCALE_AND_SHIFT,
     "embedding": 0,
+}
+# For operators that a reader gives a meaning and no category.
+_IMPLIED_CATEGORIES: dict[Meaning | None, Category] = {
+    **dict.fromkeys((*get_args(BinaryMeaning), *get_args(UnaryMeaning), "select"), "math"),
+    **dict.fromkeys(get_args(ActivationMeaning), "activation"),
+    **dict.fromkeys((*get_args(LayoutMeaning), "cast"), "layout"),
 }
 _FREE_CATEGORIES = ("layout", "constant", "control")
 _FREE = (*COPIES, "gather", "shape", "input", "dropout")
@@ -66,13 +74,16 @@ def _count(op: Operands, settings: s.Settings | None) -> int:
 
 def _by_category(op: Operands) -> int:
     spec = op.node.spec
-    if spec.category in _FREE_CATEGORIES or spec.meaning in _FREE:
+    category = spec.category
+    if category == "other":
+        category = _IMPLIED_CATEGORIES.get(spec.meaning, category)
+    if category in _FREE_CATEGORIES or spec.meaning in _FREE:
         return 0
     if spec.meaning in _NOT_BY_ELEMENT:
         raise Uncounted(NO_RULE)
-    if spec.category == "reduce":
+    if category == "reduce":
         return prod(op.at(0))
-    steps = _STEPS.get(spec.meaning, _CATEGORY_STEPS.get(spec.category))
+    steps = _STEPS.get(spec.meaning, _CATEGORY_STEPS.get(category))
     if steps is None:
         raise Uncounted(NO_RULE)
     if spec.commutative:  # A sum of three tensors takes two additions.

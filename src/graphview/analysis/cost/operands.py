@@ -31,7 +31,6 @@ class Operands:
         return self.sizes(self.node.outputs[0])
 
     def at(self, index: int | None) -> Sizes:
-        inputs = self.node.inputs
-        if index is None or index >= len(inputs) or (value := inputs[index]) is None:
+        if (value := self.node.input_at(index)) is None:
             raise Uncounted(NO_RULE)
         return self.sizes(value)

@@ -64,7 +64,7 @@ def _images(step: ScheduleStep) -> list[tuple[Activation | None, ImageAxes | Non
     """A convolution's input and result, each with its axes if the reader knows them."""
     result = step.outputs[0] if step.outputs else None
     found = settings_of(step.node, step.types)
-    if isinstance(found, Convolution):
+    if isinstance(found, Convolution) and step.node.input_at(found.input):
         return [(step.inputs[found.input], found.input_axes), (result, found.output_axes)]
     image = next((each for each in step.inputs if each and len(each.shape or ()) > 2), None)
     return [(image, None), (result, None)]
@@ -72,9 +72,11 @@ def _images(step: ScheduleStep) -> list[tuple[Activation | None, ImageAxes | Non
 
 def _in_kpu(shape: tuple[int, ...], axes: ImageAxes | None) -> Footprint:
     """Where the axes are not known they are taken to be the KPU's own, with channels first."""
-    channels, spatial = axes if axes and axes.spatial else (1, None)
-    *rows, width = (shape[axis] for axis in spatial or range(2, len(shape)))
-    lines = kpu_lines(shape[channels], math.prod(rows), width)
+    order = (axes.channels, *axes.spatial) if axes and axes.spatial else ()
+    if not order or not all(-len(shape) <= axis < len(shape) for axis in order):
+        order = tuple(range(1, len(shape)))
+    channels, *rows, width = (shape[axis] for axis in order)
+    lines = kpu_lines(channels, math.prod(rows), width)
     return Footprint("kpu", lines * LINE_BYTES, is_dense=False)
 
 

@@ -41,8 +41,7 @@ class Arguments:
         return {**self.node.spec.defaults, **self.types.attrs(self.node)}
 
     def value(self, index: int | None) -> Value | None:
-        inputs = self.node.inputs
-        return inputs[index] if index is not None and index < len(inputs) else None
+        return self.node.input_at(index)
 
     def given(self, index: int) -> int | None:
         """The index, if the node has an input there."""

@@ -132,10 +132,10 @@ def image_axes(rank: int | None, spatial: int | None, *, is_last: bool) -> Image
 
 
 def for_each_axis(sizes: Integers | None, count: int | None) -> Integers | None:
-    """Spells out a single size that stands for all spatial axes."""
+    """Spells out a single size that stands for all spatial axes. None if they do not fit."""
     if sizes is not None and len(sizes) == 1:
         return None if count is None else sizes * count
-    return sizes
+    return sizes if sizes is None or count in (None, len(sizes)) else None
 
 
 def convolution(

@@ -45,7 +45,7 @@ def rule_of(name: str, meaning: Meaning | None) -> Rule | None:
     return _BY_NAME.get(name) or _BY_MEANING.get(meaning)
 
 
-def _listed(a: Arguments) -> LayerArguments:
+def _of_layer(a: Arguments) -> LayerArguments:
     assert isinstance(a, LayerArguments)
     return a
 
@@ -56,7 +56,7 @@ def _weight(a: Arguments, pattern: str) -> int | None:
 
 
 def _is_last(a: Arguments) -> bool:
-    return a.attrs.get("data_format") != "channels_first"
+    return not re.match("NC|channels_first", str(a.attrs.get("data_format")))
 
 
 def _spatial_rank(a: Arguments) -> int | None:
@@ -71,6 +71,9 @@ def _activation(a: Arguments) -> Meaning | None:
 
 def _dense(a: Arguments) -> s.Settings | None:
     bias, kernel = _weight(a, "bias"), _weight(a, "kernel")
+    if kernel is None and a.op == "dense":  # Its weights are packed, or only Keras can list them.
+        found = layers.contraction(a, s.Factor(0, (-1,)), s.Factor(1, None), None, _activation(a))
+        return replace(found, out_features=a.integer("units"))
     if kernel is None:
         return None
     if a.op == "einsumdense":
@@ -84,7 +87,7 @@ def _product(a: Arguments) -> s.Contraction:
 
 
 def _einsum(a: Arguments) -> s.Settings | None:
-    equation = a.attrs.get("subscripts") or a.attrs.get("equation") or _listed(a).constants[0]
+    equation = a.attrs.get("subscripts") or a.attrs.get("equation") or _of_layer(a).constants[0]
     return layers.einsum(a, equation)
 
 
@@ -154,13 +157,13 @@ def _attention(a: Arguments) -> s.Attention | None:
     count = a.integer("num_heads") or a.integer("num_query_heads")
     size = a.integer("key_dim") or a.integer("head_dim")
     projections: tuple[s.Projection, ...] = (
-        s.Projection(_weight(a, "query(_dense)?/kernel"), ("query",)),
-        s.Projection(_weight(a, "key(_dense)?/kernel"), ("key",)),
-        s.Projection(_weight(a, "value(_dense)?/kernel"), ("value",)),
-        s.Projection(_weight(a, ".*output(_dense)?/kernel"), ("output",)),
+        s.Projection(_weight(a, "query(_dense)?/(kernel|0)"), ("query",)),
+        s.Projection(_weight(a, "key(_dense)?/(kernel|0)"), ("key",)),
+        s.Projection(_weight(a, "value(_dense)?/(kernel|0)"), ("value",)),
+        s.Projection(_weight(a, ".*output(_dense)?/(kernel|0)"), ("output",)),
     )
     if a.flag("use_gate"):
-        projections += (s.Projection(_weight(a, "gate(_dense)?/kernel"), ("query",)),)
+        projections += (s.Projection(_weight(a, "gate(_dense)?/(kernel|0)"), ("query",)),)
     return s.Attention(
         *(query, key, value, 1 if a.rank(key) == 3 else None),
         *(count, a.integer("num_key_value_heads") or count, size, a.integer("value_dim") or size),
@@ -173,10 +176,12 @@ def _attention(a: Arguments) -> s.Attention | None:
 def _recurrence(a: Arguments) -> s.Recurrence:
     cells: list[tuple[str, Mapping[str, Any]]] = cells_of(a.op, a.attrs)
     sizes = {config.get("units") for _, config in cells}
+    # A file numbers the weights of a cell: its kernel, its recurrent kernel, and its bias.
+    matrices = a.matching(re.compile(r".*kernel|.+/[01]").fullmatch)
     return s.Recurrence(
         0,
         sizes.pop() if len(sizes) == 1 else None,
-        a.matching(lambda port: port.endswith("kernel")) or None,
+        matrices or None,
         layers=len(cells),
         directions=2 if a.op == "bidirectional" else 1,
         is_cell=a.op.endswith("cell"),
@@ -184,12 +189,12 @@ def _recurrence(a: Arguments) -> s.Recurrence:
 
 
 def _binary(a: Arguments) -> s.Binary | None:
-    operands = _listed(a).operands
-    return s.Binary(*operands[:2]) if len(operands) == 2 else rules.binary(a)  # type: ignore[arg-type]
+    operands = _of_layer(a).operands
+    return s.Binary(operands[0], operands[1]) if len(operands) == 2 else rules.binary(a)
 
 
 def _select(a: Arguments) -> s.Select | None:
-    condition, if_true, if_false = _listed(a).operands
+    condition, if_true, if_false = _of_layer(a).operands
     return None if condition.input is None else s.Select(condition.input, if_true, if_false)
 
 
@@ -215,13 +220,13 @@ def _padding(a: Arguments) -> s.Pad:
 def _subscript(a: Arguments) -> s.Slice | None:
     if len(a.node.inputs) > 1:
         return None
-    key = a.attrs["key"] if "key" in a.attrs else _listed(a).constants[0]
+    key = a.attrs["key"] if "key" in a.attrs else _of_layer(a).constants[0]
     return rules.indexing(a, key if isinstance(key, list | tuple) else [key])
 
 
 def _stated_axis(a: Arguments) -> bool:
     """Keras 2 passes a TensorFlow function's axis by keyword or by position."""
-    return a.has("axis") or not (_listed(a).constants or len(a.node.inputs) > 1)
+    return a.has("axis") or not (_of_layer(a).constants or len(a.node.inputs) > 1)
 
 
 def _reduction(a: Arguments) -> s.Reduction:
@@ -229,7 +234,7 @@ def _reduction(a: Arguments) -> s.Reduction:
 
 
 def _softmax(a: Arguments) -> s.Softmax:
-    return s.Softmax(None if _listed(a).constants else a.axes("axis", [-1]))
+    return s.Softmax(None if _of_layer(a).constants else a.axes("axis", [-1]))
 
 
 def _concatenation(a: Arguments) -> s.Concatenation:

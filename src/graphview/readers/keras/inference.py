@@ -78,7 +78,7 @@ def _results(call: LayerCall, types: Types) -> list[Type]:
     if layer.is_custom:
         return []
     operands = [x for _, x in call.operands()]
-    if layer.op == "MultiHeadAttention":
+    if layer.op.endswith(("HeadAttention", "QueryAttention")):
         named = (call.kwargs.get(name) for name in ("query", "value", "key"))
         operands = [x for x in (*leaves(call.args), *named) if isinstance(x, LayerTensor)]
     inputs = [types[x] if isinstance(x, LayerTensor) else x.type for x in operands]

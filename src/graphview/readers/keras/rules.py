@@ -115,6 +115,24 @@ def _dense(op: str, c: Config, xs: list[Dims]) -> Derived:
     return [(*xs[0][:-1], units)], {"kernel": (xs[0][-1], units), **_bias(c, units)}
 
 
+@_rule("EinsumDense")
+def _einsum_dense(op: str, c: Config, xs: list[Dims]) -> Derived:
+    given, kernel, result = re.split(",|->", c["equation"].replace(" ", "").replace("...", "."))
+    stated = _each(c["output_shape"], 1)
+    sizes = dict(zip(result.replace(".", "")[::-1], stated[::-1], strict=False))
+    elided = "." * (len(xs[0]) - len(given) + 1)
+    axes = list(zip(given.replace(".", elided), xs[0], strict=True))
+    sizes |= dict(axes)
+    rest = [size for letter, size in axes if letter == "."]
+    letters = result.replace(".", elided)
+    dims = tuple(rest.pop(0) if letter == "." else sizes[letter] for letter in letters)
+    weights = {"kernel": tuple(sizes[letter] for letter in kernel)}
+    if biased := c["bias_axes"]:
+        tail = letters[min(map(letters.index, biased)) :]
+        weights["bias"] = tuple(sizes[letter] if letter in biased else 1 for letter in tail)
+    return [dims], weights
+
+
 @_rule("Embedding")
 def _embedding(op: str, c: Config, xs: list[Dims]) -> Derived:
     return [(*xs[0], c["output_dim"])], {"embeddings": (c["input_dim"], c["output_dim"])}
@@ -257,19 +275,20 @@ def _time_distributed(op: str, c: Config, xs: list[Dims]) -> Derived:
     return [(*xs[0][:2], *y[1:]) for y in outputs], _within("layer", weights)
 
 
-@_rule("MultiHeadAttention")
+@_rule("(MultiHead|Group(ed)?Query)Attention")
 def _multi_head_attention(op: str, c: Config, xs: list[Dims]) -> Derived:
     query, value, key = xs[0], xs[1], xs[2 if len(xs) > 2 else 1]
-    heads, key_dim, value_dim = c["num_heads"], c["key_dim"], c["value_dim"] or c["key_dim"]
-    width = _each(c["output_shape"] or query[-1], 1)
+    heads, key_dim = c.get("num_heads") or c["num_query_heads"], c.get("key_dim") or c["head_dim"]
+    shared, value_dim = c.get("num_key_value_heads", heads), c.get("value_dim") or key_dim
+    width = _each(c.get("output_shape") or query[-1], 1)
     weights: dict[str, Dims] = {}
-    for name, x, size in (
-        ("query", query, key_dim),
-        ("key", key, key_dim),
-        ("value", value, value_dim),
+    for name, x, count, size in (
+        ("query", query, heads, key_dim),
+        ("key", key, shared, key_dim),
+        ("value", value, shared, value_dim),
     ):
         weights |= _within(
-            f"{name}_dense", {"kernel": (x[-1], heads, size), **_bias(c, heads, size)}
+            f"{name}_dense", {"kernel": (x[-1], count, size), **_bias(c, count, size)}
         )
     weights |= _within("output_dense", {"kernel": (heads, value_dim, *width), **_bias(c, *width)})
     outputs: list[Dims] = [(*query[:-1], *width)]

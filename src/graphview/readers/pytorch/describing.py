@@ -143,12 +143,22 @@ def _binary(a: Arguments) -> s.Binary | None:
     return s.Binary(right, left) if a.op == "rsub" else s.Binary(left, right)
 
 
+def _where(a: Arguments) -> s.Select | None:
+    if not a.has("other"):  # With a condition alone, it lists where that holds.
+        return None
+    return s.Select(a.index("condition"), a.operand("input"), a.operand("other"))
+
+
 def _clip(a: Arguments) -> s.Clip:
     bound = 1 if a.op == "hardtanh" else math.inf
     return s.Clip(0, a.operand("min", -bound), a.operand("max", bound))
 
 
 def _range(a: Arguments) -> s.Range | None:
+    if not a.has(
+        "end"
+    ):  # Python's `arange` has three signatures, which positions do not tell apart.
+        return None
     return s.Range(a.operand("start", 0), a.operand("end"), a.operand("step", 1))
 
 
@@ -240,6 +250,6 @@ _BY_OP: dict[str, Rule] = {
     "index": _index,
     "index_select": lambda a: s.Lookup(0, a.index("index"), a.axis("dim")),
     "square": rules.square,
-    "where": lambda a: s.Select(a.index("condition"), a.operand("input"), a.operand("other")),
+    "where": _where,
     "masked_fill": lambda a: s.Select(a.index("mask"), a.operand("value"), a.operand("input")),
 }
