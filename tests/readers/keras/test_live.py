@@ -49,7 +49,7 @@ def test_subclassed_model(keras, raw):
     }
     assert model.main.outputs[0].shape == tuple(live(example).shape)
     body = model.find(name="block")[0].bodies["body"]
-    assert [node.spec.meaning for node in body.nodes] == ["matmul", "relu", None, "mul", "add"]
+    assert [node.spec.meaning for node in body.nodes] == ["matmul", "relu", "dropout", "mul", "add"]
     assert body.nodes[-1].inputs == (body.inputs[0], body.nodes[-2].outputs[0])
     GraphView(model).expand_all()
 
