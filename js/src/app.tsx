@@ -1,6 +1,7 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
 import { canvasCss } from "./canvas/styles";
+import { shareKeysWithNotebook } from "./notebook-keys";
 import changesCss from "./panels/changes.css";
 import editingCss from "./panels/editing.css";
 import { Boundary } from "./panels/failure";
@@ -34,14 +35,9 @@ const CSS = [
 export function mount(el: HTMLElement, session: Session): () => void {
   const root = document.createElement("div");
   root.className = "graphview";
-  // JupyterLab would otherwise take keys such as D, D for its own commands.
-  root.dataset.lmSuppressShortcuts = "true";
-  // Its `:focus` selectors match the focused element before its search gets to the root.
-  root.addEventListener("focusin", ({ target }) =>
-    (target as Element).setAttribute("data-lm-suppress-shortcuts", "true"),
-  );
   const state = createShellState();
   const stops = [
+    shareKeysWithNotebook(root),
     watchTheme(document, (theme) => root.setAttribute("data-theme", theme)),
     effect(() => root.setAttribute("data-state", overallState(session, state))),
     effect(() => {

@@ -257,6 +257,31 @@ export interface Focus {
   boxes: Array<string>;
 }
 
+/** Where a camera is, told by a box, so that it holds in a layout that is made afresh. */
+export interface CameraPlace {
+  box: string;
+  /** Where the box's upper left corner is in the picture's part of the screen, in pixels. */
+  x: number;
+  y: number;
+  scale: number;
+  /** The size of the whole view at the time, with its panels. */
+  width: number;
+  height: number;
+  direction: Direction;
+}
+
+/** Where the camera last came to rest, and what it had been asked to show by then. */
+export interface Bookmark {
+  /** Absent if the camera would choose its place again by itself. */
+  place?: CameraPlace;
+  /** The serial of `_focus`, or 0. */
+  focus: number;
+  /** The tour's serial and step, or the empty string. */
+  step: string;
+  /** The box selected last, or the empty string. */
+  selected: string;
+}
+
 export interface VersionList {
   labels: Array<string>;
   /** The one that the levels show. `version` is ahead of it until the kernel has answered. */
@@ -332,6 +357,7 @@ export interface Traits {
   _color: string;
   _trace: Trace | null;
   _editing: boolean;
+  _bookmark: Bookmark | null;
   selection: Array<string>;
   expanded: Array<string>;
   height: number;

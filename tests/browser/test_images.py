@@ -50,7 +50,7 @@ VIEWS = {
 v = graphview.GraphView(transformer(2), depth=1, height=1600)
 v.color_by("flops")
 box = [box for box in v.boxes() if box.nodes][-1]
-v.note(box, "A note")
+v.note(box, "A note\\n- with a [link](https://example.org)\\n- and a list")
 v.tour([graphview.Step(None, "Look.", {"tomato": v.model.find(op="Softmax"), "#08f": box})])
 """,
     "traced through a loop": """

@@ -73,6 +73,24 @@ def test_an_exported_page_works_offline(offline, tmp_path):
     assert all(url.startswith(("file:", "blob:", "data:")) for url in requests)
 
 
+@pytest.mark.parametrize("selected", [[], "embed"])
+def test_a_saved_tour_opens_at_its_step_with_live_keys(offline, tmp_path, selected):
+    source = GraphView(transformer(2))
+    source.tour([(None, "First"), ("embed", "Second"), ("layer.1.attention", "Third")])
+    source.step = 2
+    source.select(selected)
+    source.save(tmp_path / "tour.html")
+    offline.goto((tmp_path / "tour.html").as_uri())
+    bar = drawn(offline).get_by_role("region", name="Tour")
+    expect(bar).to_contain_text("3 / 3")
+    offline.keyboard.press("ArrowLeft")
+    expect(bar).to_contain_text("2 / 3")
+    bar.get_by_role("button", name="Start again").click()
+    expect(bar).to_contain_text("1 / 3")
+    expect(bar.get_by_label("Next step")).to_be_focused()
+    assert offline.errors == []
+
+
 def test_embedded_outputs_survive_nbconvert_with_any_name(offline, tmp_path):
     name = '</script></title></iframe><!--"\\&amp;<b>模型'
     net = Network()

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from browser.test_widget import box
+from browser.test_widget import OPEN, box
 
 SETUP = """
 from browser.models import stacked_layers
@@ -44,7 +44,7 @@ def test_a_tour_runs_while_the_kernel_is_busy(notebook, tmp_path):
     finally:
         done.touch()
     notebook.wait_for("v.step", 2)
-    assert notebook.value("[b.label for b in v.boxes() if b.is_open]") == ["layer ×4", "layer.3"]
+    assert notebook.value(OPEN) == ["layer ×4", "layer.3"]
 
     bar.get_by_label("Close the tour").click()
     expect(view.locator(".gv-highlighted")).to_have_count(0)
@@ -58,3 +58,28 @@ def test_a_tour_runs_while_the_kernel_is_busy(notebook, tmp_path):
     expect(view.locator("aside")).to_contain_text("Squashes")
     notebook.ready(view)
     assert_inside(view.locator(".gv-highlighted"), picture)
+
+
+def test_a_linked_slider_does_the_whole_step_and_a_note_keeps_its_list_and_link(notebook):
+    note = "It does:\n- one\n- [two](https://example.org/a_(b))\n\n[three](javascript:alert(1))"
+    view = notebook.show(f"{SETUP}v.note(last, {note!r})\nv")
+    slider = notebook.cell(
+        "import ipywidgets\nslider = ipywidgets.IntSlider(max=2)\n"
+        "ipywidgets.jslink((slider, 'value'), (v, 'step'))\nslider"
+    ).get_by_role("slider")
+    slider.press("ArrowRight")
+    notebook.wait_for(OPEN, ["layer ×4", "layer.0"])
+    slider.press("ArrowRight")
+    notebook.wait_for(OPEN, ["layer ×4", "layer.3"])
+    notebook.ready(view)
+    assert_inside(view.locator(".gv-highlighted"), view.locator(".gv-surface"))
+
+    card = view.locator(".gv-note")
+    expect(card.locator("text")).to_have_text(["It does:", "• one", "• two", "three"])
+    expect(card.locator("a")).to_have_attribute("href", "https://example.org/a_(b)")
+
+    # The browser must not open the step again over what Python did next.
+    notebook.run("v.step = 1; v.collapse_all()")
+    expect(view.get_by_role("region", name="Tour")).to_contain_text("2 / 3")
+    notebook.ready(view)
+    assert notebook.value(OPEN) == []

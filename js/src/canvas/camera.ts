@@ -16,8 +16,10 @@ export class Camera {
   /** A guess, until the element has a size. */
   readonly size = signal<Size>({ width: 800, height: 500 });
   readonly gliding = signal(false);
-  /** The user has put it where it is. */
+  /** It has left the first view, by a gesture or to show something. */
   moved = false;
+  /** Counts the user's own pans and zooms. */
+  gestures = 0;
 
   private readonly behavior = zoom<HTMLElement, unknown>();
   private destination: View | undefined;
@@ -56,6 +58,12 @@ export class Camera {
     return areaOf(this.view.peek(), this.size.peek());
   }
 
+  /** The size of the whole view, with its panels. It is zero while the view is not in the page. */
+  get outerSize(): Size {
+    const view = this.surface.closest(".graphview") ?? this.surface;
+    return { width: view.clientWidth, height: view.clientHeight };
+  }
+
   /** Lets the user zoom out a little beyond all of the content. */
   limitTo(content: Size): void {
     const smallest = Math.min(0.25, fitScale(content, this.size.peek()) / 2);
@@ -91,8 +99,15 @@ export class Camera {
 
   panBy(x: number, y: number): void {
     const view = this.view.peek();
-    this.moved = true;
+    this.noteGesture();
     this.jump({ x: view.x + x, y: view.y + y, k: view.k });
+  }
+
+  /** Keeps the middle of the view where it was before the view changed its size. */
+  keepCentre(old: Size, size: Size): void {
+    const [dx, dy] = [(size.width - old.width) / 2, (size.height - old.height) / 2];
+    const { x, y, k } = this.target;
+    this.jump({ x: x + dx, y: y + dy, k });
   }
 
   centreOn(point: Point): void {
@@ -102,7 +117,7 @@ export class Camera {
   }
 
   zoomBy(factor: number): void {
-    this.moved = true;
+    this.noteGesture();
     this.glide(this.zoomed(this.target, factor, centre(boundsOf(this.size.peek()))));
   }
 
@@ -123,8 +138,13 @@ export class Camera {
     this.gliding.value = false;
   }
 
-  private takeOver(): void {
+  private noteGesture(): void {
     this.moved = true;
+    this.gestures++;
+  }
+
+  private takeOver(): void {
+    this.noteGesture();
     this.stop();
   }
 
@@ -150,7 +170,7 @@ export class Camera {
     else if (pinch || notched) {
       const [x, y] = pointer(event, this.surface);
       const factor = 2 ** clamp(-dy * (notched ? 0.0025 : 0.015), -1, 1);
-      this.moved = true;
+      this.noteGesture();
       this.jump(this.zoomed(this.view.peek(), factor, { x, y }));
     } else this.panBy(-dx, -dy);
   }

@@ -1,8 +1,8 @@
 // Finds room on the picture for the text of notes.
-import { printable } from "../format";
-import { fitText, measure } from "../layout/text";
+import { measure } from "../layout/text";
 import type { Point, Rect } from "../layout/types";
 import { centre, contains, grow, ORIGIN, overlaps, type Spot, union } from "./geometry";
+import { type Line, type Paragraph, widthOf, wrap } from "./prose";
 import type { Visible } from "./visible";
 
 export const CARD_PADDING = 7;
@@ -17,7 +17,9 @@ const TITLE_HEIGHT = 30;
 const CROSSING = 100;
 
 export interface Card extends Rect {
-  readonly lines: readonly string[];
+  readonly lines: readonly Line[];
+  /** False if the note goes on past the last line. */
+  readonly isWhole: boolean;
   /** From the box to the card. */
   readonly leader: readonly [Point, Point];
 }
@@ -27,31 +29,6 @@ export interface Obstacles {
   readonly solid: Rect[];
   /** Covered only for want of a better place. */
   readonly lines: Rect[];
-}
-
-/** Markdown as it reads, on one line. */
-export function plainText(markdown: string): string {
-  const words = markdown
-    .replace(
-      /`+([^`]+)`+|(?<![\w)])\*\*(?=\S)([^*]+)\*\*|\[([^[\]]+)\]\(https?:[^()\s]*\)|^#+ /gm,
-      "$1$2$3",
-    )
-    .replace(/\s+/g, " ")
-    .trim();
-  return printable(words);
-}
-
-/** Breaks text into lines no wider than `width`. The last ends in an ellipsis if some is left out. */
-export function wrap(text: string, width: number, mostLines = MOST_LINES): string[] {
-  const lines: string[] = [];
-  // Chinese and Japanese break between any two characters.
-  for (const [word] of text.matchAll(/ ?(?:[\u3000-\u9fff]|[^ \u3000-\u9fff]+)/g)) {
-    const longer = lines.length ? `${lines.at(-1)}${word}` : "";
-    if (longer && measure(longer, "detail") <= width - 10) lines[lines.length - 1] = longer;
-    else if (lines.length < mostLines) lines.push(fitText(word.trim(), "detail", width).text);
-    else return [...lines.slice(0, -1), `${lines.at(-1)}…`];
-  }
-  return lines;
 }
 
 /** A rectangle around each straight run and each bend of a link. */
@@ -90,9 +67,9 @@ export function obstaclesOf({ boxes, levels }: Visible): Obstacles {
   return { solid, lines };
 }
 
-function* candidates(box: Rect, lines: readonly string[]): Generator<[Card, number]> {
-  const width = Math.max(...lines.map((line) => measure(line, "detail"))) + 2 * CARD_PADDING;
-  const height = lines.length * CARD_LINE + 2 * CARD_PADDING;
+function* candidates(box: Rect, text: Pick<Card, "lines" | "isWhole">): Generator<[Card, number]> {
+  const width = Math.max(0, ...text.lines.map(widthOf)) + 2 * CARD_PADDING;
+  const height = text.lines.length * CARD_LINE + 2 * CARD_PADDING;
   const middle = centre(box);
   for (const gap of GAPS) {
     for (const side of [1, -1]) {
@@ -103,12 +80,12 @@ function* candidates(box: Rect, lines: readonly string[]): Generator<[Card, numb
         const beside = { x: side > 0 ? x : x - width, y: middle.y - height * share };
         const across = { x, y: middle.y };
         const start = { ...across, x: x - side * gap };
-        yield [{ ...beside, width, height, lines, leader: [start, across] }, cost];
+        yield [{ ...beside, width, height, ...text, leader: [start, across] }, cost];
         // Off the middle too, where the box's own links leave.
         const along = { x: box.x + box.width * share, y };
         const beyond = { x: along.x - width * share, y: side > 0 ? y : y - height };
         const from = { ...along, y: y - side * gap };
-        yield [{ ...beyond, width, height, lines, leader: [from, along] }, cost + 30];
+        yield [{ ...beyond, width, height, ...text, leader: [from, along] }, cost + 30];
       }
     }
   }
@@ -117,7 +94,7 @@ function* candidates(box: Rect, lines: readonly string[]): Generator<[Card, numb
 /** The best place for a card within the area, if there is one that hides no box and no text. */
 export function placeCard(
   spot: Spot,
-  text: string,
+  note: readonly Paragraph[],
   area: Rect,
   obstacles: Obstacles,
 ): Card | undefined {
@@ -127,7 +104,7 @@ export function placeCard(
   let best: Card | undefined;
   let least = Number.POSITIVE_INFINITY;
   for (const [index, room] of WIDTHS.entries()) {
-    for (const [card, distance] of candidates(box, wrap(text, room))) {
+    for (const [card, distance] of candidates(box, wrap(note, room, MOST_LINES))) {
       const base = distance + index * 120;
       if (base >= least || !contains(area, card)) continue;
       const [from, to] = card.leader;

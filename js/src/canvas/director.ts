@@ -1,6 +1,8 @@
 import { signal } from "@preact/signals";
 import type { Point, Rect } from "../layout/types";
 import type { Session } from "../store/types";
+import type { CameraPlace } from "../wire";
+import { viewAt } from "./bookmark";
 import type { Camera } from "./camera";
 import {
   areaOf,
@@ -10,8 +12,10 @@ import {
   fitted,
   home,
   minimapSize,
+  pannedTo,
   pinned,
   READABLE,
+  type Size,
   showing,
   snug,
   toScreen,
@@ -29,13 +33,23 @@ import {
   overlaps,
   type Picture,
   type Spot,
+  spotsOf,
   union,
 } from "./geometry";
+import { nearest } from "./navigation";
 import { findVisible } from "./visible";
 
 /** Where the user took hold of a group to open or close it. */
 export type Grip = "toggle" | Point | undefined;
 
+/**
+ * How the camera goes to boxes. `readable` moves unless they all show and can be read, `centred`
+ * always moves, and `panned` keeps the scale and moves only if none of them shows.
+ */
+export type Framing = "readable" | "centred" | "panned";
+
+/** A box of which fewer pixels than this show counts as off screen. */
+const SLIVER = 6;
 /** Room for the ring and the links around a box that the camera goes to. */
 const SURROUNDINGS = 20;
 /** The minimap's padding and its distance from the edges, for each of its sides. */
@@ -45,18 +59,25 @@ const MINIMAP_INSET = 14;
 export class Director {
   readonly picture = signal<Picture | null>(null);
   private toggled: { id: string; opens: boolean; grip: Grip } | undefined;
-  private wanted: readonly string[] | undefined;
-  private centred = false;
+  private wanted: { ids: readonly string[]; framing: Framing } | undefined;
+  /** The boxes that were last centred, and the user's count of gestures at that time. */
+  private centred: { ids: readonly string[]; gestures: number } | undefined;
+  private bookmarked: CameraPlace | undefined;
 
   constructor(
     private readonly session: Session,
     private readonly camera: Camera,
   ) {}
 
+  /** Whether the camera is still where centring some boxes put it. */
+  get isCentred(): boolean {
+    return this.centred?.gestures === this.camera.gestures;
+  }
+
   toggle(id: string, grip?: Grip): void {
     const opens = !this.session.expanded.peek().has(id);
     this.toggled = { id, opens, grip };
-    this.wanted = undefined;
+    this.wanted = this.centred = undefined;
     if (opens) this.session.open([id]);
     else this.session.close([id]);
   }
@@ -65,6 +86,7 @@ export class Director {
     const picture = this.picture.peek();
     if (!picture) return;
     const view = fitted(boundsOf(picture.root), this.camera.size.peek());
+    this.centred = undefined;
     this.camera.moved = view.k < READABLE;
     this.camera.glide(view);
   }
@@ -84,14 +106,25 @@ export class Director {
     if (view.k !== target.k || Math.hypot(view.x - target.x, view.y - target.y) > 1) {
       view = showing(snug(view, size, picture.root), size, rect, direction, entry);
     }
-    this.camera.moved = true;
-    view = this.clearOfMinimap(view, rect, picture);
-    if (animated) this.camera.glide(view);
-    else this.camera.jump(view);
+    this.centred = undefined;
+    this.go(this.clearOfMinimap(view, rect, picture), animated);
   }
 
-  /** Goes to the first view, and from there to what is selected already. */
+  /** Makes a bookmarked place the first view. */
+  startAt(place: CameraPlace | undefined): void {
+    this.bookmarked = place;
+  }
+
+  /** Goes to the bookmarked place, or else to the first view and from there to the selection. */
   start(picture: Picture): void {
+    const resumed = this.bookmarked && viewAt(this.bookmarked, this.camera, picture);
+    // A view without a size starts again once it has one.
+    if (this.camera.outerSize.width) this.bookmarked = undefined;
+    if (resumed) {
+      this.camera.jump(resumed);
+      this.camera.moved = !this.bookmarked;
+      return;
+    }
     const size = this.camera.size.peek();
     const view = home(picture, size);
     const id = this.session.selection.peek().at(-1);
@@ -103,37 +136,56 @@ export class Director {
     this.camera.moved = false;
   }
 
-  /** Remembers boxes for `reveal`. */
-  want(ids: readonly string[], centred = false): void {
-    this.centred = centred;
-    this.wanted = ids;
+  /** Remembers boxes for `reveal`. A mere pan gives way to a move that is waiting. */
+  want(ids: readonly string[], framing: Framing): void {
+    if (framing === "panned" && this.wanted && this.wanted.framing !== "panned") return;
+    this.wanted = ids.length ? { ids, framing } : undefined;
+    const centres = this.wanted?.framing === "centred";
+    this.centred = centres ? { ids, gestures: this.camera.gestures } : undefined;
+  }
+
+  /** Whether boxes are waiting for their picture. */
+  get isWanting(): boolean {
+    return this.wanted !== undefined;
   }
 
   /** Goes to the wanted boxes, and keeps wanting them while their levels are on the way. */
   reveal(animated: boolean): void {
     const picture = this.picture.peek();
     if (!picture || !this.wanted) return;
-    const spots = this.wanted.flatMap((id) => locate(picture, id) ?? []);
-    const [first] = spots;
-    if (!first) return;
+    const { ids, framing } = this.wanted;
     if (!this.session.awaited.peek().size) this.wanted = undefined;
+    const spots = spotsOf(picture, ids);
+    if (framing !== "panned") this.frame(spots, framing === "centred", picture, animated);
+    else if (!this.showsAny(spots, this.camera.size.peek())) this.panTo(spots, animated);
+  }
+
+  /** Centres the same boxes again, after a change of size. */
+  recentre(picture: Picture): void {
+    this.frame(spotsOf(picture, this.centred?.ids ?? []), true, picture, true);
+  }
+
+  /** Whether some of the boxes would be on screen at that size. */
+  showsAny(spots: readonly Spot[], size: Size): boolean {
+    const { target } = this.camera;
+    const area = grow(areaOf(target, size), -SLIVER / target.k);
+    return spots.some((spot) => overlaps(spot, area));
+  }
+
+  /** Pans the least that shows all of the boxes, or if they do not fit, the nearest. */
+  panTo(spots: readonly Spot[], animated: boolean): void {
+    const picture = this.picture.peek();
+    const { target } = this.camera;
     const size = this.camera.size.peek();
-    const all = grow(spots.reduce<Rect>(union, first), SURROUNDINGS);
-    const together = fitScale(all, size) >= READABLE;
-    const rect = together ? all : grow(first, SURROUNDINGS);
-    const { inside } = first.placed;
-    const entry = !together && inside ? entryOf(inside, first, picture.direction) : undefined;
-    let view = this.camera.target;
-    const afresh = this.centred || view.k < READABLE;
-    if (afresh || !contains(areaOf(view, size), rect)) {
-      const scale = this.centred && together ? Math.min(1, fitScale(rect, size)) : 1;
-      view = pinned(centre(rect), centre(boundsOf(size)), afresh ? scale : view.k);
-      view = showing(snug(view, size, picture.root), size, rect, picture.direction, entry);
-    }
-    view = this.clearOfMinimap(view, rect, picture);
-    this.camera.moved = true;
-    if (animated) this.camera.glide(view);
-    else this.camera.jump(view);
+    const spot = nearest(spots, areaOf(target, size));
+    if (!picture || !spot) return;
+    const all = grow(spots.reduce<Rect>(union, spot), SURROUNDINGS);
+    const together = fitScale(all, size) >= target.k;
+    const rect = together ? all : grow(spot, SURROUNDINGS);
+    const { inside } = spot.placed;
+    const entry = !together && inside ? entryOf(inside, spot, picture.direction) : undefined;
+    const view = pannedTo(target, size, rect, picture.direction, entry);
+    this.go(this.clearOfMinimap(view, rect, picture), animated);
   }
 
   /** Takes a new picture and holds it steady. Returns how far the old one's coordinates shift. */
@@ -180,6 +232,32 @@ export class Director {
       camera.moved = false;
       camera.glide(home(next, size));
     }
+  }
+
+  /** Shows the boxes readably, or the first of them if they lie too far apart. */
+  private frame(spots: Spot[], centred: boolean, picture: Picture, animated: boolean): void {
+    const [first] = spots;
+    if (!first) return;
+    const size = this.camera.size.peek();
+    const all = grow(spots.reduce<Rect>(union, first), SURROUNDINGS);
+    const together = fitScale(all, size) >= READABLE;
+    const rect = together ? all : grow(first, SURROUNDINGS);
+    const { inside } = first.placed;
+    const entry = !together && inside ? entryOf(inside, first, picture.direction) : undefined;
+    let view = this.camera.target;
+    const afresh = centred || view.k < READABLE;
+    if (afresh || !contains(areaOf(view, size), rect)) {
+      const scale = centred && together ? Math.min(1, fitScale(rect, size)) : 1;
+      view = pinned(centre(rect), centre(boundsOf(size)), afresh ? scale : view.k);
+      view = showing(snug(view, size, picture.root), size, rect, picture.direction, entry);
+    }
+    this.go(this.clearOfMinimap(view, rect, picture), animated);
+  }
+
+  private go(view: View, animated: boolean): void {
+    this.camera.moved = true;
+    if (animated) this.camera.glide(view);
+    else this.camera.jump(view);
   }
 
   private clearOfMinimap(view: View, rect: Rect, { root }: Picture): View {

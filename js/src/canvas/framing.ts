@@ -65,12 +65,23 @@ export function showing(
   const across = vertical ? scaleFor(rect.width, size.width) : scaleFor(rect.height, size.height);
   const largest = whole >= READABLE ? whole : clamp(across, READABLE, 1);
   const scale = Math.min(largest, view.k < READABLE ? 1 : view.k);
-  const zoomed = pinned(entry, toScreen(view, entry), scale);
+  return pannedTo(pinned(entry, toScreen(view, entry), scale), size, rect, direction, entry);
+}
 
+/** The least pan that shows a rectangle, or else its start, around `entry`. */
+export function pannedTo(
+  view: View,
+  size: Size,
+  rect: Rect,
+  direction: Direction,
+  entry: Point = centre(rect),
+): View {
+  const vertical = direction === "down" || direction === "up";
+  const scale = view.k;
   const place = (axis: "x" | "y", extent: "width" | "height", flows: boolean): number => {
     const atStart = MARGIN - rect[axis] * scale;
     const atEnd = size[extent] - MARGIN - (rect[axis] + rect[extent]) * scale;
-    if (atStart <= atEnd + 0.5) return clamp(zoomed[axis], atStart, atEnd);
+    if (atStart <= atEnd + 0.5) return clamp(view[axis], atStart, atEnd);
     if (flows) return direction === "down" || direction === "right" ? atStart : atEnd;
     // A frame's title is at its corner, so keep that in view if the entry allows it.
     if (entry[axis] * scale + atStart < size[extent] * 0.7) return atStart;

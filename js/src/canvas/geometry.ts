@@ -97,6 +97,11 @@ export function locate({ root, scene }: Picture, id: string): Spot | undefined {
   return spot;
 }
 
+/** Where those boxes are, or the closed groups that hide them. */
+export function spotsOf(picture: Picture, ids: readonly string[]): Spot[] {
+  return ids.flatMap((id) => locate(picture, id) ?? []);
+}
+
 /** Where a box is, unless it is hidden. */
 export function locateExactly(picture: Picture, id: string): Spot | undefined {
   const spot = locate(picture, id);

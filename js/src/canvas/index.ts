@@ -4,7 +4,8 @@ import { acquireEngine } from "../layout/engine";
 import { FRAME, type Session } from "../store/types";
 import { Camera } from "./camera";
 import type { Controls } from "./controls";
-import { Director } from "./director";
+import { followCues } from "./cues";
+import { Director, type Framing } from "./director";
 import { areaOf } from "./framing";
 import { frameFilling, locateExactly, type Picture } from "./geometry";
 import { listenToKeys } from "./keyboard";
@@ -34,7 +35,6 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
     role: "tree",
     "aria-label": "Model graph",
     "aria-multiselectable": "true",
-    "data-lm-suppress-shortcuts": "true",
   });
   const lifetime = new AbortController();
   const layouter = createLayouter(acquireEngine());
@@ -104,8 +104,8 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
     revealing.value = false;
   }
 
-  function reveal(ids: readonly string[], centred = false): void {
-    director.want(ids, centred);
+  function reveal(ids: readonly string[], framing: Framing): void {
+    director.want(ids, framing);
     revealing.value = true;
     // The caller may be about to open the groups around them.
     queueMicrotask(() => {
@@ -114,7 +114,6 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
     });
   }
 
-  const focusSerial = computed(() => session.focus.value?.serial);
   const effects = [
     effect(() => {
       element.toggleAttribute("data-moving", camera.gliding.value || animations.value.length > 0);
@@ -132,10 +131,7 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
         superseded = true;
       };
     }),
-    effect(() => {
-      if (focusSerial.value !== undefined)
-        untracked(() => reveal(session.focus.value?.boxes ?? []));
-    }),
+    ...followCues(controls, reveal),
     effect(() => {
       const latest = session.selection.value.at(-1);
       if (latest !== undefined) cursor.value = latest;
@@ -157,7 +153,7 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
     }),
     fit: () => director.fit(),
     zoomBy: (factor) => camera.zoomBy(factor),
-    reveal,
+    reveal: (ids) => reveal(ids, "readable"),
     focus: () => surface.focus({ preventScroll: true }),
     dispose() {
       for (const stop of effects) stop();

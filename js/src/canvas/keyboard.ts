@@ -1,3 +1,4 @@
+import { isNotebookKey } from "../notebook-keys";
 import type { Direction, TraceDirection } from "../wire";
 import { type Controls, toggleSelected } from "./controls";
 import { contains, locate, overlaps, type Spot } from "./geometry";
@@ -126,9 +127,7 @@ export function listenToKeys(controls: Controls, notify: (message: string) => vo
     "keydown",
     (event) => {
       const action = actions.get(event.key.toLowerCase());
-      // Ctrl with Alt is AltGr, which many layouts need for brackets.
-      if (!action || event.metaKey || (event.ctrlKey && !event.altKey)) return;
-      if (event.altKey && event.key.length > 1) return;
+      if (!action || isNotebookKey(event)) return;
       event.preventDefault();
       event.stopPropagation();
       surface.classList.remove("gv-pointing");

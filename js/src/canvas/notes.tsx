@@ -1,10 +1,11 @@
 import { effect, type ReadonlySignal, untracked } from "@preact/signals";
 import { render } from "preact";
-import { CARD_LINE, CARD_PADDING, type Card, obstaclesOf, placeCard, plainText } from "./cards";
+import { CARD_LINE, CARD_PADDING, type Card, obstaclesOf, placeCard } from "./cards";
 import type { Controls } from "./controls";
 import { areaOf, minimapSize } from "./framing";
 import { contains, grow, locateExactly, overlaps } from "./geometry";
 import type { Marks } from "./marks";
+import { drawSpans, paragraphsOf } from "./prose";
 import { findVisible } from "./visible";
 
 /** Cards travel with the picture, and look for new places once it has rested this long. */
@@ -46,8 +47,8 @@ export function drawCard([id, { x, y, width, height, lines, leader }]: [string, 
       <path d={`M${leader[0].x} ${leader[0].y}L${leader[1].x} ${leader[1].y}`} />
       <rect x={x} y={y} width={width} height={height} rx={4} />
       {lines.map((line, index) => (
-        <text x={x + CARD_PADDING} y={y + CARD_PADDING + (index + 0.5) * CARD_LINE}>
-          {`${line} `}
+        <text x={x + CARD_PADDING + line.indent} y={y + CARD_PADDING + (index + 0.5) * CARD_LINE}>
+          {drawSpans(line)}{" "}
         </text>
       ))}
     </g>
@@ -85,7 +86,9 @@ export function paintNotes(world: SVGGElement, controls: Controls, marks: Readon
         const { id } = spot.placed.box;
         const old = previous.get(id);
         const stays = old && contains(area, old) && !obstacles.solid.some((r) => overlaps(r, old));
-        const card = stays ? old : placeCard(spot, plainText(notes.get(id) ?? ""), area, obstacles);
+        const card = stays
+          ? old
+          : placeCard(spot, paragraphsOf(notes.get(id) ?? ""), area, obstacles);
         if (!card) continue;
         cards.set(id, card);
         obstacles.solid.push(grow(card, 5));
@@ -109,7 +112,7 @@ export function paintNotes(world: SVGGElement, controls: Controls, marks: Readon
     const id = (event.target as Element).closest("[data-note]")?.getAttribute("data-note");
     if (!id) return;
     event.stopPropagation();
-    session.select([id]);
+    if (!(event.target as Element).closest("a")) session.select([id]);
   });
   signal.addEventListener("abort", () => {
     for (const stop of stops) stop();

@@ -3,11 +3,11 @@ import { pointer } from "d3-selection";
 import { countOf } from "../format";
 import type { WireBox } from "../wire";
 import { kindOf } from "./box";
-import { plainText } from "./cards";
 import type { Controls } from "./controls";
 import { clamp } from "./geometry";
 import type { Marks } from "./marks";
 import { spotUnder } from "./pointer";
+import { plainText } from "./prose";
 
 const DELAY = 450;
 const NOTICE_TIME = 3000;

@@ -9,8 +9,8 @@ export interface Canvas {
   readonly framed: ReadonlySignal<string>;
   fit(): void;
   zoomBy(factor: number): void;
-  /** Moves the camera to the boxes, as soon as they are laid out. `centred`: even if they show. */
-  reveal(ids: readonly string[], centred?: boolean): void;
+  /** Moves the camera to the boxes, as soon as they are laid out. */
+  reveal(ids: readonly string[]): void;
   /** Takes the keyboard. */
   focus(): void;
   dispose(): void;

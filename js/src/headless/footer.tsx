@@ -1,7 +1,8 @@
 // Writes beneath an image what the page shows in panels: the legend, a tour's caption and notes.
 import type { ComponentChild } from "preact";
-import { CARD_LINE, plainText, wrap } from "../canvas/cards";
+import { CARD_LINE } from "../canvas/cards";
 import { amountsOf, type Legend, legendOf } from "../canvas/palette";
+import { drawSpans, type Paragraph, paragraphsOf, widthOf, wrap } from "../canvas/prose";
 import { type Font, fitText, measure } from "../layout/text";
 import type { Rect } from "../layout/types";
 import type { Scene } from "../store/types";
@@ -15,6 +16,9 @@ const SWATCH = 10;
 const SWATCH_GAP = 6;
 const ENTRY_GAP = 14;
 const RAMP_WIDTH = 180;
+
+/** Text that is not read as Markdown. */
+export const verbatim = (text: string): Paragraph[] => [{ spans: [{ text }] }];
 
 /** Blocks of text that follow one another down from the picture's lower left corner. */
 export class Footer {
@@ -36,7 +40,7 @@ export class Footer {
   }
 
   /** Adds a block, whose title or text may be empty. */
-  addText(title: string, text: string): void {
+  addText(title: string, text: readonly Paragraph[]): void {
     this.bottom += BLOCK_GAP;
     if (title) this.write(fitText(title, "label", this.room).text, "label", this.nextLine());
     this.addLines(text);
@@ -46,20 +50,36 @@ export class Footer {
   addLegend(scene: Scene, decorations: Decorations, color: string): void {
     if (color === "category") return;
     const legend = legendOf(scene, decorations, color);
-    this.addText(legend.title, "");
+    this.addText(legend.title, []);
     if ("entries" in legend) this.addSwatches(legend);
     else this.addRamp(legend);
-    this.addLines(amountsOf(scene, decorations, color)?.note ?? "");
+    this.addLines(verbatim(amountsOf(scene, decorations, color)?.note ?? ""));
   }
 
   addTourStep(tour: Tour | undefined, index: number | null): void {
     if (!tour || index === null) return;
     const step = tour.steps[index];
-    if (step) this.addText(`Step ${index + 1} of ${tour.steps.length}`, plainText(step.caption));
+    if (step) this.addText(`Step ${index + 1} of ${tour.steps.length}`, paragraphsOf(step.caption));
   }
 
-  private addLines(text: string): void {
-    for (const line of wrap(text, this.room, Infinity)) this.write(line, "detail", this.nextLine());
+  /** Writes out the addresses of the links in some Markdown, because a picture cannot be clicked. */
+  addAddresses(markdown: readonly string[]): void {
+    const spans = markdown.flatMap(paragraphsOf).flatMap((paragraph) => paragraph.spans);
+    const lines = spans.flatMap(({ text, href }) =>
+      href && href !== text ? `${text}: ${href}` : [],
+    );
+    if (lines.length) this.addText("Links", [...new Set(lines)].flatMap(verbatim));
+  }
+
+  private addLines(text: readonly Paragraph[]): void {
+    for (const line of wrap(text, this.room).lines) {
+      this.right = Math.max(this.right, this.left + widthOf(line));
+      this.elements.push(
+        <text class="gv-footer-detail" x={this.left + line.indent} y={this.nextLine()}>
+          {drawSpans(line)}
+        </text>,
+      );
+    }
   }
 
   private addSwatches({ entries }: Extract<Legend, { entries: unknown }>): void {

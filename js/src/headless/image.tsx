@@ -1,7 +1,7 @@
 // Draws a view's whole picture as a standalone SVG, with the page's own layout, marks and drawing.
 import { signal } from "@preact/signals";
 import { drawPicture } from "../canvas/drawing";
-import { boundsOf, grow, type Picture, union } from "../canvas/geometry";
+import { boundsOf, grow, locate, type Picture, union } from "../canvas/geometry";
 import { type Marks, marksOf } from "../canvas/marks";
 import { drawCard } from "../canvas/notes";
 import { findVisible } from "../canvas/visible";
@@ -12,7 +12,7 @@ import { sceneOf } from "../store/scene";
 import { traceFrom } from "../store/trace";
 import type { Scene } from "../store/types";
 import type { Decorations, Snapshot, Traits } from "../wire";
-import { Footer } from "./footer";
+import { Footer, verbatim } from "./footer";
 import { placeNotes } from "./notes";
 import { writeSvg } from "./svg";
 
@@ -62,10 +62,12 @@ export async function drawImage(request: ImageRequest, engine: Engine): Promise<
   const drawn = [...cards.values()].reduce<Rect>(union, boundsOf(root));
 
   const footer = new Footer(drawn);
-  if (message) footer.addText("", message);
+  if (message) footer.addText("", verbatim(message));
   footer.addLegend(scene, decorations, traits._color);
   footer.addTourStep(decorations.tour, traits.step);
   for (const { title, text } of footnotes) footer.addText(title, text);
+  const notes = [...marks.notes].flatMap(([id, text]) => (locate(picture, id) ? text : []));
+  footer.addAddresses([...notes, decorations.tour?.steps[traits.step ?? -1]?.caption ?? ""]);
 
   return writeSvg(
     snapshot.summary.name,

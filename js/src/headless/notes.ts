@@ -1,15 +1,14 @@
 // Finds a place for every note. The reader of an image cannot pan, or open a group, to get to one.
-import { CARD_REACH, type Card, obstaclesOf, placeCard, plainText } from "../canvas/cards";
+import { CARD_REACH, type Card, obstaclesOf, placeCard } from "../canvas/cards";
 import { grow, locate, overlaps, type Picture } from "../canvas/geometry";
+import { type Paragraph, paragraphsOf } from "../canvas/prose";
 import { findVisible } from "../canvas/visible";
 import { boxOf } from "../store/links";
 
 export interface Footnote {
   readonly title: string;
-  readonly text: string;
+  readonly text: readonly Paragraph[];
 }
-
-const withoutSpaces = (text: string) => text.replaceAll(" ", "");
 
 /** Cards by box id, as on the page, and a footnote for each note that no card shows whole. */
 export function placeNotes(picture: Picture, notes: ReadonlyMap<string, string>) {
@@ -18,7 +17,7 @@ export function placeNotes(picture: Picture, notes: ReadonlyMap<string, string>)
   for (const [id, markdown] of notes) {
     const spot = locate(picture, id);
     if (!spot) continue;
-    const text = plainText(markdown);
+    const text = paragraphsOf(markdown);
     const { box } = spot.placed;
     if (box.id !== id) {
       footnotes.push({ title: `${boxOf(picture.scene, id)?.label}, inside ${box.label}`, text });
@@ -31,8 +30,7 @@ export function placeNotes(picture: Picture, notes: ReadonlyMap<string, string>)
     }
     const card = placeCard(spot, text, area, obstacles);
     if (card) cards.set(id, card);
-    const shown = card?.lines.join("") ?? "";
-    if (withoutSpaces(shown) !== withoutSpaces(text)) footnotes.push({ title: box.label, text });
+    if (!card?.isWhole) footnotes.push({ title: box.label, text });
   }
   return { cards, footnotes };
 }

@@ -22,7 +22,7 @@ const WIDEST_TITLE = 1000;
 const STROKE_PROPERTIES = ["stroke-width", "stroke-dasharray", "stroke-linecap", "stroke-linejoin"];
 const TEXT_PROPERTIES = ["font-size", "font-style", "text-decoration"];
 /** The props that are not written: styles are resolved, and the rest serves interaction. */
-const UNWRITTEN = /^(class|style|children|role|aria-.*)$/;
+const UNWRITTEN = /^(class|style|children|role|tabindex|aria-.*)$/;
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 /** The elements around the picture on the page, which the selectors expect. */
@@ -51,10 +51,10 @@ function resolveLook(style: Style): string | null {
     return true;
   };
   copy(["opacity"]);
-  if (tag === "g" || tag === "linearGradient") return look;
+  if (tag === "g" || tag === "a" || tag === "linearGradient") return look;
   if (tag === "stop") return addPaint("stop-color") ? look : null;
   const isFilled = addPaint("fill");
-  if (tag === "text") {
+  if (tag === "text" || tag === "tspan") {
     // Text loses its pale outline, which a reader without `paint-order` would draw over it.
     copy(TEXT_PROPERTIES);
     return Number(values["font-weight"]) >= 600 ? `${look} font-weight="bold"` : look;
@@ -74,7 +74,8 @@ function lookOf(style: Style): string | null {
 function write(node: ComponentChildren, parent: Style, out: string[]): void {
   if (typeof node !== "object" || node === null) {
     const isText = typeof node === "string" || typeof node === "number";
-    if (isText && parent.tag === "text") out.push(escaped(String(node)));
+    if (isText && (parent.tag === "text" || parent.tag === "tspan"))
+      out.push(escaped(String(node)));
   } else if (Array.isArray(node)) {
     for (const child of node) write(child, parent, out);
   } else {

@@ -25,6 +25,7 @@ const CHANGE_EVENTS = Object.keys({
   _memory: true,
   _edits: true,
   _editing: true,
+  _bookmark: true,
 } satisfies Record<keyof Traits, true>).map((name) => `change:${name}`);
 
 /** A host over a notebook's widget model. */

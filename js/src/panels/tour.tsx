@@ -1,5 +1,4 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { FRAME } from "../store/types";
 import type { Tour, TourStep } from "../wire";
 import { Markdown } from "./inspector/markdown";
 import { CloseButton } from "./parts";
@@ -16,12 +15,6 @@ export function startTour({ session, root }: View): void {
   requestAnimationFrame(() =>
     root.querySelector<HTMLElement>(".gvp-tour .gvp-next")?.focus({ preventScroll: true }),
   );
-}
-
-function showStep({ session, canvas }: View): void {
-  const top = session.scene.peek()?.levels.get(FRAME)?.boxes.keys() ?? [];
-  const boxes = session.tourStep.peek()?.boxes ?? [...top];
-  if (boxes.length) canvas.reveal(boxes, true);
 }
 
 export function TourBar() {
@@ -41,21 +34,13 @@ function Bar({ tour, step, index }: { tour: Tour; step: TourStep; index: number 
     if (next >= 0 && next < count) session.setStep(next);
   };
 
-  // The step and its open groups are two traits, which may arrive in either order.
-  const isOpen = step.open.every((id) => session.expanded.value.has(id));
-  const shown = useRef("");
   useLayoutEffect(() => {
-    const key = `${tour.serial} ${index}`;
-    if (shown.current === key) return;
-    shown.current = isOpen ? key : "";
-    showStep(view);
-  }, [view, index, tour.serial, isOpen]);
-  useLayoutEffect(() => {
-    // The bar takes its room from the picture, which may not have had a size until now.
-    const observer = new ResizeObserver(() => showStep(view));
-    if (bar.current) observer.observe(bar.current);
-    return () => observer.disconnect();
-  }, [view]);
+    // A page of its own has nothing else that the keys could be meant for.
+    if (!session.page || window.parent !== window || document.activeElement !== document.body)
+      return;
+    if (session.selection.peek().length) bar.current?.focus({ preventScroll: true });
+    else canvas.focus();
+  }, [session, canvas]);
   useLayoutEffect(() => {
     const onKeyDown = (event: KeyboardEvent) => {
       const by = MOVES.get(event.key);
@@ -98,6 +83,14 @@ function Bar({ tour, step, index }: { tour: Tour; step: TourStep; index: number 
           )}
         </div>
       </div>
+      <button
+        type="button"
+        class="gvp-button gvp-again"
+        disabled={index === 0}
+        onClick={() => startTour(view)}
+      >
+        Start again
+      </button>
       <Stepper noun="step" index={index} count={count} keys={["←", "→"]} move={move} />
       <CloseButton label="Close the tour" onClick={close} />
     </section>

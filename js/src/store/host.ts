@@ -5,6 +5,7 @@ export type SharedName =
   | "_color"
   | "_trace"
   | "_editing"
+  | "_bookmark"
   | "selection"
   | "expanded"
   | "height"

@@ -47,6 +47,7 @@ export function createSession(
     selection: new SharedTrait(host, "selection"),
     trace: new SharedTrait(host, "_trace"),
     editing: new SharedTrait(host, "_editing"),
+    bookmark: new SharedTrait(host, "_bookmark"),
     color: new SharedTrait(host, "_color"),
     height: new SharedTrait(host, "height"),
     direction: new SharedTrait(host, "direction"),
@@ -102,9 +103,26 @@ export function createSession(
   const sync = () => requests.ask({ method: "sync", held: revisions.held }).catch(() => {});
   const isWorking = computed(() => progress.value !== "" && requests.kernel.value !== "gone");
 
+  const openStep = (index: number | null, before: ReadonlySet<string>) => {
+    const groups = expandedAt(decorations.peek().tour, index, before);
+    if (groups) shared.expanded.write(groups);
+  };
+  // A widget that is linked in the browser sets the step alone. The kernel sends its groups too.
+  let lastStep = host.get("step");
+  const openLinkedStep = () => {
+    if (host.get("step") === lastStep) return;
+    lastStep = host.get("step");
+    openStep(lastStep, new Set(host.get("expanded")));
+  };
+  const onHostChange = () =>
+    batch(() => {
+      pull();
+      openLinkedStep();
+    });
+
   pull();
   const stops = [
-    host.listen(pull, (reply) => requests.receive(reply)),
+    host.listen(onHostChange, (reply) => requests.receive(reply)),
     retryWhile(stale, GAP_GRACE_MS, sync),
     pollWhile(isWorking, sync),
     // No version comes if the kernel is busy or gone, and a request finds out which.
@@ -139,6 +157,7 @@ export function createSession(
     decorations,
     color: shared.color.value,
     focus,
+    bookmark: shared.bookmark.value,
     height: shared.height.value,
     direction: shared.direction.value,
     plumbing: shared.plumbing.value,
@@ -162,14 +181,14 @@ export function createSession(
     closeAll: () => shared.expanded.write([]),
     select: (ids) => shared.selection.write([...new Set(ids)]),
     setTrace: (value) => shared.trace.write(value),
+    setBookmark: (value) => shared.bookmark.write(value),
     setColor: (name) => shared.color.write(name),
     setHeight: (pixels) => shared.height.write(Math.round(pixels)),
     setDirection: (direction) => shared.direction.write(direction),
     setPlumbing: (shown) => shared.plumbing.write(shown),
     setStep: (index) =>
       batch(() => {
-        const { tour } = decorations.peek();
-        if (tour && index !== null) shared.expanded.write(expandedAt(tour, index, expanded.peek()));
+        openStep(index, expanded.peek());
         shared.step.write(index);
       }),
 

@@ -1,5 +1,6 @@
 import type { ReadonlySignal } from "@preact/signals";
 import type {
+  Bookmark,
   Captured,
   Decorations,
   Direction,
@@ -90,6 +91,8 @@ export interface Session {
   readonly decorations: ReadonlySignal<Decorations>;
   readonly color: ReadonlySignal<string>;
   readonly focus: ReadonlySignal<Focus | null>;
+  /** Where a new view of this widget starts, such as the one after a reload. */
+  readonly bookmark: ReadonlySignal<Bookmark | null>;
   readonly height: ReadonlySignal<number>;
   readonly direction: ReadonlySignal<Direction>;
   readonly plumbing: ReadonlySignal<boolean>;
@@ -107,6 +110,7 @@ export interface Session {
   closeAll(): void;
   select(ids: readonly string[]): void;
   setTrace(trace: Trace | null): void;
+  setBookmark(bookmark: Bookmark): void;
   setColor(name: string): void;
   setHeight(pixels: number): void;
   setDirection(direction: Direction): void;

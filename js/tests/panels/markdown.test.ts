@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { type ComponentChildren, toChildArray, type VNode } from "preact";
 import { expect, test } from "vitest";
-import { Markdown, parseBlocks } from "../../src/panels/inspector/markdown";
+import { parseBlocks, parseSpans } from "../../src/markdown";
+import { Markdown } from "../../src/panels/inspector/markdown";
 
 function leavesOf(children: ComponentChildren): (string | VNode<{ href?: string }>)[] {
   return toChildArray(children).flatMap((child) =>
@@ -20,7 +21,7 @@ test("an indented docstring splits into blocks", () => {
   expect(parseBlocks(text)).toEqual([
     { kind: "heading", lines: ["Title"] },
     { kind: "paragraph", lines: ["One", "two."] },
-    { kind: "list", lines: ["a b", "c"] },
+    { kind: "list", lines: ["* a b", "* c"] },
     { kind: "code", lines: ["y = x", ""] },
     { kind: "table", lines: ["|a|b|"] },
   ]);
@@ -39,6 +40,22 @@ test("only web addresses become links", () => {
   ]);
 });
 
+test.each([
+  ["[a](https://w.org/T_(x))", "a", "https://w.org/T_(x)"],
+  ['[`a`](http://localhost/b "Title")', "a", "http://localhost/b"],
+  ["**[a](mailto:b@c.org)**", "a", "mailto:b@c.org"],
+  ["(see https://w.org/a).", "https://w.org/a", "https://w.org/a"],
+  ["<https://w.org>", "https://w.org", "https://w.org"],
+  ["[a](javascript:alert(1))", "a", undefined],
+  ["[a](data:text/html,b)", "a", undefined],
+])("%s reads as %s and leads to %s", (markdown, text, href) => {
+  expect(
+    parseSpans(markdown)
+      .filter((span) => span.text === text)
+      .map((span) => span.href),
+  ).toEqual([href]);
+});
+
 test("any text keeps its words and makes only inert elements", () => {
   const inert = "div p h4 pre ul li table tbody tr td code strong".split(" ");
   const pieces = fc.constantFrom(" Z ", "\n", "\n\n", "    ", "* ", "# ", "|", "`", "**", "<img>");
@@ -52,7 +69,7 @@ test("any text keeps its words and makes only inert elements", () => {
 
 test("code under a bullet keeps its lines, and escapes are undone", () => {
   expect(parseBlocks("* loop\n        a; // b\n        c;").map(({ lines }) => lines)).toEqual([
-    ["loop"],
+    ["* loop"],
     ["    a; // b", "    c;"],
   ]);
   expect(textOf("\\[x\\] \\< 0")).toBe("[x] < 0");

@@ -58,6 +58,7 @@ export function traits(first: Snapshot, more: Partial<Traits> = {}): Traits {
     _memory: "",
     _edits: { serial: 0 },
     _editing: false,
+    _bookmark: null,
     ...more,
   };
 }

@@ -279,6 +279,33 @@ class Focus(TypedDict):
     boxes: list[str]
 
 
+class CameraPlace(TypedDict):
+    """Where a camera is, told by a box, so that it holds in a layout that is made afresh."""
+
+    box: str
+    x: float
+    """Where the box's upper left corner is in the picture's part of the screen, in pixels."""
+    y: float
+    scale: float
+    width: int
+    """The size of the whole view at the time, with its panels."""
+    height: int
+    direction: Direction
+
+
+class Bookmark(TypedDict):
+    """Where the camera last came to rest, and what it had been asked to show by then."""
+
+    place: NotRequired[CameraPlace]
+    """Absent if the camera would choose its place again by itself."""
+    focus: int
+    """The serial of `_focus`, or 0."""
+    step: str
+    """The tour's serial and step, or the empty string."""
+    selected: str
+    """The box selected last, or the empty string."""
+
+
 class VersionList(TypedDict):
     labels: list[str]
     shown: int
@@ -356,6 +383,7 @@ class Traits(TypedDict):
     """Two-way, like all below: `category`, `parameters`, or an overlay's name."""
     _trace: Trace | None
     _editing: bool
+    _bookmark: Bookmark | None
     selection: list[str]
     expanded: list[str]
     height: int

@@ -67,6 +67,7 @@ class LiveWidget(LoadingWidget):
     _trace: Any = traitlets.Any().tag(sync=True)
     _edits: Any = traitlets.Dict({"serial": 0}).tag(sync=True)
     _editing = traitlets.Bool(False).tag(sync=True)
+    _bookmark: Any = traitlets.Any().tag(sync=True)
 
     # ipywidgets 7 defines it, and IPython would then never ask for the mimebundle.
     _ipython_display_ = None
@@ -130,7 +131,9 @@ class LiveWidget(LoadingWidget):
             super().set_state(sync_data)
 
     def notify_change(self, change: traitlets.Bunch) -> None:
-        with self._exclusively():
+        # A step travels with the groups that it opens, or the browser would open them as well.
+        is_step = change["name"] == "step" and self._open_viewer is not None
+        with self.hold_sync() if is_step else self._exclusively():
             super().notify_change(change)
 
     def _exclusively(self) -> AbstractContextManager[object]:

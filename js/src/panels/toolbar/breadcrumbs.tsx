@@ -32,7 +32,13 @@ export function Breadcrumbs() {
 
   // The middle goes first, from the outside in, and then the model's name.
   const start = dropped === crumbs.length - 1 ? 0 : 1;
-  const visit = ({ id }: Crumb) => (id === FRAME ? canvas.fit() : canvas.reveal([id]));
+  const visit = (crumb: Crumb) => {
+    if (crumb.id === FRAME) return canvas.fit();
+    // A group around the last crumb opens too, to show the next part of the way.
+    const way = crumbs.slice(1, Math.min(crumbs.indexOf(crumb) + 1, crumbs.length - 1));
+    session.open(way.map(({ id }) => id));
+    canvas.reveal([crumb.id]);
+  };
   const link = (crumb: Crumb) => (
     <button
       key={crumb.id}

@@ -1,5 +1,6 @@
 import { useId, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { countOf } from "../../format";
+import { isNotebookKey } from "../../notebook-keys";
 import { boxOf } from "../../store/links";
 import type { Scene, SearchHit, SearchResult } from "../../store/types";
 import { kernelTrouble } from "../kernel";
@@ -60,7 +61,7 @@ export function Search() {
   }, [active, query]);
 
   const onKeyDown = (event: KeyboardEvent) => {
-    if (event.isComposing) return;
+    if (event.isComposing || isNotebookKey(event)) return;
     if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       if (hits.length) setCursor(stepIndex(event.key, active, hits.length) ?? 0);
       setOpen(true);
