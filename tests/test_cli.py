@@ -51,7 +51,7 @@ def test_a_model_alone_opens_in_the_browser(model, tmp_path, capsys, monkeypatch
 def test_a_picture_concentrates_on_the_focus(model, tmp_path):
     assert main([model, "-o", str(tmp_path / "a.dot"), "--focus", "layer.1.attention"]) == 0
     dot = (tmp_path / "a.dot").read_text(encoding="utf-8")
-    assert "Softmax" in dot
+    assert "softmax(Q·Kᵀ / √4) · V" in dot
     assert "embed" not in dot
 
 

@@ -61,8 +61,12 @@ def declarations(path: Path) -> dict[str, str]:
 def generate() -> str:
     header = "// Generated from the kernel's wire types by js/scripts/generate_wire.py."
     category = declarations(PACKAGE / "ir/operators.py")["Category"]
+    headings = declarations(PACKAGE / "outline/titles/heading.py")
     types = declarations(PACKAGE / "scene/wire.py") | declarations(PACKAGE / "scene/messages.py")
-    return "\n\n".join([header, category, *types.values()]) + "\n"
+    return (
+        "\n\n".join([header, category, headings["Topic"], headings["Glyph"], *types.values()])
+        + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,10 @@
 
 export type Category = "linear" | "conv" | "attention" | "recurrent" | "embedding" | "activation" | "norm" | "pool" | "reduce" | "math" | "layout" | "quantize" | "control" | "constant" | "other";
 
+export type Topic = "linear" | "conv" | "depthwise_conv" | "transposed_conv" | "max_pool" | "average_pool" | "global_pool" | "resize" | "flatten" | "dropout" | "sum" | "product" | "concat" | "layer_norm" | "rms_norm" | "batch_norm" | "group_norm" | "instance_norm" | "relu" | "relu6" | "leaky_relu" | "elu" | "gelu" | "silu" | "mish" | "sigmoid" | "tanh" | "softmax" | "hard_swish" | "hard_sigmoid" | "embedding" | "token_embedding" | "position_embedding" | "patch_embedding" | "class_token" | "attention" | "self_attention" | "causal_attention" | "cross_attention" | "attention_core" | "query" | "key" | "value" | "query_key_value" | "attention_output" | "rotary" | "mask" | "position_bias" | "feed_forward" | "gated_feed_forward" | "gate" | "up" | "down" | "mixture" | "router" | "experts" | "encoder_layer" | "decoder_layer" | "transformer_layer" | "residual" | "bottleneck" | "inverted_residual" | "squeeze_excitation" | "inception" | "dense_layer" | "dense_block" | "lstm" | "gru" | "rnn" | "output_head" | "classifier";
+
+export type Glyph = "sum" | "product" | "concat";
+
 export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" | "function" | "fusion" | "branch" | "loop";
 
 export type Direction = "down" | "right" | "up" | "left";
@@ -47,13 +51,38 @@ export interface BoxChange {
   types?: Array<[string, string, string]>;
 }
 
+/** The members of a stack that have one structure. */
+export interface StackVariant {
+  /** Each one's number in the stack, and its box. */
+  members: Array<[number, string]>;
+  /** Which they are: `the first of 6`, `every other layer: sliding window`. Empty for all. */
+  text: string;
+}
+
 /** A box. It is the same whether it is open or closed. */
 export interface WireBox {
   id: string;
   kind: BoxKind;
+  /** What its author or its format calls it. Search finds it by this too. */
   label: string;
+  /** The heading that is drawn, where that is not `label`. */
+  title?: string;
   /** A second line, or the text after an open frame's title. */
   detail?: string;
+  /** A third line while it is closed. It takes the place of `shapes`. */
+  note?: string;
+  /** It joins two paths, and is drawn as a small circle. */
+  glyph?: Glyph;
+  /** What the inspector explains about it. */
+  topic?: Topic;
+  /** What in the graph shows that its title is true. */
+  evidence?: string;
+  /** All the notes on its role, of which the box shows those that fit. */
+  settings?: Array<string>;
+  /** A call that holds the whole model, so that its frame says nothing. */
+  wrapper?: true;
+  /** Of a stack, its members by structure, in the order of their first members. */
+  variants?: Array<StackVariant>;
   /** The main shapes in and out, for a third line while it is closed. */
   shapes?: string;
   category: Category;

@@ -35,9 +35,10 @@ def shuffled(proto, seed=0):
 
 def test_named_layers_stack_once_their_shared_mask_is_lifted_out():
     view = GraphView(transformer(6))
-    assert sorted(top(transformer(6))) == ["Mul", "Neg", "embed", "head", "layer ×6", "norm"]
+    assert sorted(top(transformer(6))) == ["embed", "head", "layer ×6", "mask", "norm"]
     assert inside(view, "layer ×6") == [f"layer.{index}" for index in range(6)]
-    assert len(inside(view, "layer ×6", "layer.2", "attention")) == 17
+    attention = inside(view, "layer ×6", "layer.2", "attention")
+    assert attention == ["query", "key", "value", "attention core", "attention output"]
     view.select("layer.0")
     assert [box.label for box in view.selected_boxes] == ["layer.0"]
 
@@ -56,7 +57,7 @@ def test_a_nameless_shuffled_transformer_reads_like_its_figure(layers):
 
 def test_residual_blocks_stack_by_stage():
     stacks = [label for label in top(resnet([3, 4, 6, 3])) if "×" in label]
-    assert stacks == [f"residual block ×{count}" for count in (2, 3, 5, 2)]
+    assert stacks == [f"residual block ×{count}" for count in (3, 4, 6, 3)]
 
 
 def test_parallel_twins_stack():
@@ -74,7 +75,7 @@ def test_a_stack_shows_how_its_members_differ():
         return next(box for box in boxes if box["kind"] == "repeat")
 
     assert "differences" not in stack()
-    assert stack()["detail"] == "600 parameters each"
+    assert stack()["detail"] == "layer · 600 parameters each"
     assert stack()["shapes"] == "B×T×8 → B×T×8"
     assert "8×16 in 0–2, 4; 8×32 in 3" in dict(stack(widths={3: 32})["differences"]).values()
 

@@ -161,6 +161,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       role="treeitem"
       aria-level={spot.depth + 1}
       aria-label={[
+        box.title && box.label,
         placed.label.text,
         placed.detail?.text,
         placed.shapes?.text,

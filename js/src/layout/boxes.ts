@@ -28,9 +28,10 @@ export function faceOf(box: WireBox, frame: Frame | undefined): Face {
     const { width, height } = frame.level;
     return { box, width, height, ...frame.title, inside: frame.level };
   }
-  const label = fitText(box.label, "label", MAX_TEXT);
+  const label = fitText(box.title ?? box.label, "label", MAX_TEXT);
   const detail = box.detail ? fitWords(box.detail, "detail", MAX_TEXT) : undefined;
-  const shapes = box.shapes ? fitWords(box.shapes, "shapes", MAX_TEXT) : undefined;
+  const third = box.note ?? box.shapes;
+  const shapes = third ? fitWords(third, "shapes", MAX_TEXT) : undefined;
   const height = 26 + (detail ? 12 : 0) + (shapes ? 13 : 0);
   const needed = Math.max(
     MIN_WIDTH,

@@ -80,6 +80,7 @@ function isCurrent(done: Finished, task: Task, direction: Direction): boolean {
     done.level === task.level &&
     done.direction === direction &&
     done.box?.label === task.box?.label &&
+    done.box?.title === task.box?.title &&
     done.box?.detail === task.box?.detail &&
     done.frames.size === task.frames.size &&
     [...task.frames].every(([id, frame]) => done.frames.get(id) === frame)

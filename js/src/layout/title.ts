@@ -13,7 +13,7 @@ const CLEARANCE = 10;
  */
 export function placeTitle(box: WireBox, left: number, right: number, crossings: number[]) {
   const lines = crossings.toSorted((a, b) => a - b);
-  const label = fitText(box.label, "label", 240);
+  const label = fitText(box.title ?? box.label, "label", 240);
   const labelEnd = LABEL_START + label.width + CLEARANCE;
   const start = Math.min(left, Math.floor((lines[0] ?? Infinity) - labelEnd));
   let end = start + labelEnd;

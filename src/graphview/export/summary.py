@@ -60,7 +60,7 @@ def _readable_tree(tops: Sequence[Place], *, is_focused: bool) -> list[_Line]:
 def _is_idiom(place: Place) -> bool:
     """A few operators, such as a spelled-out LayerNorm, for which the block's name says enough."""
     part = place.part
-    is_recognised = isinstance(part, Group) and bool(part.category or part.is_inferred)
+    is_recognised = isinstance(part, Group) and bool(part.block or part.is_inferred)
     return is_recognised and not any(child.can_open for child in place.children)
 
 

@@ -6,7 +6,16 @@ import math
 
 from .graph import Node
 from .meanings import Meaning
-from .settings import Binary, Clip, Dropout, Reduction, Settings, Swish, Transposition
+from .settings import (
+    Binary,
+    Clip,
+    Concatenation,
+    Dropout,
+    Reduction,
+    Settings,
+    Swish,
+    Transposition,
+)
 from .shapes import CallTypes
 
 DECLARED = CallTypes()
@@ -36,6 +45,11 @@ def meaning_of(node: Node, types: CallTypes = DECLARED) -> Meaning | None:
     if meaning == "cast" and node.inputs and node.inputs[0] and node.outputs:
         before, after = types.of(node.inputs[0]).dtype, types.of(node.outputs[0]).dtype
         return "identity" if before and before == after else meaning
+    if meaning == "concat" and len(node.inputs) == 1:
+        found = settings_of(node, types)
+        is_one_tensor = node.inputs[0] and not types.of(node.inputs[0]).container
+        if is_one_tensor and isinstance(found, Concatenation) and not found.is_stacked:
+            return "identity"
     match settings_of(node, types) if meaning in _DEPEND_ON_SETTINGS else None:
         case Clip(_, low, high):
             return _CLIPS.get((low.number, high.number), meaning)

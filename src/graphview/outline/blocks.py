@@ -1,110 +1,131 @@
-"""Cuts a crowded level into blocks where no pattern or repeat says how."""
+"""What recognition finds: operators, and the textbook blocks that they make up."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
-from itertools import groupby, pairwise
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
 
-from .level import Item, Level
-from .patterns import private_cone
+from ..ir import Category, Meaning, Node, Value
+from .dag import Dag
 
-_LARGEST_CONE = 48
-_MOST_BLOCKS = 12
-_LANDMARK_SHARE = 0.08
-_NAME_WEIGHT = 4
-"""Hiding a box that its author named costs this many times more."""
+Scope = tuple[str, ...]
 
-
-def _is_light(item: Item) -> bool:
-    return item.is_plain and item.category in ("math", "layout", "quantize", "reduce", "other")
-
-
-def side_calculations(level: Level) -> Iterator[list[int]]:
-    """Runs of light operators that end in one result, such as the making of a mask."""
-    taken: set[int] = set()
-
-    def allows(index: int) -> bool:
-        return index not in taken and _is_light(level.items[index])
-
-    for last in reversed(range(len(level))):
-        if allows(last):
-            cone = private_cone(level, last, allows, lambda _: False, _LARGEST_CONE)
-            # Sums that join real blocks are the architecture, not a side calculation.
-            joined = {s for m in cone for s in level.before[m] if s >= 0 and s not in cone}
-            if len(cone) > 2 and sum(not _is_light(level.items[s]) for s in joined) < 2:
-                taken |= cone
-                yield sorted(cone)
-
-
-def layers(level: Level) -> Iterator[list[int]]:
-    """A convolution or a product, with the norm and the activation that follow it."""
-    for first, item in enumerate(level.items):
-        if item.size > 2 or item.is_named or item.category not in ("conv", "linear"):
-            continue
-        chain = [first]
-        while len(readers := level.after[chain[-1]]) == 1 and len(level.before[readers[0]]) == 1:
-            follower = level.items[readers[0]]
-            if follower.is_named or follower.category not in ("norm", "activation", "quantize"):
-                break
-            chain.append(readers[0])
-        if len(chain) > 1:
-            yield chain
-
-
-def segments(level: Level, room: int) -> Iterator[list[int]]:
-    """About `room` stretches of the level. Large items stand alone, as landmarks."""
-    if len(level) <= 3 * room:
-        yield from (stretch for stretch in _merge_smallest(level, room) if len(stretch) > 1)
-        return
-    total = sum(item.size for item in level.items)
-    large = sorted(range(len(level)), key=lambda index: -level.items[index].size)[: room // 3]
-    landmarks = {i for i in large if level.items[i].size >= max(_LANDMARK_SHARE * total, 4)}
-    named = {index for index, item in enumerate(level.items) if item.is_named and item.size > 3}
-    if len(named | landmarks) <= room // 2:
-        landmarks |= named
-    rest = len(level) - len(landmarks)
-    count = min(room - len(landmarks), _MOST_BLOCKS, max(3, math.ceil(rest / 6)))
-    crossings = level.crossings()
-    for is_landmark, group in groupby(range(len(level)), landmarks.__contains__):
-        stretch = list(group)
-        if not is_landmark and len(stretch) > 1:
-            pieces = max(1, round(count * len(stretch) / rest))
-            cuts = _cuts(level, crossings, stretch[0], stretch[-1] + 1, pieces)
-            yield from (list(range(low, high)) for low, high in pairwise(cuts) if high - low > 1)
+Role = Literal[
+    # A formula that an exporter spelled out. The block's meaning says which.
+    "formula",
+    "round_trip",
+    "rotary",
+    # One operator with those that serve it: a bias, reshapes, a norm, an activation.
+    "layer",
+    "attention",
+    "query",
+    "key",
+    "value",
+    "query_key_value",
+    "key_value",
+    "query_key",
+    "attention_core",
+    "attention_output",
+    "mask",
+    "position_bias",
+    "rotary_positions",
+    "feed_forward",
+    "gate",
+    "up",
+    "gate_and_up",
+    "down",
+    "mixture",
+    "router",
+    "experts",
+    "transformer_layer",
+    "token_embedding",
+    "patch_embedding",
+    "position_embedding",
+    "class_token",
+    "output_head",
+    "classifier",
+    "residual",
+    "bottleneck",
+    "inverted_residual",
+    "squeeze_excitation",
+    "inception",
+    "dense_layer",
+    "dense_block",
+    "lstm_cell",
+    "gru_cell",
+]
+Side = Literal["query", "key", "value", "output"]
 
 
-def _merge_smallest(level: Level, room: int) -> list[list[int]]:
-    """Joins neighbours that are small and tightly linked, and leaves the rest as they are."""
-    crossings = level.crossings()
-    stretches = [[index] for index in range(len(level))]
-    sizes = [item.size * (_NAME_WEIGHT if item.is_named else 1) for item in level.items]
+@dataclass(frozen=True, slots=True)
+class AttentionAnatomy:
+    """Where the parts of one attention lie. Its sizes are read from these at each call."""
 
-    def cost(at: int) -> float:
-        left, right = stretches[at], stretches[at + 1]
-        is_linked = any(left[0] <= source <= left[-1] for i in right for source in level.before[i])
-        return (sizes[at] + sizes[at + 1]) * (1 if is_linked else 4) / (crossings[right[0]] or 1)
-
-    while len(stretches) > min(room, len(level) - 1):
-        at = min(range(len(stretches) - 1), key=cost)
-        stretches[at] += stretches.pop(at + 1)
-        sizes[at] += sizes.pop(at + 1)
-    return stretches
+    mix: Node
+    """The fused operator, or the product of the probabilities with the values."""
+    scores: Node | None
+    softmax: Node | None
+    operands: Mapping[Side, Value]
+    """The query, key and value as the products receive them."""
+    projections: Mapping[Side, Node]
+    is_cross: bool | None
+    is_rotary: bool
 
 
-def _cuts(level: Level, crossings: list[int], low: int, high: int, pieces: int) -> list[int]:
-    """Near even steps, each where the fewest tensors cross and a layer begins."""
-    step = (high - low) / pieces
-    cuts = [low]
-    for piece in range(1, pieces):
-        ideal = low + piece * step
-        window = range(max(cuts[-1] + 1, math.ceil(ideal - step / 2)), int(ideal + step / 2) + 1)
+@dataclass(frozen=True, slots=True)
+class FeedForwardAnatomy:
+    up: Node
+    down: Node
+    activation: Meaning | None
+    is_gated: bool
 
-        def flaws(cut: int, ideal: float = ideal) -> tuple[int, bool, float]:
-            follower = level.items[cut]
-            is_midway = follower.is_plain and follower.category not in ("conv", "linear")
-            return crossings[cut], is_midway, abs(cut - ideal)
 
-        if options := [cut for cut in window if cut < high]:
-            cuts.append(min(options, key=flaws))
-    return [*cuts, high]
+@dataclass(frozen=True, slots=True)
+class MixtureAnatomy:
+    router: Node
+    count: int
+    active: int | None
+    weights: frozenset[Value]
+    """Those of all the experts together."""
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """One operator, or several that belong together."""
+
+    node: Node
+    """The operator. Of several, the one whose settings describe them all."""
+    category: Category
+    meaning: Meaning | None
+    scope: Scope
+    """The innermost scope around all of it."""
+    role: Role | None = None
+    inside: Dag[Block] | None = None
+    size: int = 1
+    is_returned: bool = False
+    """Whether it computes an output of the graph."""
+    is_projection: bool = False
+    """Whether it multiplies one tensor by stored weights."""
+    resamples: bool = False
+    """Whether it changes the resolution of an image or a signal."""
+    has_projected_shortcut: bool = False
+    anatomy: AttentionAnatomy | FeedForwardAnatomy | MixtureAnatomy | None = None
+
+    @property
+    def members(self) -> list[Block]:
+        return self.inside.items if self.inside else []
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one operator that does not open."""
+        return self.inside is None and not self.node.bodies
+
+    def walk(self) -> Iterator[Block]:
+        """It and all within it, each before its members."""
+        yield self
+        for member in self.members:
+            yield from member.walk()
+
+    def operators(self) -> list[Node]:
+        return [block.node for block in self.walk() if block.inside is None]

@@ -1,17 +1,20 @@
 """Decides which nodes get no box, and which operator each of them folds into.
 
-Constants, shape arithmetic and weight preparation all depend on no input's elements.
+Two kinds fold. Constants, shape arithmetic and weight preparation depend on no input's elements.
+Aliases, casts to the same type and dropout that is off change nothing.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import takewhile
 
-from ..ir import COPIES, Node, Value, settings_of
-from ..ir.order import Dependencies
+from ..ir import COPIES, CallTypes, Node, Value, meaning_of, settings_of
+from ..ir.order import Dependencies, closes_loop
 from ..ir.settings import Lookup
 
 _ALWAYS_SHOWN = frozenset({"linear", "conv", "attention", "recurrent", "control"})
+_MAY_BE_IDLE = frozenset({"identity", "cast", "dropout", "concat"})
 
 
 @dataclass
@@ -20,7 +23,7 @@ class Folding:
     folded: dict[Node, list[Node]]
     """For each node that keeps its box, in order, the nodes that fold into it."""
     aliases: dict[Value, Value]
-    """The results of a body that only rename another value."""
+    """For the result of each folded node that changes nothing, the value that is drawn."""
 
 
 def unlinked_values(dependencies: Dependencies, given: frozenset[Value]) -> set[Value]:
@@ -30,16 +33,14 @@ def unlinked_values(dependencies: Dependencies, given: frozenset[Value]) -> set[
     return stored | given
 
 
-def fold(dependencies: Dependencies, unlinked: set[Value]) -> Folding:
+def fold(dependencies: Dependencies, unlinked: set[Value], types: CallTypes) -> Folding:
     hidden = set(unlinked)
     owners = _choose_owners(dependencies, _foldable(dependencies, unlinked))
     owners |= _final_barriers(dependencies, owners)
     checks = _shape_checks(dependencies, owners)
     owners = {node: checks.get(owner, owner) for node, owner in owners.items()} | checks
-    aliases = _renamed_results(dependencies, owners)
-    moved = {new.producer: old.producer for new, old in aliases.items()}
-    owners = {node: moved.get(owner) or owner for node, owner in owners.items()}
-    owners |= {node: owner for node, owner in moved.items() if node and owner}
+    aliases, moved = _idle_operators(dependencies, owners, unlinked, types)
+    owners = {node: moved.get(owner, owner) for node, owner in owners.items()} | moved
     folded: dict[Node, list[Node]] = {n: [] for n in dependencies.order if n not in owners}
     for node in dependencies.order:
         if node in owners:
@@ -66,6 +67,13 @@ def _foldable(dependencies: Dependencies, unlinked: set[Value]) -> set[Node]:
         if is_static and node not in awaited and boundary.isdisjoint(node.outputs):
             foldable.add(node)
             static.update(node.outputs)
+    for node in reversed(dependencies.order):
+        # A slice that is only asked for its shape is shape arithmetic too.
+        is_read = node.spec.category == "layout" and any(v.consumers for v in node.outputs)
+        if is_read and node not in awaited and boundary.isdisjoint(node.outputs):
+            readers = {reader for value in node.outputs for reader in value.consumers}
+            if not node.bodies and foldable.issuperset(readers):
+                foldable.add(node)
     return foldable
 
 
@@ -99,19 +107,27 @@ def _choose_owners(dependencies: Dependencies, foldable: set[Node]) -> dict[Node
 
 
 def _shape_checks(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Node, Node]:
-    """An assertion about a tensor's shape has no result. It folds into another of its readers."""
+    """Folds what only asks about a tensor: an assertion, or a slice that nothing reads."""
     checks = {}
+    read = {value for values in dependencies.reads.values() for value in values}
+    read.update(dependencies.graph.outputs)
+    awaited = {other for node in dependencies.order for other in node.control_inputs}
     for node in dependencies.order:
         if not node.outputs and node.spec.meaning == "shape":
             readers = (r for value in dependencies.reads[node] for r in value.consumers)
             shown = (owners.get(r, r) for r in readers if r.graph is node.graph)
             if owner := next((reader for reader in shown if reader.outputs), None):
                 checks[node] = owner
+        elif node.spec.meaning in ("slice", "gather") and read.isdisjoint(node.outputs):
+            maker = node.inputs[0].producer if node.inputs and node.inputs[0] else None
+            is_needed = node in awaited or node in node.graph.ghosts or is_lookup(node)
+            if maker and maker.graph is node.graph and maker.inputs and not is_needed:
+                checks[node] = owners.get(maker, maker)
     return checks
 
 
 def _final_barriers(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Node, Node]:
-    """A node without values that only holds back the results says no more than "all of it runs"."""
+    """Folds a node that has no values and only delays the results until all else has run."""
     returning = {value.producer for value in dependencies.graph.outputs}
     waiting: dict[Node, list[Node]] = {}
     for node in dependencies.order:
@@ -125,21 +141,49 @@ def _final_barriers(dependencies: Dependencies, owners: dict[Node, Node]) -> dic
     }
 
 
-def _renamed_results(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Value, Value]:
-    """Tracers end each function with an identity for each result."""
+def _idle_operators(
+    dependencies: Dependencies, owners: dict[Node, Node], unlinked: set[Value], types: CallTypes
+) -> tuple[dict[Value, Value], dict[Node, Node]]:
+    """Folds what changes nothing. Returns the aliases, and the owner of each such node."""
     graph = dependencies.graph
-    if graph.kind == "main":
-        return {}
     awaited = {other for node in graph.nodes for other in node.control_inputs}
-    aliases = {}
-    for result in graph.outputs:
-        node = result.producer
-        if not node or node.graph is not graph or node.spec.meaning != "identity":
-            continue
-        source, *others = node.inputs or [None]
-        maker = source.producer if source and source not in graph.inputs else None
-        is_idle = not (others or result.consumers or node in awaited or len(node.outputs) > 1)
-        is_shown = maker and maker.graph is graph and maker not in owners
-        if source and is_idle and is_shown and all(n in owners for n in node.control_inputs):
-            aliases[result] = source
-    return aliases
+    # A body meets its caller at ports that are named after values, so those keep their names.
+    callers = (node for node in dependencies.order if node.bodies or node.parts)
+    passed = {value for node in callers for value in dependencies.reads[node]}
+    kept = {*awaited, *graph.ghosts, *owners}
+    idle = {
+        node: source
+        for node in dependencies.order
+        if node.spec.meaning in _MAY_BE_IDLE and node not in kept and not node.parts
+        if node.inputs and (source := node.inputs[0]) and source not in unlinked
+        if source.producer not in owners and meaning_of(node, types) == "identity"
+        if _has_one_result(node) and node.outputs[0] not in passed
+        if all(other in owners for other in node.control_inputs)
+    }
+    readers: dict[Node, Node] = {}
+    for node in reversed(dependencies.order):
+        reader = readers.get(node) if node in idle else None if node in owners else node
+        for value in dependencies.reads[node] if reader else ():
+            if reader and value.producer in idle:
+                readers[value.producer] = reader
+    aliases: dict[Value, Value] = {}
+    moved: dict[Node, Node] = {}
+    for node, source in idle.items():
+        source = aliases.get(source, source)
+        maker = source.producer if source.graph is graph and source not in graph.inputs else None
+        hosts = [host for host in (maker, readers.get(node)) if host]
+        if hosts and not (maker and closes_loop(maker)):
+            moved[node] = max(hosts, key=lambda host: _shared_scopes(host, node))
+            aliases[node.outputs[0]] = source
+    return aliases, moved
+
+
+def _has_one_result(node: Node) -> bool:
+    """Whether only its first result is used. Dropout also gives its mask."""
+    others = node.outputs[1:]
+    return bool(node.outputs) and not any(v.consumers or v in node.graph.outputs for v in others)
+
+
+def _shared_scopes(one: Node, other: Node) -> int:
+    pairs = zip(one.scope, other.scope, strict=False)
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from ..ir import Graph, Node
-from ..ir.calls import Captures, arguments, carried, insides
+from collections import Counter
+from functools import cached_property
+
+from ..ir import CallTypes, Graph, Node
+from ..ir.calls import Captures, arguments, carried, insides, reachable_graphs
+from ..ir.describing import DECLARED
 from ..ir.order import find_dependencies
-from .flow import Flow
+from .boundary import gathered
+from .fitting.signatures import Signatures
+from .fitting.top import FIRST_VIEW_ROWS, WRAPPER_SHARE
+from .flow import flow_of
 from .folding import Folding, fold, unlinked_values
-from .gathering import gathered
-from .scopes import WRAPPER_SHARE, group_by_scope
-from .signatures import Signatures
+from .patterns import recognise
+from .scopes.grouping import group_by_scope
+from .scopes.mending import with_prefixes
 from .tree import Group, Leaf, Outline, part_key
 from .unfolding import unfold
 from .wiring import Boundary, add_tensors, draws_boundary, output_leaves, wire_up
-
-FIRST_VIEW_ROWS = 10
 
 
 class Outliner:
@@ -22,6 +27,7 @@ class Outliner:
         self.captures = Captures()
         self._signatures = Signatures()
         self._rows: dict[Graph, int] = {}
+        self._types: dict[Graph, CallTypes] = {}
         self._plumbing = plumbing
         self._tensors = tensors
         self._outlines: dict[tuple[Graph, Boundary], Outline] = {}
@@ -29,15 +35,28 @@ class Outliner:
     def of_main(self, graph: Graph) -> Outline:
         # Each frame around a body takes about a row.
         wrapped = enumerate(self._through_wrappers(graph))
-        self._rows = {body: max(FIRST_VIEW_ROWS - frames, 6) for frames, body in wrapped}
+        self._rows = {body: max(FIRST_VIEW_ROWS - frames, 8) for frames, body in wrapped}
+        self._types[graph] = graph.types.fast()
         return self._outline(graph, Boundary())
 
     def of_body(self, caller: Outline, node: Node, role: str) -> Outline:
         body = insides(node)[role]
+        # One outline serves every call of a body, so only a body with one call gets its types.
+        is_called_once = caller.graph in self._types and self._callers[body] == 1
+        if is_called_once and role in node.bodies and body not in self._types:
+            self._types[body] = self._types[caller.graph].enter(node, role)
         passed = arguments(node, role)
         unlinked = {v for v in body.inputs if v not in passed or passed[v] in caller.hidden}
         unlinked.update(v for v in self.captures.of_graph(body) if v in caller.hidden)
         return self._outline(body, Boundary(frozenset(unlinked), tuple(carried(node, role))))
+
+    @cached_property
+    def _callers(self) -> Counter[Graph]:
+        """How many nodes call each body."""
+        nodes = (
+            node for graph in reachable_graphs(next(iter(self._types))) for node in graph.nodes
+        )
+        return Counter(body for node in nodes for body in node.bodies.values())
 
     def _through_wrappers(self, main: Graph) -> list[Graph]:
         """The main graph, and the bodies that the first view will open."""
@@ -66,14 +85,22 @@ class Outliner:
         ]
         drawn = {leaf.value for leaf in inputs}
         unlinked = unlinked_values(dependencies, boundary.unlinked) - drawn
-        folding = fold(dependencies, unlinked)
+        types = self._types.get(graph, DECLARED)
+        folding = fold(dependencies, unlinked, types)
         placed = {leaf.node for leaf in inputs}
-        nodes = [node for node in folding.folded if node not in placed]
-        leaves = [Leaf(part_key("n", n.id), "op", n, folded=(*folding.folded[n],)) for n in nodes]
-        flow = Flow(nodes, dependencies, folding.hidden)
-        parts = group_by_scope(flow, leaves, self._signatures, self._rows.get(graph, 0))
+        leaves = {
+            node: Leaf(part_key("n", node.id), "op", node, folded=tuple(folded))
+            for node, folded in folding.folded.items()
+            if node not in placed
+        }
+        flow = flow_of(list(leaves), dependencies, folding)
+        blocks = recognise(flow, with_prefixes([node.scope for node in leaves]), types, folding)
+        parts = group_by_scope(blocks, leaves, self._signatures, self._rows.get(graph, 0))
         if self._plumbing:
-            parts, folding = unfold(parts, dependencies, unlinked), Folding(unlinked, {}, {})
+            parts, folding = (
+                unfold(parts, dependencies, folding, unlinked),
+                Folding(unlinked, {}, {}),
+            )
         outputs = output_leaves(dependencies)
         root = Group("", graph.name, [*gathered(inputs), *parts, *gathered(outputs)])
         if self._tensors:

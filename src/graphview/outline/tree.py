@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from ..ir import Category, Graph, Node, Value
+from ..ir import Graph, Node, Value
+from .blocks import Block, Scope
 
-Scope = tuple[str, ...]
 LeafKind = Literal["op", "input", "output", "tensor"]
 
 
@@ -42,6 +42,7 @@ class Leaf:
     folded: tuple[Node, ...] = ()
     caption: str = ""
     """The name of a scope that held this operator alone."""
+    block: Block | None = None
     reads: list[Wire] = field(default_factory=list)
     writes: list[Wire] = field(default_factory=list)
     parent: Group | None = None
@@ -72,9 +73,15 @@ class Group:
     repeat: int = 1
     is_range: bool = False
     """Whether it holds some of the members of a long stack."""
+    first: int = 0
+    """The number of a range's first member."""
+    name: str = ""
+    """What its author calls it, if anything."""
+    token: int = -1
+    """Equal for groups of the same structure."""
     is_inferred: bool = False
-    category: Category | None = None
-    """Set when the group is a recognised pattern."""
+    block: Block | None = None
+    """Set when it was recognised as something."""
     parent: Group | None = None
     start: int = 0
     stop: int = 0
@@ -137,10 +144,16 @@ class Outline:
     """Values without a wire: constants, and what folded nodes compute."""
     returned: dict[Value, Wire]
     """The wire that hands each of a body's outputs to the caller."""
+    aliases: dict[Value, Value]
+    """For the result of each folded operator that changes nothing, the value that is drawn."""
 
     @cached_property
     def parts(self) -> dict[str, Part]:
         return {part.key: part for part in walk(self.root)}
+
+    def drawn(self, value: Value) -> Value:
+        """The value whose wire stands for this one."""
+        return self.aliases.get(value, value)
 
     @cached_property
     def leaf_of(self) -> dict[Node, Leaf]:

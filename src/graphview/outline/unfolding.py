@@ -7,15 +7,22 @@ from dataclasses import replace
 
 from ..ir import Node, Value
 from ..ir.order import Dependencies
-from .flow import Flow
-from .parting import part_acyclically
+from .flow import flow_of
+from .folding import Folding
+from .scopes.splitting import part_acyclically
 from .tree import Group, Leaf, Part, part_key
 
 Path = tuple[Group, ...]
 
 
-def unfold(parts: list[Part], dependencies: Dependencies, unlinked: set[Value]) -> list[Part]:
-    """Each folded node goes in the innermost group around all of its readers."""
+def unfold(
+    parts: list[Part], dependencies: Dependencies, folding: Folding, unlinked: set[Value]
+) -> list[Part]:
+    """The parts with a leaf for every folded node.
+
+    One that changes nothing stays beside its owner. The others go in the innermost group around
+    all of their readers.
+    """
     paths: dict[Node, Path] = {}
     leaves: dict[Node, Leaf] = {}
     order: list[Node] = []
@@ -28,6 +35,9 @@ def unfold(parts: list[Part], dependencies: Dependencies, unlinked: set[Value]) 
         elif part.node is not None:
             paths[part.node], leaves[part.node] = path, replace(part, folded=())
             leaves.update({n: Leaf(part_key("n", n.id), "op", n) for n in part.folded})
+            paths |= {
+                n: path for n in part.folded if not folding.aliases.keys().isdisjoint(n.outputs)
+            }
     shown = set(paths)
     for reader in reversed(dependencies.order):
         if reader not in leaves:
@@ -39,7 +49,7 @@ def unfold(parts: list[Part], dependencies: Dependencies, unlinked: set[Value]) 
             if node in leaves and node not in shown:
                 paths[node] = _shared(paths.get(node, paths[reader]), paths[reader])
     order.reverse()
-    flow = Flow(order, dependencies, unlinked)
+    flow = flow_of(order, dependencies, Folding(unlinked, {}, {}))
     seen: Counter[Group] = Counter()
 
     def level(members: list[int], depth: int) -> list[Part]:
@@ -55,11 +65,12 @@ def unfold(parts: list[Part], dependencies: Dependencies, unlinked: set[Value]) 
         ]
 
     def rebuilt(group: Group, members: list[int], depth: int, is_split: bool) -> Group:
-        """A shape that is passed to and fro can force a group apart."""
+        """The group with those members. A shape that is passed to and fro can split it."""
         seen[group] += 1
         key = group.key if seen[group] == 1 else f"u{seen[group]}{group.key}"
         label = f"{group.label} (part)" if is_split else group.label
-        return replace(group, key=key, label=label, children=level(members, depth + 1))
+        block, children = None if is_split else group.block, level(members, depth + 1)
+        return replace(group, key=key, label=label, block=block, children=children)
 
     return level(list(range(len(order))), 0)
 

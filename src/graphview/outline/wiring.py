@@ -115,7 +115,7 @@ class _Wiring:
         }
         for wire in returned.values():
             wire.is_returned = True
-        self.outline = Outline(graph, root, hidden, returned)
+        self.outline = Outline(graph, root, hidden, returned, folding.aliases)
 
     def _write(self, leaf: Leaf) -> None:
         if leaf.value is None and leaf.node is not None:
@@ -132,7 +132,8 @@ class _Wiring:
         self, leaf: Leaf, dependencies: Dependencies, weights: dict[Value, Wire]
     ) -> None:
         assert leaf.node is not None
-        for value in dict.fromkeys(dependencies.reads[leaf.node]):
+        reads = (self._aliases.get(value, value) for value in dependencies.reads[leaf.node])
+        for value in dict.fromkeys(reads):
             _connect(weights.get(value) or self._wire(value), leaf)
         for node in dict.fromkeys(leaf.node.control_inputs):
             if node not in self._control and (source := self._leaf_of.get(node)):

@@ -9,6 +9,7 @@ from typing import Literal
 from ..ir import Node, Shape, Value
 from ..outline import Group
 from .captions import label_of, outputs_of
+from .headings import title_of
 from .places import Place
 from .scene import Scene
 from .segments import body_values, join
@@ -29,6 +30,13 @@ class Box:
     node: Node | None
     """The operator that it draws."""
     _place: Place = field(repr=False, compare=False)
+    _scene: Scene = field(repr=False, compare=False)
+
+    @property
+    def title(self) -> str:
+        """The heading that is drawn, such as `Decoder layer ×32`."""
+        place = self._place
+        return title_of(self._scene, place, place.call.types(final=True))
 
     @property
     def nodes(self) -> tuple[Node, ...]:
@@ -65,6 +73,7 @@ def make_box(scene: Scene, place: Place, is_open: bool) -> Box:
         place.part.repeat if isinstance(place.part, Group) else 1,
         place.node,
         place,
+        scene,
     )
 
 

@@ -60,7 +60,7 @@ class Captions:
         """A group takes the category of the most telling operator in it."""
         part = place.part
         if isinstance(part, Group):
-            return part.category or _CATEGORIES[self._ranks.of(place)]
+            return part.block.category if part.block else _CATEGORIES[self._ranks.of(place)]
         if place.node and place.bodies and place.node.spec.category not in ("other", "control"):
             return place.node.spec.category
         if place.kind in ("function", "fusion"):
@@ -68,7 +68,7 @@ class Captions:
         if place.bodies:
             return "control"
         if part.kind == "op" and part.node:
-            return _category(part.node)
+            return part.block.category if part.block else _category(part.node)
         return "constant" if part.value and part.value.is_constant else "other"
 
     def detail(self, place: Place, types: CallTypes, weights: set[Value]) -> str:
@@ -76,16 +76,15 @@ class Captions:
         if self._scene.is_ghost(place):
             return "removed"
         if isinstance(part, Group):
-            contents = _projection(part.leaves, types) or self._contents(place, weights)
-            return _joined(_class_of(place, part), contents)
+            return _projection(part.leaves, types) or self.contents(place, weights)
         if part.value is not None:
             role = part.value.role if part.kind == "tensor" and part.value.is_constant else ""
             return _joined(role, self._scene.symbols.type(types.of(part.value)))
         node = part.node
         assert node is not None
         if place.role is not None:
-            return self._contents(place, weights)
-        caption = "" if _says_nothing(part.caption, node.op) else part.caption
+            return self.contents(place, weights)
+        caption = "" if says_nothing(part.caption, node.op) else part.caption
         if replaced := self._scene.replacements.get(node):
             if len(replaced) > _FORMULA_CHARACTERS and node.parts:
                 replaced = f"from {plural(len(node.parts.nodes), 'op')}"
@@ -94,10 +93,10 @@ class Captions:
             count = parameter_count(weights)
             return _joined(node.op, plural(count, "parameter") if count else "")
         if sequel := _fused_sequel(node):
-            size = self._contents(place, weights) if parameter_count(weights) else ""
+            size = self.contents(place, weights) if parameter_count(weights) else ""
             return _joined(caption, f"with {sequel}", size)
         if place.bodies:
-            return _joined(caption, self._contents(place, weights))
+            return _joined(caption, self.contents(place, weights))
         return _joined(caption, self._operands(place, part, node, types, weights))
 
     def shapes(self, place: Place, types: CallTypes) -> str:
@@ -122,14 +121,19 @@ class Captions:
             return ""
         stream, result = entering[0].value, leaving[0]
         if isinstance(place.part, Group):
-            stream, result = _stream_of(place.part, entering).value, leaving[-1]
+            result = leaving[-1]
+            rank = len(types.of(result).shape or ())
+            # A conditioning vector may pass through more operators than the image does.
+            alike = [w for w in entering if w.value and len(types.of(w.value).shape or ()) == rank]
+            stream = _stream_of(place.part, alike if rank and alike else entering).value
         shapes = [types.of(value).shape for value in (stream, result) if value]
         if not any(dim is not None for shape in shapes for dim in shape or ()):
             return ""
         first, last = (self._scene.symbols.shape(shape) or "?" for shape in shapes)
         return f"{first} → {last}{', …' if len(leaving) > 1 else ''}"
 
-    def _contents(self, place: Place, weights: set[Value]) -> str:
+    def contents(self, place: Place, weights: set[Value]) -> str:
+        """How many parameters a box holds, or else how many operators."""
         count = parameter_count(weights)
         part = place.part
         if isinstance(part, Group) and all(
@@ -183,14 +187,6 @@ def _rank(node: Node) -> int:
     return _OTHER if category == "constant" else _CATEGORIES.index(category)
 
 
-def _class_of(place: Place, group: Group) -> str:
-    """The class of the module behind a scope, or behind each member of a stack."""
-    while group.repeat > 1 and isinstance(member := group.children[0], Group):
-        group = member
-    is_scope = not group.is_inferred and group.repeat == 1
-    return place.call.outline.graph.scope_classes.get(group.scope, "") if is_scope else ""
-
-
 def _stream_of(group: Group, entering: list[Wire]) -> Wire:
     """The input that passes through the most operators. Masks and caches join from aside."""
     if len(entering) == 1:
@@ -217,7 +213,7 @@ def _joined(*texts: str) -> str:
     return " · ".join(filter(None, texts))
 
 
-def _says_nothing(caption: str, op: str) -> bool:
+def says_nothing(caption: str, op: str) -> bool:
     return caption.isdigit() or caption.replace("_", "").lower() == op.lower()
 
 

@@ -11,11 +11,12 @@ from ..ir.operators import port_names
 from ..outline import Group, Leaf
 from .captions import Captions, label_of, outputs_of
 from .changes import ChangeWriter
+from .headings import attention_ports, glyph_of, write_lines
 from .places import GraphCall, Place
 from .reach import partial_reach
 from .scene import Scene
 from .segments import Piece, body_values, pieces
-from .stacks import Differences
+from .stacks import Differences, variants_of
 from .text import attribute_rows, preview, short_dtype
 from .weights import parameter_count
 from .wire import Level, Pin, Segment, Summary, ValueInfo, WireBox
@@ -57,7 +58,16 @@ class LevelWriter:
         found = pieces(level)
         used.update((piece.value, None) for piece in found if piece.value)
         readers = Counter((piece.source, piece.port) for piece in found if piece.target)
+        types = call.types(self.final)
         links = [_segment(piece, readers[piece.source, piece.port]) for piece in found]
+        ports = {
+            child: named for child in level.children if (named := attention_ports(child, types))
+        }
+        for piece, link in zip(found, links, strict=True) if ports else ():
+            if piece.target in ports and piece.target and piece.value:
+                link.pop("argument", None)
+                if name := ports[piece.target].get(piece.value):
+                    link["argument"] = name
         for piece, link in zip(found, links, strict=True) if self.scene.ghosts else ():
             if any(end and self.scene.is_ghost(end) for end in (piece.source, piece.target)):
                 link["ghost"] = True
@@ -83,10 +93,7 @@ class LevelWriter:
             "inputs": [_pin(name, value, value in linked) for name, value in inputs],
             "outputs": [_pin(name, value, True) for name, value in outputs],
         }
-        if detail := self._captions.detail(place, types, weights):
-            box["detail"] = detail
-        if shapes := self._captions.shapes(place, types):
-            box["shapes"] = shapes
+        write_lines(box, scene, self._captions, place, types, weights)
         if parameters := parameter_count(weights):
             box["parameters"] = parameters
         if (ops := scene.ops.of(place)) > 1:
@@ -99,6 +106,8 @@ class LevelWriter:
             _describe_group(box, place, part)
             if part.repeat > 1 and (rows := self._differences.of(place, types)):
                 box["differences"] = rows
+            if part.repeat > 1 and not part.is_range:
+                box["variants"] = variants_of(place, types)
         elif node is not None:
             _describe_node(box, place, part, node)
             if attrs := attribute_rows(types.attrs(node)):
@@ -143,13 +152,19 @@ def _pins(place: Place) -> tuple[_Pins, _Pins]:
         if isinstance(part, Leaf) and part.kind == "output":
             return [("", part.value)], []
         return [("", value) for value in read], [("", value) for value in outputs_of(place)]
-    inputs = _named(node.spec.input_names, node.inputs)
+    inputs = _drawn_inputs(place, node)
     if node.bodies:
         inputs += [("captured", value) for value in read if value not in node.inputs]
     produced: list[Value | None] = list(node.outputs)
     for position in node.omitted_outputs:
         produced.insert(position, None)
     return inputs, _named(node.spec.output_names, produced)
+
+
+def _drawn_inputs(place: Place, node: Node) -> _Pins:
+    """A node's inputs, where a folded alias gives way to the value that its link carries."""
+    drawn = place.call.outline.drawn
+    return _named(node.spec.input_names, [value and drawn(value) for value in node.inputs])
 
 
 def _named(names: tuple[str, ...], values: Sequence[Value | None]) -> _Pins:
@@ -216,13 +231,13 @@ def _segment(piece: Piece, readers: int) -> Segment:
         if steers:
             segment["steers"] = True
         if steers or _order_matters(target, node):
-            names = (n for n, v in _named(node.spec.input_names, node.inputs) if v is piece.value)
+            names = (name for name, value in _drawn_inputs(target, node) if value is piece.value)
             # Of a variadic argument, the position says enough.
             segment["argument"] = ", ".join(n.rpartition("[")[2].rstrip("]") for n in names)
     return segment
 
 
 def _order_matters(place: Place, node: Node) -> bool:
-    if node.spec.commutative or node.bodies or place.kind == "input":
+    if node.spec.commutative or node.bodies or place.kind == "input" or glyph_of(place):
         return False
     return 1 < sum(wire.value is not None for wire in place.part.reads) <= NAMED_ARGUMENTS

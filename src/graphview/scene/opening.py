@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Container, Sequence
 
-from ..outline import WRAPPER_SHARE
+from ..outline import SHOWN_WHOLE, WRAPPER_SHARE
 from .places import Place
 from .scene import MAX_OPEN_BOXES, Scene, too_many_boxes
 from .segments import pieces
@@ -44,7 +44,7 @@ def first_view(scene: Scene) -> list[str]:
         largest = max(candidates, key=scene.ops.of)
         is_alone = sum(map(_is_inner, closed)) == 1
         is_wrapper = largest.kind != "repeat" and scene.ops.of(largest) >= WRAPPER_SHARE * total
-        if not (is_alone or is_wrapper):
+        if not (is_alone or (is_wrapper and not _has_role(largest))):
             break
         after = [place for place in closed if place is not largest] + largest.children
         too_tall = (
@@ -56,7 +56,18 @@ def first_view(scene: Scene) -> list[str]:
             break
         opened.append(largest.id)
         closed = after
+    if total <= SHOWN_WHOLE:
+        for place in closed:  # Grows as blocks open.
+            if _has_role(place) or (place.kind == "repeat" and _has_role(place.children[0])):
+                opened.append(place.id)
+                closed += place.children
     return opened
+
+
+def _has_role(place: Place) -> bool:
+    """Whether it is a recognised block of several layers."""
+    block = place.part.block
+    return bool(block and block.inside and block.meaning is None and block.role != "formula")
 
 
 def fitting_height(scene: Scene, expanded: Container[str]) -> int:

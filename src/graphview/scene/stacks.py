@@ -7,8 +7,10 @@ from collections.abc import Iterator
 
 from ..ir import CallTypes, Node
 from ..outline import Group
+from ..outline.titles.roles import attentions_of
 from .places import Place
 from .text import Symbols, attribute_text
+from .wire import StackVariant
 
 MOST_ROWS = 8
 MOST_VARIANTS = 5
@@ -19,12 +21,45 @@ _Facts = dict[tuple[str, int, str], str]
 
 
 def members_of(stack: Place) -> Iterator[Place]:
-    """Through the ranges of a long stack."""
+    """The members of a stack, through the ranges of a long one."""
     for child in stack.children:
         if isinstance(child.part, Group) and child.part.is_range:
             yield from members_of(child)
         else:
             yield child
+
+
+def variants_of(stack: Place, types: CallTypes) -> list[StackVariant]:
+    """The members that can open, sorted by their structure and their attention's window."""
+    members = [(at, member) for at, member in enumerate(members_of(stack)) if member.can_open]
+    kinds: defaultdict[tuple[int, bool], list[tuple[int, str]]] = defaultdict(list)
+    for index, member in members:
+        token = member.part.token if isinstance(member.part, Group) else 0
+        kinds[token, _has_window(member, types)].append((index, member.id))
+    return [
+        {"members": own, "text": _which([at for at, _ in own], len(members), len(kinds), window)}
+        for (_, window), own in kinds.items()
+    ]
+
+
+def _has_window(member: Place, types: CallTypes) -> bool:
+    block = member.part.block
+    attentions = attentions_of(block, types) if block and block.role == "transformer_layer" else []
+    return any(facts.mask and facts.mask.window for facts in attentions)
+
+
+def _which(own: list[int], count: int, kinds: int, has_window: bool) -> str:
+    if kinds == 1:
+        return ""
+    if own in ([0], [count - 1]):
+        text = f"the {'last' if own[0] else 'first'} of {count}"
+    elif len(own) == count - 1:
+        text = f"the other {len(own)}"
+    elif own == list(range(own[0] % 2, count, 2)):
+        text = "every other layer"
+    else:
+        text = f"member {own[0]} of {count}" if len(own) == 1 else f"{len(own)} of {count}"
+    return f"{text}: sliding window" if has_window else text
 
 
 class Differences:

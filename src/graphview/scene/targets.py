@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from ..ir import Graph, Node, Value
-from ..outline import Group, Leaf, Part, walk
+from ..outline import Group, Part, walk
 from .boxes import Box
 from .places import Place
 from .scene import Scene
@@ -117,22 +117,29 @@ def _dotted(path: str) -> str:
 
 
 def _within(root: Group, scope: tuple[str, ...]) -> Iterator[Part]:
-    """The outermost parts in a scope. If all of its nodes are folded, their owners."""
-    groups = (part for part in walk(root) if isinstance(part, Group) and not part.is_inferred)
-    if exact := [group for group in groups if group.scope == scope and group.repeat == 1]:
+    """The group of a scope. If it has none, the outermost parts that lie wholly in it."""
+    named = [p for p in walk(root) if isinstance(p, Group) and not p.is_inferred and p.repeat == 1]
+    if exact := [group for group in named if group.scope == scope]:
         yield from exact
         return
-    pending = root.children[::-1]
-    is_found = False
-    while pending:
-        part = pending.pop()
-        own = part.scope if isinstance(part, Group) else part.node.scope if part.node else ()
-        if own[: len(scope)] == scope:
-            is_found = True
+    # Work that was moved out of the nearest scope with a group is no longer part of this one.
+    around = [group for group in named if group.scope == scope[: len(group.scope)]]
+    depth = max(len(group.scope) for group in around)
+    for tops in ([group for group in around if len(group.scope) == depth], [root]):
+        if found := [part for top in tops for part in _lying_in(top, scope)]:
+            yield from found
+            return
+    for leaf in root.leaves:
+        if any(node.scope[: len(scope)] == scope for node in leaf.folded):
+            yield leaf
+
+
+def _lying_in(group: Group, scope: tuple[str, ...]) -> Iterator[Part]:
+    """The outermost parts whose operators are all in the scope, apart from any that have none."""
+    for part in group.children:
+        scopes = {leaf.node.scope for leaf in part.leaves if leaf.node and leaf.node.scope}
+        inside = [own[: len(scope)] == scope for own in scopes]
+        if inside and all(inside):
             yield part
-        elif not isinstance(part, Leaf):
-            pending += reversed(part.children)
-    if not is_found:
-        for leaf in root.leaves:
-            if any(node.scope[: len(scope)] == scope for node in leaf.folded):
-                yield leaf
+        elif any(inside) and isinstance(part, Group):
+            yield from _lying_in(part, scope)

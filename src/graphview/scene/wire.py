@@ -7,6 +7,7 @@ travel as text. Ids are arbitrary strings, so collections are lists, never objec
 from typing import Literal, NotRequired, TypedDict
 
 from ..ir import Category
+from ..outline.titles import Glyph, Topic
 
 BoxKind = Literal[
     "op", "input", "output", "tensor", "group", "repeat", "function", "fusion", "branch", "loop"
@@ -56,14 +57,40 @@ class BoxChange(TypedDict):
     types: NotRequired[list[tuple[str, str, str]]]
 
 
+class StackVariant(TypedDict):
+    """The members of a stack that have one structure."""
+
+    members: list[tuple[int, str]]
+    """Each one's number in the stack, and its box."""
+    text: str
+    """Which they are: `the first of 6`, `every other layer: sliding window`. Empty for all."""
+
+
 class WireBox(TypedDict):
     """A box. It is the same whether it is open or closed."""
 
     id: str
     kind: BoxKind
     label: str
+    """What its author or its format calls it. Search finds it by this too."""
+    title: NotRequired[str]
+    """The heading that is drawn, where that is not `label`."""
     detail: NotRequired[str]
     """A second line, or the text after an open frame's title."""
+    note: NotRequired[str]
+    """A third line while it is closed. It takes the place of `shapes`."""
+    glyph: NotRequired[Glyph]
+    """It joins two paths, and is drawn as a small circle."""
+    topic: NotRequired[Topic]
+    """What the inspector explains about it."""
+    evidence: NotRequired[str]
+    """What in the graph shows that its title is true."""
+    settings: NotRequired[list[str]]
+    """All the notes on its role, of which the box shows those that fit."""
+    wrapper: NotRequired[Literal[True]]
+    """A call that holds the whole model, so that its frame says nothing."""
+    variants: NotRequired[list[StackVariant]]
+    """Of a stack, its members by structure, in the order of their first members."""
     shapes: NotRequired[str]
     """The main shapes in and out, for a third line while it is closed."""
     category: Category

@@ -82,7 +82,8 @@ def _label(item: Item) -> str:
     box, ports = item.box, _port_names(item)
     small = f'<FONT POINT-SIZE="9" COLOR="{faded(MUTED, item.dimmed)}">{{}}</FONT>'.format
     cell = f'<TR><TD COLSPAN="{len(ports) or 1}"{{}}>{{}}</TD></TR>'.format
-    lines = [box.get("detail"), None if item.children else box.get("shapes"), item.amount]
+    third = box.get("note", box.get("shapes"))
+    lines = [box.get("title"), box.get("detail"), None if item.children else third, item.amount]
     rows = [cell("", f"<B>{_escape(box['label'])}</B>")]
     rows += [cell("", small(_escape(line))) for line in lines if line]
     rows += [

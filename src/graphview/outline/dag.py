@@ -1,46 +1,20 @@
-"""The children of one group as a small DAG, which grouping contracts step by step."""
+"""A DAG in topological order, which recognition and grouping contract step by step."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import heapq
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
 
-from ..ir import Category, Meaning
-from .tree import Group, Leaf, Part
-
-
-@dataclass(eq=False, slots=True)
-class Item:
-    """A leaf or a group, with what its neighbours need to know about it."""
-
-    part: Part
-    name: str
-    token: int
-    """Equal for items of the same structure."""
-    size: int
-    """How many operators it draws."""
-    category: Category
-    meaning: Meaning | None = None
-    pattern: str = ""
-    """The name of the pattern that it was recognised as."""
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether it is one operator that does not open."""
-        part = self.part
-        return isinstance(part, Leaf) and not (part.node and part.node.bodies)
-
-    @property
-    def is_named(self) -> bool:
-        return isinstance(self.part, Group) and not self.part.is_inferred
+T = TypeVar("T")
 
 
-class Level:
-    """Items in topological order. A negative source stands for something outside the level."""
+class Dag(Generic[T]):
+    """Items in topological order. A negative source stands for something outside."""
 
     __slots__ = ("after", "before", "items")
 
-    def __init__(self, items: list[Item], before: list[list[int]]) -> None:
+    def __init__(self, items: list[T], before: list[list[int]]) -> None:
         self.items = items
         self.before = before
         """Each item's sources, once each, in the order of its arguments."""
@@ -53,8 +27,8 @@ class Level:
     def __len__(self) -> int:
         return len(self.items)
 
-    def select(self, members: Sequence[int]) -> Level:
-        """A level of those items, in that order."""
+    def select(self, members: Sequence[int]) -> Dag[T]:
+        """The DAG of those items, in that order."""
         position = {member: index for index, member in enumerate(members)}
         outside: dict[int, int] = {}
         before = [
@@ -64,19 +38,20 @@ class Level:
             ]
             for member in members
         ]
-        return Level([self.items[member] for member in members], before)
+        return Dag([self.items[member] for member in members], before)
 
-    def contract(self, blocks: Iterable[tuple[Sequence[int], Item]]) -> Level:
+    def contract(self, blocks: Iterable[tuple[Sequence[int], T]]) -> Dag[T]:
         """Replaces each block of items by one item, which takes the place of its last member.
 
         That keeps the order topological if nothing before that place reads from the block.
+        Otherwise, call `sorted` on the result.
         """
         merged = {members[-1]: (members, item) for members, item in blocks}
         if not merged:
             return self
         inner = {member for members, _ in merged.values() for member in members}
         moved = [0] * len(self.items)
-        items: list[Item] = []
+        items: list[T] = []
         before: list[list[int]] = []
         for index, item in enumerate(self.items):
             if index in merged:
@@ -86,14 +61,32 @@ class Level:
                 continue
             else:
                 members, sources = (index,), self.before[index]
-            here = len(items)
             for member in members:
-                moved[member] = here
+                moved[member] = len(items)
+            items.append(item)
+            before.append(sources)
+        for here, sources in enumerate(before):
             distinct = dict.fromkeys([s if s < 0 else moved[s] for s in sources])
             distinct.pop(here, None)
-            items.append(item)
-            before.append(list(distinct))
-        return Level(items, before)
+            before[here] = list(distinct)
+        return Dag(items, before)
+
+    def sorted(self) -> Dag[T] | None:
+        """In topological order again, changed as little as may be. None if there is a cycle."""
+        waiting = [sum(source >= 0 for source in sources) for sources in self.before]
+        ready = [index for index, count in enumerate(waiting) if not count]
+        order = []
+        while ready:
+            order.append(heapq.heappop(ready))
+            for reader in self.after[order[-1]]:
+                waiting[reader] -= 1
+                if not waiting[reader]:
+                    heapq.heappush(ready, reader)
+        return self.select(order) if len(order) == len(self) else None
+
+    def sources_of(self, region: Collection[int]) -> set[int]:
+        """What the items of a region read from outside it."""
+        return {s for member in region for s in self.before[member] if s not in region}
 
     def depths(self, ignored: Iterable[int] = ()) -> list[int]:
         """The longest path to each item, where the `ignored` ones count as given."""
@@ -109,7 +102,7 @@ class Level:
         return depths
 
     def hubs(self) -> list[int]:
-        """The items that are read all along the level, as an attention mask is."""
+        """The items that are read from end to end, as an attention mask is."""
         third = len(self.items) / 3
         return [
             index
@@ -117,8 +110,11 @@ class Level:
             if len(readers) > 1 and readers[-1] - readers[0] > third
         ]
 
-    def in_reading_order(self) -> Level:
-        """Hubs first, then each side branch just before its use. Repeats then lie side by side."""
+    def in_reading_order(self) -> Dag[T]:
+        """Reordered with hubs first and each side branch just before its use.
+
+        Repeated blocks then have the same sequence of items, whatever the source's order was.
+        """
         hubs = self.hubs()
         depths = self.depths(hubs)
         ends = [index for index, readers in enumerate(self.after) if not readers]
@@ -148,3 +144,25 @@ class Level:
         for index in range(1, len(change)):
             change[index] += change[index - 1]
         return change
+
+
+def private_cone(
+    dag: Dag[T],
+    last: int,
+    allows: Callable[[int], bool],
+    ends: Callable[[int], bool],
+    limit: int,
+) -> set[int]:
+    """`last`, and what feeds it alone. Growth stops after an item that `ends` accepts."""
+    region = {last}
+    pending = [-source for source in dag.before[last] if source >= 0]
+    heapq.heapify(pending)
+    while pending and len(region) < limit:
+        index = -heapq.heappop(pending)
+        if index in region or not allows(index) or not region.issuperset(dag.after[index]):
+            continue
+        region.add(index)
+        for source in () if ends(index) else dag.before[index]:
+            if source >= 0:
+                heapq.heappush(pending, -source)
+    return region

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from ..ir import Graph
+from ...ir import Graph
 
 _LARGEST_SIZE = 10**12
 

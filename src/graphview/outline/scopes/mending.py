@@ -1,15 +1,15 @@
-"""Decides which scope each operator is drawn in, mending what exporters leave behind."""
+"""Decides which scope each block is drawn in, mending what exporters leave behind."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from .flow import Flow
-from .parting import part_acyclically
-from .repeats import stem
-from .tree import Scope
+from ..blocks import Block, Scope
+from ..dag import Dag
+from ..fitting.repeats import stem
+from .splitting import part_acyclically
 
 MAX_SCOPE_DEPTH = 64
 _MOST_NEIGHBOURS = 8
@@ -17,10 +17,39 @@ _CROWD = 16
 _NUMBERED_PREFIX = re.compile(r"(\D+\d+[a-z]?)[_-][A-Za-z]")
 
 
-class Homes:
-    def __init__(self, flow: Flow) -> None:
+def with_prefixes(scopes: Sequence[Scope]) -> list[Scope]:
+    """Gives a crowd of flat names their blocks: `block_1_expand` moves into a scope `block_1`."""
+    distinct = {scope[:MAX_SCOPE_DEPTH] for scope in scopes}
+    children: defaultdict[Scope, set[str]] = defaultdict(set)
+    for scope in distinct:
+        for depth, name in enumerate(scope):
+            children[scope[:depth]].add(name)
+    added: dict[Scope, str] = {}
+    for parent, names in children.items():
+        matches = map(_NUMBERED_PREFIX.match, names if len(names) >= _CROWD else ())
+        prefixes = {match.string: match[1] for match in matches if match}
+        shared = {prefix for prefix, count in Counter(prefixes.values()).items() if count > 2}
+        if len(shared) > 1:
+            added |= {(*parent, name): own for name, own in prefixes.items() if own in shared}
+    mended = {
+        scope: tuple(
+            step
+            for depth, name in enumerate(scope)
+            for step in filter(None, (added.get(scope[: depth + 1]), name))
+        )
+        if added
+        else scope
+        for scope in distinct
+    }
+    return [mended[scope[:MAX_SCOPE_DEPTH]] for scope in scopes]
+
+
+class ScopeMender:
+    """Moves blocks between scopes, one level at a time from the top."""
+
+    def __init__(self, flow: Dag[Block]) -> None:
         self._flow = flow
-        self._scopes = [node.scope[:MAX_SCOPE_DEPTH] for node in flow.nodes]
+        self._scopes = [block.scope for block in flow.items]
 
     def pieces(self, members: list[int], depth: int) -> list[tuple[str | int, list[int]]]:
         """The child scopes by name, and the operators between them, in topological order."""
@@ -28,26 +57,13 @@ class Homes:
         loose = {node for node in members if len(scopes[node]) <= depth}
         if len(loose) == len(members):
             return [(node, [node]) for node in members]
-        self._gather_by_prefix([node for node in members if node not in loose], depth)
-        unscoped = {node for node in loose if not self._flow.nodes[node].scope}
+        unscoped = {node for node in loose if not self._flow.items[node].scope}
         if unscoped:
             self._adopt_islands(unscoped, set(members) - loose, depth)
             self._adopt_detours(unscoped, set(members) - loose, depth)
         self._lift(members, depth)
         names = {n: scopes[n][depth] if len(scopes[n]) > depth else n for n in members}
         return part_acyclically(self._flow, names)
-
-    def _gather_by_prefix(self, scoped: list[int], depth: int) -> None:
-        """Finds the blocks in a crowd of flat names: `block_1_expand`, `block_1_project`."""
-        scopes = self._scopes
-        names = {scopes[node][depth] for node in scoped}
-        if len(names) < _CROWD or depth >= MAX_SCOPE_DEPTH:
-            return
-        prefixes = {name: match[1] for name in names if (match := _NUMBERED_PREFIX.match(name))}
-        shared = {prefix for prefix, count in Counter(prefixes.values()).items() if count > 2}
-        for node in scoped if len(shared) > 1 else ():
-            if (prefix := prefixes.get(scopes[node][depth])) in shared:
-                scopes[node] = (*scopes[node][:depth], prefix, *scopes[node][depth:])
 
     def _lift(self, members: list[int], depth: int) -> None:
         """Moves work that numbered siblings share out of the first of them, where it was traced."""
@@ -74,7 +90,7 @@ class Homes:
                 shared += needed
                 lifted.update(needed)
             surplus = len(own) - min(len(inside[name]) for name in family)
-            if len(lifted) <= surplus:
+            if len(lifted) <= surplus and len(lifted) < len(own):
                 for node in lifted:
                     scopes[node] = scopes[node][:depth]
 
@@ -82,7 +98,10 @@ class Homes:
         """Moves unscoped operators into the one child scope that holds all their neighbours."""
         flow = self._flow
         for island in _islands(flow, unscoped):
-            if any(flow.entering[node] or node in flow.returning for node in island):
+            if any(
+                min(flow.before[node], default=0) < 0 or flow.items[node].is_returned
+                for node in island
+            ):
                 continue
             around = {n for node in island for n in (*flow.before[node], *flow.after[node])}
             around -= island
@@ -113,7 +132,7 @@ class Homes:
                 self._scopes[node] = homes.pop()
 
 
-def _islands(flow: Flow, nodes: set[int]) -> Iterator[set[int]]:
+def _islands(flow: Dag[Block], nodes: set[int]) -> Iterator[set[int]]:
     """The connected components of `nodes`."""
     seen: set[int] = set()
     for first in sorted(nodes):

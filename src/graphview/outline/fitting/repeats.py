@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .level import Item, Level
-from .tree import Leaf, walk
+from ..dag import Dag
+from ..tree import Leaf, walk
+from .items import Item
 
 ALIKE = 0.9
 """The share of operators that numbered siblings need in common to be one stack."""
@@ -39,7 +40,7 @@ def stem(name: str) -> str:
     return _NUMBER.sub("", name)
 
 
-def family_tokens(level: Level) -> list[int]:
+def family_tokens(level: Dag[Item]) -> list[int]:
     """The items' tokens, where a numbered scope that is almost like the others takes theirs."""
     tokens = [item.token for item in level.items]
     families: defaultdict[str, list[int]] = defaultdict(list)
@@ -66,7 +67,7 @@ def _is_alike(one: Counter[str], other: Counter[str]) -> bool:
     return (one & other).total() >= ALIKE * (one | other).total()
 
 
-def find_runs(level: Level, tokens: Sequence[int], fewest: int, is_crowded: bool) -> list[Run]:
+def find_runs(level: Dag[Item], tokens: Sequence[int], fewest: int, is_crowded: bool) -> list[Run]:
     """Runs of at least `fewest` copies that do not overlap. Those with most operators win."""
     if len(set(tokens)) == len(tokens):
         return []
@@ -136,8 +137,8 @@ def _least_period(stretch: np.ndarray, period: int) -> int:
     return next(size for size in divisors if np.array_equal(stretch[size:], stretch[:-size]))
 
 
-def _best_phase(level: Level, crossings: list[int], low: int, high: int, period: int) -> Run:
-    """Cuts where the fewest tensors cross, and among equals where the stream forks most."""
+def _best_phase(level: Dag[Item], crossings: list[int], low: int, high: int, period: int) -> Run:
+    """The run whose members end where the fewest tensors cross, and the stream forks most."""
 
     def flaws(start: int) -> tuple[int, ...]:
         cut = start + period
@@ -148,8 +149,8 @@ def _best_phase(level: Level, crossings: list[int], low: int, high: int, period:
     return Run(start, period, (high - start) // period)
 
 
-def _wired_alike(level: Level, run: Run) -> Iterator[Run]:
-    """Equal operators in equal order may still be joined differently."""
+def _wired_alike(level: Dag[Item], run: Run) -> Iterator[Run]:
+    """Splits a run where its members have the same operators but other links."""
     start, wiring = run.start, None
     for member in run.members():
         first = member.start
@@ -161,7 +162,7 @@ def _wired_alike(level: Level, run: Run) -> Iterator[Run]:
     yield Run(start, run.period, (run.stop - start) // run.period)
 
 
-def _is_worth_stacking(level: Level, run: Run, is_crowded: bool) -> bool:
+def _is_worth_stacking(level: Dag[Item], run: Run, is_crowded: bool) -> bool:
     member = level.items[run.start : run.start + run.period]
     size = sum(item.size for item in member)
     if run.period == 1 and not member[0].is_plain:
@@ -178,11 +179,14 @@ def _is_worth_stacking(level: Level, run: Run, is_crowded: bool) -> bool:
     return is_crowded and run.copies > 2 and size * run.copies >= 8
 
 
-def find_twins(level: Level, places: Sequence[Hashable]) -> list[list[int]]:
-    """Numbered scopes of one structure. No path may join two items of equal `places`."""
+def find_twins(level: Dag[Item], places: Sequence[Hashable]) -> list[list[int]]:
+    """Numbered scopes of one structure that lie side by side, as experts do.
+
+    Twins have equal `places`, which the caller chooses so that no path joins two of them.
+    """
     tokens = family_tokens(level)
     kin: defaultdict[tuple[Hashable, int, str], list[int]] = defaultdict(list)
     for index, item in enumerate(level.items):
-        if not item.is_plain and not item.pattern:
+        if not item.is_plain and (item.is_named or not item.block or item.block.role is None):
             kin[places[index], tokens[index], stem(item.name)].append(index)
     return [twins for twins in kin.values() if len(twins) > 2]

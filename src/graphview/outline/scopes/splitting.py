@@ -5,14 +5,14 @@ from __future__ import annotations
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from .flow import Flow
+from ..dag import Dag
 
 Name = TypeVar("Name", bound=Hashable)
 
 
-def part_acyclically(flow: Flow, names: Mapping[int, Name]) -> list[tuple[Name, list[int]]]:
+def part_acyclically(flow: Dag[Any], names: Mapping[int, Name]) -> list[tuple[Name, list[int]]]:
     """Gathers the nodes of each name into as few parts as it can, in topological order.
 
     `names` covers one group's nodes, in ascending order. A name that is left and re-entered
@@ -24,7 +24,7 @@ def part_acyclically(flow: Flow, names: Mapping[int, Name]) -> list[tuple[Name, 
 class _Schedule(Generic[Name]):
     """Takes whole names while it can. When stuck, takes what is ready of the earliest name."""
 
-    def __init__(self, flow: Flow, names: Mapping[int, Name]) -> None:
+    def __init__(self, flow: Dag[Any], names: Mapping[int, Name]) -> None:
         self._flow = flow
         self._names = names
         self._waiting: dict[int, int] = {}

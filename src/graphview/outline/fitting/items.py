@@ -1,0 +1,111 @@
+"""The boxes of one level while it is being arranged, and how they are wrapped in groups."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import get_args
+
+from ...ir import Category
+from ..blocks import Block, Scope
+from ..dag import Dag
+from ..tree import Group, Leaf, Part, part_key
+from .signatures import Signatures
+
+RANK: dict[Category, int] = {category: rank for rank, category in enumerate(get_args(Category))}
+"""How much a category says about a group that holds it. Lower says more."""
+RANK["constant"] = len(RANK)
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    """A leaf or a group, with what its neighbours need to know about it."""
+
+    part: Part
+    name: str
+    """The short name that the groups around it use for it."""
+    token: int
+    """Equal for items of the same structure."""
+    size: int
+    """How many operators it draws."""
+    category: Category
+    resamples: bool = False
+    holds: list[int] = field(default_factory=list)
+    """Its blocks, as positions among those that the scopes are grouping."""
+    inside: Dag[Item] | None = None
+    """A scope's children before they were made to fit."""
+    is_named_after_one: bool = False
+    """Whether it is an inferred group that is labelled as its largest member and some more."""
+    is_named_after_several: bool = False
+
+    @property
+    def block(self) -> Block | None:
+        return self.part.block
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one operator that does not open."""
+        part = self.part
+        return isinstance(part, Leaf) and not (part.node and part.node.bodies)
+
+    @property
+    def is_named(self) -> bool:
+        return isinstance(self.part, Group) and not self.part.is_inferred
+
+    @property
+    def is_stack(self) -> bool:
+        return isinstance(self.part, Group) and self.part.repeat > 1
+
+
+class ItemMaker:
+    """Makes the items of one graph, with keys that are unique in it."""
+
+    def __init__(self, signatures: Signatures) -> None:
+        self.token = signatures.token
+        self._of_body = signatures.of_body
+        self._keys: Counter[str] = Counter()
+
+    def of_leaf(self, leaf: Leaf, block: Block) -> Item:
+        node, leaf.block = block.node, block
+        if not node.bodies:
+            return Item(leaf, node.op, self.token(node.op), 1, block.category, block.resamples)
+        bodies = [self._of_body(body) for body in node.bodies.values()]
+        token = self.token((node.op.partition(".")[0], *bodies))
+        size = 1 + sum(size for _, size in bodies)
+        return Item(leaf, node.title or node.op, token, size, block.category)
+
+    def of_group(self, group: Group, inside: Dag[Item]) -> Item:
+        """Fills the group with those items."""
+        items = inside.items
+        group.children = [item.part for item in items]
+        wiring = sorted(
+            (item.token, *sorted([items[s].token for s in sources if s >= 0]))
+            for item, sources in zip(items, inside.before, strict=True)
+        )
+        group.token = self.token(tuple(wiring))
+        categories = (item.category for item in items)
+        return Item(
+            group,
+            group.label,
+            group.token,
+            sum(item.size for item in items),
+            group.block.category if group.block else min(categories, key=RANK.__getitem__),
+            any(item.resamples for item in items),
+            [held for item in items for held in item.holds],
+        )
+
+    def inferred_group(self, kind: str, label: str, first: Item, scope: Scope) -> Group:
+        """An empty group. Its key comes from its first operator, to outlive changes elsewhere."""
+        part = first.part
+        while isinstance(part, Group):
+            part = part.children[0]
+        key = self._key(kind, part.key.partition(":")[2])
+        return Group(key, label, [], scope, is_inferred=True)
+
+    def scope_key(self, scope: Scope) -> str:
+        return self._key("g", "/".join(piece.replace("/", "//") for piece in scope))
+
+    def _key(self, kind: str, name: str) -> str:
+        self._keys[f"{kind}:{name}"] += 1
+        count = self._keys[f"{kind}:{name}"]
+        return part_key(kind if count == 1 else f"{kind}{count}", name)

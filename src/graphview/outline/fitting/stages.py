@@ -1,0 +1,74 @@
+"""Finds the stages of a network: chains of blocks of one role, at one resolution."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from ...ir.describing import settings_of
+from ...ir.settings import Convolution
+from ..blocks import Block
+from ..dag import Dag
+from .items import Item
+from .repeats import stem
+
+_STAGED_ROLES = ("residual", "bottleneck", "inverted_residual", "inception", "dense_layer")
+_FEWEST_HALVINGS = 3
+
+
+def find_stages(level: Dag[Item]) -> Iterator[list[int]]:
+    """The members of each stage. They may differ in detail, as a stage's first block does."""
+    kinds = [_kind(item) for item in level.items]
+    successors: dict[int, int] = {}
+    for index, kind in enumerate(kinds):
+        previous = max((s for s in level.before[index] if s >= 0 and kinds[s] == kind), default=-1)
+        if kind is not None and previous >= 0 and _may_continue(level, previous, index):
+            successors.setdefault(previous, index)
+    followers = set(successors.values())
+    for first in successors:
+        chain = [] if first in followers else [first]
+        while chain and chain[-1] in successors:
+            chain.append(successors[chain[-1]])
+        yield from (stage for stage in _cut(level, chain) if len(stage) > 1)
+
+
+def _kind(item: Item) -> Hashable | None:
+    """Equal for the items that may share a stage."""
+    block = item.block
+    if block is None or item.is_plain:
+        return None
+    if block.role == "layer":
+        return _kind_of_layer(block)
+    name = stem(item.name) if item.is_named else ""
+    if block.role == "transformer_layer":
+        return block.role, name, sum(member.role == "attention" for member in block.members)
+    return (block.role, name) if block.role in _STAGED_ROLES else None
+
+
+def _kind_of_layer(block: Block) -> Hashable | None:
+    conv = settings_of(block.node)
+    if not isinstance(conv, Convolution) or block.resamples or conv.out_channels is None:
+        return None
+    after = tuple(member.meaning for member in block.members)
+    return conv.kernel, conv.out_channels, conv.groups, conv.dilation, after
+
+
+def _may_continue(level: Dag[Item], previous: int, index: int) -> bool:
+    """Whether only `index` reads `previous`. In a dense block, all the later layers do."""
+    block = level.items[index].block
+    if block and block.role == "dense_layer":
+        return True
+    return level.after[previous] == [index]
+
+
+def _cut(level: Dag[Item], chain: list[int]) -> list[list[int]]:
+    """Cuts before each change of resolution or width, unless every block makes one."""
+    items = [level.items[index] for index in chain]
+    halving = [i.resamples or bool(i.block and i.block.has_projected_shortcut) for i in items]
+    if all(halving) and len(chain) >= _FEWEST_HALVINGS:
+        return [chain]
+    stages: list[list[int]] = []
+    for index, halves in zip(chain, halving, strict=True):
+        if halves or not stages:
+            stages.append([])
+        stages[-1].append(index)
+    return stages

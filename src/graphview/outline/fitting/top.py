@@ -1,0 +1,112 @@
+"""Decides what the first view's level holds, by dissolving the scopes that only wrap it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ..blocks import Block
+from ..dag import Dag
+from ..patterns import SMALL_MODEL
+from ..tree import Group, Leaf, Part
+from .items import Item
+from .repeats import stem
+from .skips import mirrored_skips
+
+WRAPPER_SHARE = 0.6
+"""A scope or a call that holds this much of the model would hide it in the first view."""
+FIRST_VIEW_ROWS = 13
+"""With an input and an output, this many fill a laptop's screen."""
+TOP_BOXES = 28
+SHOWN_WHOLE = 20
+"""A model of at most this many operators shows every layer, however tall that is."""
+
+
+def fits_first_view(level: Dag[Item], rows: int) -> bool:
+    if len(level) > TOP_BOXES:
+        return False
+    depths = level.depths()
+    height = max(depths, default=0) + 1
+    if height > rows and (skips := mirrored_skips(level, [i.resamples for i in level.items])):
+        height = max(depths[skips[-1][0]] + 3, height // 2)  # A U climbs beside its way down.
+    return height <= rows
+
+
+def dag_of(items: list[Item], blocks: Dag[Block]) -> Dag[Item]:
+    """Links items as their blocks are linked."""
+    home = {held: index for index, item in enumerate(items) for held in item.holds}
+    before = []
+    for index, item in enumerate(items):
+        origins = (source for held in item.holds for source in blocks.before[held])
+        sources = dict.fromkeys(home.setdefault(source, -1 - len(home)) for source in origins)
+        sources.pop(index, None)
+        before.append(list(sources))
+    return Dag(items, before)
+
+
+def without_wrappers(level: Dag[Item], blocks: Dag[Block], rows: int) -> Dag[Item]:
+    """Replaces a scope by its children, where they say more about the model than it does."""
+    total = sum(item.size for item in level.items)
+    refused: set[Item] = set()
+    while total > SMALL_MODEL:
+        families: defaultdict[str, list[Item]] = defaultdict(list)
+        for item in level.items:
+            if item.inside and item not in refused:
+                families[stem(item.name)].append(item)
+        if not families:
+            break
+        # Numbered siblings are stages of one kind, so they open together or not at all.
+        family = max(families.values(), key=lambda items: sum(item.size for item in items))
+        is_wrapper = len(family) == 1 and family[0].size >= WRAPPER_SHARE * total
+        is_a_u = len(level) <= TOP_BOXES and mirrored_skips(
+            level, [i.resamples for i in level.items]
+        )
+        if is_wrapper or (not is_a_u and any(map(_is_container, family))):
+            opened = dag_of(_spliced(level.items, family), blocks)
+            if is_wrapper or fits_first_view(opened, rows):
+                _keep_names(family)
+                level = opened
+                continue
+        refused.update(family)
+    return level
+
+
+def _is_container(scope: Item) -> bool:
+    """Whether it is mostly a stack, or a sequence whose layers have only numbers for names."""
+    children = scope.inside.items if scope.inside else []
+    is_sequence = bool(children) and all(child.name.isdigit() for child in children)
+    return is_sequence or any(
+        2 * child.size >= scope.size
+        and (child.is_stack or _is_layer(child) or _is_container(child))
+        for child in children
+    )
+
+
+def _is_layer(item: Item) -> bool:
+    return item.block is not None and item.block.role == "transformer_layer"
+
+
+def _spliced(items: Sequence[Item], opening: Sequence[Item]) -> list[Item]:
+    return [
+        child
+        for item in items
+        for child in (item.inside.items if item.inside and item in opening else [item])
+    ]
+
+
+def _keep_names(dissolved: Sequence[Item]) -> None:
+    """A child that is only a number takes its scope's name: `features.3`."""
+    for scope in dissolved:
+        for child in scope.inside.items if scope.inside else ():
+            _keep_name(child.part, scope.part.name if isinstance(scope.part, Group) else "")
+
+
+def _keep_name(part: Part, prefix: str) -> None:
+    if isinstance(part, Leaf):
+        if part.caption[:1].isdigit():
+            part.caption = f"{prefix}.{part.caption}"
+    elif part.name[:1].isdigit():
+        part.name = f"{prefix}.{part.name}"
+    elif part.is_inferred:  # A layer goes by its main operator's name.
+        for child in part.children:
+            _keep_name(child, prefix)

@@ -1,0 +1,135 @@
+"""Recognises how a model begins and ends: its embeddings, and its head or classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...ir.settings import Contraction, Convolution, Lookup, Pool
+from ..blocks import Block, Role
+from .layers import activation_of
+from .search import Match, Search, carries, is_light, moves
+
+
+def find_ends(search: Search) -> Iterator[Match | None]:
+    """These roles depend on what lies between, so they are found last."""
+    items = search.dag.items
+    attends = any(block.role in ("attention", "transformer_layer") for block in items)
+    is_sequence_model = attends or any(block.category == "recurrent" for block in items)
+    lookups = {at: _rows(search, block) for at, block in enumerate(items) if _reads_ids(search, at)}
+    vocabulary = max(lookups.values(), default=0) if is_sequence_model else 0
+    for index, rows in lookups.items():
+        if vocabulary and rows == vocabulary and _reaches_a_sequence(search, index):
+            yield _with_attendants(search, index, "token_embedding")
+    for index, block in enumerate(items):
+        if block.meaning == "conv" and attends and _cuts_patches(search, index):
+            yield _with_attendants(search, index, "patch_embedding")
+        elif attends and block.is_plain and (role := _learned_addition(search, index)):
+            yield search.layer([index], index, role)
+        elif block.is_projection and block.role in (None, "layer") and _is_final(search, index):
+            yield _head(search, index, vocabulary)
+
+
+def _with_attendants(search: Search, index: int, role: Role) -> Match:
+    def serves(block: Block) -> bool:
+        return moves(block) or (block.meaning == "mul" and block.is_plain)
+
+    members = {index, *search.lead_in(index, moves), *search.follow(index, serves)}
+    found = search.layer([index] if search.cuts_a_scope(members) else members, index, role)
+    found[1].category = "embedding"
+    return found
+
+
+def _reads_ids(search: Search, index: int) -> bool:
+    """Whether it looks rows up by an input of the graph."""
+    sources = search.dag.before[index]
+    is_lookup = search[index].category == "embedding" and search[index].role is None
+    return is_lookup and bool(sources) and all(search.origin(s, moves) < 0 for s in sources)
+
+
+def _rows(search: Search, block: Block) -> int:
+    lookup = search.settings(block.node, Lookup)
+    table = block.node.inputs[lookup.table] if lookup else None
+    shape = search.types.of(table).shape if table else None
+    return shape[0] if shape and isinstance(shape[0], int) else 0
+
+
+def _reaches_a_sequence(search: Search, index: int) -> bool:
+    def takes_a_sequence(block: Block) -> bool:
+        return block.role in ("attention", "transformer_layer") or block.category == "recurrent"
+
+    def adjusts(block: Block) -> bool:
+        return is_light(block) or block.category == "norm" or block.is_projection
+
+    return search.nearest(index, search.dag.after, takes_a_sequence, adjusts, 24) is not None
+
+
+def _cuts_patches(search: Search, index: int) -> bool:
+    """Whether it convolves an input in windows that do not overlap."""
+    conv, sources = search.settings(search[index].node, Convolution), search.dag.before[index]
+    is_first = len(sources) == 1 and search.origin(sources[0], is_light) < 0
+    tiles = conv and conv.kernel and conv.kernel == conv.stride and max(conv.kernel) > 1
+    return bool(is_first and tiles)
+
+
+def _learned_addition(search: Search, index: int) -> Role | None:
+    """A stored token that is put before the patches, or a stored vector for each position."""
+    block = search[index]
+    if block.meaning not in ("add", "concat") or len(search.dag.before[index]) != 1:
+        return None
+    weights = [w.declared.shape or () for w in search.weights(block.node)]
+    sizes = [size for size in weights[0] if size != 1] if len(weights) == 1 else []
+    if not sizes or not _reaches_a_sequence(search, index):
+        return None
+    if block.meaning == "add":
+        return "position_embedding" if len(sizes) > 1 else None
+    return "class_token" if len(sizes) == 1 else None
+
+
+def _is_softmax(block: Block) -> bool:
+    return block.meaning in ("softmax", "log_softmax")
+
+
+def _ending(search: Search, index: int) -> list[int]:
+    """A block with the reshapes, capping and softmax after it."""
+
+    def finishes(block: Block) -> bool:
+        return carries(block) or _is_softmax(block) or block.meaning in ("mul", "div", "tanh")
+
+    return [index, *search.follow(index, finishes)]
+
+
+def _is_final(search: Search, index: int) -> bool:
+    return any(search[at].is_returned for at in _ending(search, index))
+
+
+def _head(search: Search, index: int, vocabulary: int) -> Match | None:
+    block = search[index]
+    found = search.settings(block.node, Contraction)
+    if not found or not found.out_features or found.out_features < 2:
+        return None
+    ending = [search[at] for at in _ending(search, index)[1:]]
+    activation = activation_of(search, block)
+    if found.out_features == vocabulary:
+        whole = [at for at in _ending(search, index) if not _is_softmax(search[at])]
+        is_capped = any(each.meaning == "tanh" for each in ending)
+        return search.layer(whole if is_capped else [index], index, "output_head")
+    has_softmax = activation in ("softmax", "log_softmax") or any(map(_is_softmax, ending))
+    is_only_result = sum(each.is_returned for each in search.dag.items) == 1
+    gives_scores = not activation and all(map(carries, ending))
+    if has_softmax or (gives_scores and is_only_result and _follows_images(search, index)):
+        return search.layer([index], index, "classifier")
+    return None
+
+
+def _follows_images(search: Search, index: int) -> bool:
+    """Whether pooled features of an image lead to it, through at most a few dense layers."""
+
+    def is_pooled(block: Block) -> bool:
+        return block.meaning == "mean" or search.settings(block.node, Pool) is not None
+
+    def is_dense(block: Block) -> bool:
+        return is_light(block) or block.is_projection or block.category in ("activation", "norm")
+
+    has_images = any(block.category == "conv" for block in search.dag.items[:index])
+    pooled = search.nearest(index, search.dag.before, is_pooled, is_dense, 16)
+    return has_images and pooled is not None

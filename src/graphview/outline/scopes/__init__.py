@@ -1,0 +1,1 @@
+"""Groups blocks by the scopes that their author gave them."""

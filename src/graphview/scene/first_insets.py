@@ -1,0 +1,100 @@
+"""Chooses the insets that a view opens with."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Sequence
+
+from ..outline import SHOWN_WHOLE, Group
+from ..outline.blocks import AttentionAnatomy, Role
+from .places import Place
+from .scene import Scene
+from .segments import pieces
+from .stacks import members_of
+
+MOST_INSET_BOXES = 16
+"""An inset of more boxes is taller or wider than the overview beside it."""
+_MOST_VARIANTS = 2
+_SUBLAYERS: tuple[tuple[Role, ...], ...] = (("attention",), ("mixture", "feed_forward"))
+
+
+def first_insets(scene: Scene, expanded: Container[str]) -> list[str]:
+    """What the main stack repeats and, in a transformer, the parts of that layer."""
+    if scene.ops.of(scene.root) <= SHOWN_WHOLE:
+        return []
+    closed = [place for place, is_open in scene.visible(expanded) if place.can_open and not is_open]
+    closed.sort(key=lambda place: -scene.ops.of(place))
+    if layers := [place for place in closed if _role(_example(place)) == "transformer_layer"]:
+        chosen = _of_transformer(layers)
+    else:
+        chosen = _of_other_model(closed)
+    return [place.id for place in chosen]
+
+
+def _role(place: Place) -> Role | None:
+    return place.part.block.role if place.part.block else None
+
+
+def _example(place: Place) -> Place:
+    """The box itself, or the first member of a stack that has the usual structure."""
+    return max(_by_structure(place), key=len)[0]
+
+
+def _by_structure(place: Place) -> list[list[Place]]:
+    kinds: dict[int, list[Place]] = {}
+    for member in members_of(place) if place.kind == "repeat" else [place]:
+        token = member.part.token if isinstance(member.part, Group) else 0
+        kinds.setdefault(token, []).append(member)
+    return list(kinds.values())
+
+
+def _of_transformer(stacks: Sequence[Place]) -> list[Place]:
+    if len(stacks) == 2 and _are_towers(*stacks):
+        return sorted(map(_example, stacks), key=lambda place: place.part.start)
+    layer = _example(stacks[0])
+    parts = (
+        next((child for role in roles for child in layer.children if _role(child) == role), None)
+        for roles in _SUBLAYERS
+    )
+    return [layer, *(part for part in parts if part and _suits_an_inset(part))]
+
+
+def _are_towers(one: Place, other: Place) -> bool:
+    """Whether one reads the other by cross-attention, or neither follows the other."""
+    blocks = (child.part.block for stack in (one, other) for child in _example(stack).children)
+    anatomies = (block.anatomy for block in blocks if block)
+    if any(isinstance(each, AttentionAnatomy) and each.is_cross for each in anatomies):
+        return True
+    first, last = sorted((one, other), key=lambda place: place.part.start)
+    reached = {first}
+    for piece in pieces(first.parent) if first.parent else ():
+        if piece.source in reached and piece.target:
+            reached.add(piece.target)
+    return last not in reached
+
+
+def _of_other_model(closed: Sequence[Place]) -> list[Place]:
+    """The longest stack of blocks, else the largest block. A stack of layers shows itself."""
+    stacks = [
+        place for place in closed if place.kind == "repeat" and not _is_layer(_example(place))
+    ]
+    for stack in sorted(stacks, key=lambda place: -len(list(members_of(place)))):
+        kinds = _by_structure(stack)
+        examples = (
+            [kind[0] for kind in kinds] if len(kinds) <= _MOST_VARIANTS else [_example(stack)]
+        )
+        if all(map(_suits_an_inset, examples)):
+            return examples
+    for place in closed:
+        if _suits_an_inset(place) and not _is_layer(place) and place.kind != "repeat":
+            inner = [child for child in place.children if child.kind == "repeat"]
+            is_only_a_stack = inner and len(place.children) <= 2
+            return [place, *(_of_other_model(inner) if is_only_a_stack else ())]
+    return []
+
+
+def _is_layer(place: Place) -> bool:
+    return place.part.block is not None and place.part.block.meaning is not None
+
+
+def _suits_an_inset(place: Place) -> bool:
+    return place.can_open and 1 < len(place.children) <= MOST_INSET_BOXES
