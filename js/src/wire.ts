@@ -600,7 +600,7 @@ export interface RequestMessage {
 export interface ReplyMessage {
   kind: "reply";
   id: string;
-  result?: string | TensorStats | Captured | HeatMap | Array<RemoteHit> | Array<string> | null;
+  result?: string | TensorStats | Captured | HeatMap | Array<RemoteHit> | Array<string> | number | null;
   error?: string;
 }
 

@@ -29,24 +29,42 @@ export function createEditing(host: Host, mode: SharedTrait<"_editing">, request
   const refusal = signal("");
   const pending = signal(false);
 
-  const ask = <T>(action: EditAction) =>
-    requests.ask<T>({ method: "edit", serial: state.peek().serial, action });
+  /** Steps of undo and redo that wait for the edit under way. */
+  let queued: EditAction[] = [];
 
-  /** One at a time, since a second would be made for a model that is about to change. */
+  const ask = <T>(action: EditAction, serial = state.peek().serial) =>
+    requests.ask<T>({ method: "edit", serial, action });
+
+  /**
+   * Sends one edit at a time. Undo and redo wait for their turn. Any other edit is dropped
+   * meanwhile, since it names boxes of a model that is about to change.
+   */
   function act(action: EditAction): void {
-    if (pending.peek()) return;
+    if (!pending.peek()) send(action);
+    else if (action.kind === "undo" || action.kind === "redo") queued.push(action);
+  }
+
+  function send(action: EditAction, serial?: number): void {
     batch(() => {
       source.value = null;
       refusal.value = "";
       pending.value = true;
     });
-    ask(action)
-      .catch((error: Error) => {
-        refusal.value = error.message;
-      })
-      .finally(() => {
-        pending.value = false;
-      });
+    // The reply has the new serial, because it may overtake the trait.
+    ask<number>(action, serial).then(
+      (latest) => {
+        const next = queued.shift();
+        if (next) send(next, latest);
+        else pending.value = false;
+      },
+      (error: Error) => {
+        queued = [];
+        batch(() => {
+          refusal.value = error.message;
+          pending.value = false;
+        });
+      },
+    );
   }
 
   return {
@@ -61,6 +79,7 @@ export function createEditing(host: Host, mode: SharedTrait<"_editing">, request
       mode.write(wanted);
       source.value = null;
       pending.value = false;
+      queued = [];
       if (wanted) act({ kind: "begin" });
     },
     start(box: string, value: string, name: string): void {

@@ -231,7 +231,9 @@ class RequestMessage(TypedDict):
 class ReplyMessage(TypedDict):
     kind: Literal["reply"]
     id: str
-    result: NotRequired[str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | None]
+    result: NotRequired[
+        str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | int | None
+    ]
     error: NotRequired[str]
 
 

@@ -40,7 +40,7 @@ def reply_to(message: RequestMessage, viewer: Viewer) -> ReplyMessage:
 
 def _answer(
     request: Request, viewer: Viewer
-) -> str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | None:
+) -> str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | int | None:
     controller = viewer.controller
     if request["method"] == "edit":
         return EditMode(controller, viewer.editing, viewer.editor).answer(request)

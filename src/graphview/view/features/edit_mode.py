@@ -27,18 +27,19 @@ class EditMode:
     editing: Editing
     editor: Editor
 
-    def answer(self, request: EditRequest) -> list[str] | None:
-        action = request["action"]
+    def answer(self, request: EditRequest) -> list[str] | int:
+        """Returns a probe's objections, or else the serial of the model after the action."""
+        action, traits = request["action"], self.controller.traits
         if action["kind"] == "begin":
             self.editing.begin()
-            return None
-        if request["serial"] != self.controller.traits["_edits"]["serial"]:
+        elif request["serial"] != traits["_edits"]["serial"]:
             raise EditError(_STALE)
-        if action["kind"] == "probe":
+        elif action["kind"] == "probe":
             ports = [(self._node(box), index) for box, index in action["targets"]]
             return self.editing.history.draft().objections(self._value(action["source"]), ports)
-        self._apply(action)
-        return None
+        else:
+            self._apply(action)
+        return traits["_edits"]["serial"]
 
     def _apply(self, action: EditAction) -> None:
         edit = self.editor
