@@ -317,6 +317,8 @@ export interface VersionList {
   shown: number;
   /** Why the last one that was asked for is not shown. */
   error?: string;
+  /** Whether edits have taken away the marks of what changed since the version before. */
+  marksHidden?: boolean;
 }
 
 export interface MemorySpace {

@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from numpy.testing import assert_allclose, assert_array_equal
+from support.hub_cache import cached
 
 from graphview import ModelError, load
 from graphview.runtime.run import run_model
@@ -157,6 +158,16 @@ def test_tensorflow_sees_through_calls_and_changes_nothing(tmp_path, form):
     assert run.first_non_finite.op == "Log"
     first, _ = arrays_of(run, "MatMul", model)
     assert_allclose(first, -abs(X) @ live.w, rtol=1e-6)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_models_in_the_hugging_face_cache_run(tmp_path, shared):
+    module, layers = Counter(), functional(keras)
+    tf.saved_model.save(module, str(tmp_path / "made/saved"))
+    layers.save(tmp_path / "made/model.keras")
+    snapshot = cached(tmp_path / "made", tmp_path / "hub", shared=shared)[0]
+    assert_allclose(result(load(snapshot / "saved"), abs(X)), module(abs(X)), rtol=1e-6)
+    assert_allclose(result(load(snapshot / "model.keras")), layers(X), atol=1e-6)
 
 
 def reshaper():

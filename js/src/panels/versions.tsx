@@ -14,6 +14,12 @@ const KEYS = new Map([
   [",", -1],
 ]);
 
+function whyUnmarked({ shown, marksHidden }: VersionList): string {
+  if (marksHidden) return "This version is edited. Undo the edits to see its changes again.";
+  if (shown === 0) return "Step forward to see what changed.";
+  return "Little matched the version before, so no changes are marked.";
+}
+
 export function VersionBar() {
   const { session } = useView();
   const list = session.versions.list.value;
@@ -23,11 +29,7 @@ export function VersionBar() {
       {/* It keeps the room of the comparison's bar, so that the picture does not jump. */}
       {!session.scene.value?.summary.changes && (
         <div class="gvp-ui gvp-bar gvp-changes">
-          <span class="gvp-clip gvp-muted">
-            {list.shown === 0
-              ? "Step forward to see what changed."
-              : "Little matched the version before, so no changes are marked."}
-          </span>
+          <span class="gvp-clip gvp-muted">{whyUnmarked(list)}</span>
         </div>
       )}
       <Bar list={list} />

@@ -27,7 +27,7 @@ def editing_obstacle(model: Model) -> str:
 def start_history(
     model: Model, show: Callable[[Model], None], moved: Callable[[], None]
 ) -> History:
-    """Copies the model for editing. `show` is given each new version, and `moved` follows it."""
+    """Copies the model for editing. `History` says when it calls `show` and `moved`."""
     history: History = provider(model, "edit").History(model, show, moved)
     return history
 
@@ -38,10 +38,12 @@ def extract(model: Model, nodes: Iterable[Node], name: str) -> ModelProto:
     return part
 
 
-def save_model(model: Model, path: Path, release_file: Callable[[], None]) -> None:
-    """Writes the model and its weight files.
+def save_model(
+    model: Model, path: Path, on_view: Iterable[Path], release_file: Callable[[], None]
+) -> None:
+    """Writes the model and its weight files. Of the files `on_view`, it replaces only its own.
 
     If `path` is the file that the model reads its weights from, `release_file` is called first.
     It must make its caller stop reading that file, as `History.reload` does.
     """
-    provider(model, "edit", "saved as .onnx").save_model(model, path, release_file)
+    provider(model, "edit", "saved as .onnx").save_model(model, path, on_view, release_file)

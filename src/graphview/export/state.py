@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..scene.messages import PageValue
 from ..scene.scene import Scene
@@ -24,5 +25,7 @@ class ViewState:
     """Builds the state of every version in turn, if the view steps through some."""
     values: Sequence[PageValue] = ()
     """The results of a run that a page is to hold."""
+    files: Sequence[Path] = ()
+    """The files and folders that the view's models were read from."""
     unfocused: Mapping[str, Level] | None = None
     """The whole view's levels, if `levels` shows only a part of it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -50,6 +51,7 @@ class ModelBuilder:
     def __init__(self, name: str, description: str) -> None:
         self.name = name
         self.description = description
+        self.files: list[Path] = []
         self.node_ids = _Ids()
         self.value_ids = _Ids()
         self._graph_keys = _Ids()
@@ -87,7 +89,13 @@ class ModelBuilder:
             _assign(value, "consumers", tuple(readers))
         graphs = sorted((b.graph for b in self._listed), key=lambda graph: graph.kind != "main")
         return Model(
-            self.name, self.description, tuple(graphs), tuple(self._warnings), types, native
+            self.name,
+            self.description,
+            tuple(graphs),
+            tuple(self._warnings),
+            types,
+            native,
+            files=tuple(self.files),
         )
 
 

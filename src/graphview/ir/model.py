@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from .changes import Changes
 from .graph import Graph, Node, Value
@@ -27,6 +28,8 @@ class Model:
     """Set on the copy that is drawn for a comparison."""
     format: str = ""
     """The name of the format that it was read as, which chooses its runtime."""
+    files: tuple[Path, ...] = ()
+    """The files and folders that it was read from, which no export may replace."""
 
     @property
     def main(self) -> Graph:

@@ -40,6 +40,8 @@ def load(
         raise ModelError(f"The {chosen.name} format has no signatures. Leave signature= out.")
     read = import_module(chosen.reader).read if isinstance(chosen.reader, str) else chosen.reader
     model: Model = read(replace(opened, signature=signature))
+    if opened.path:
+        model = replace(model, files=(opened.path, *model.files))
     return model if chosen.is_plugin else replace(model, format=chosen.name)
 
 

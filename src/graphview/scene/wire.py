@@ -339,6 +339,8 @@ class VersionList(TypedDict):
     """The one that the levels show. `version` is ahead of it until the kernel has answered."""
     error: NotRequired[str]
     """Why the last one that was asked for is not shown."""
+    marksHidden: NotRequired[bool]
+    """Whether edits have taken away the marks of what changed since the version before."""
 
 
 class MemorySpace(TypedDict):

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from ..analysis.compare import Comparison, annotate, compare_models
 from ..gc_pause import gc_paused
 from ..ir import Model, ModelError
 from ..readers import load
 from ..readers.registry import versions_in
+from ..scene.wire import VersionList
 
 
 def to_model(source: object, inputs: object = None, signature: str | None = None) -> Model:
@@ -23,8 +25,13 @@ def to_model(source: object, inputs: object = None, signature: str | None = None
 class Versions:
     """Versions of a model, each read on demand and compared with the one before."""
 
-    def __init__(self, labels: Iterable[str], sources: Sequence[object]) -> None:
+    def __init__(
+        self, labels: Iterable[str], sources: Sequence[object], files: Iterable[Path]
+    ) -> None:
         self.labels = _distinct(labels)
+        self.files = list(files)
+        self.edited: dict[int, Model] = {}
+        """By index, the model that edits have put in a version's place."""
         self._sources = sources
         self._shown: dict[int, Model] = {}
 
@@ -34,7 +41,14 @@ class Versions:
             with suppress(ModelError, OSError):  # It fails when it is asked for itself.
                 self._build(earlier)
         self._build(index)
-        return self._shown[index]
+        return self.edited.get(index, self._shown[index])
+
+    def listed(self, index: int) -> VersionList:
+        """What the bar of versions is told while that one is on show."""
+        listed: VersionList = {"labels": self.labels, "shown": index}
+        if self._shown[index].changes and not self.model(index).changes:
+            listed["marksHidden"] = True
+        return listed
 
     def _build(self, index: int) -> None:
         if index in self._shown:
@@ -56,7 +70,9 @@ def open_source(
     if isinstance(source, list | tuple | Mapping):
         versions = _listed(source, inputs, signature)
     elif found := versions_in(source):
-        versions = Versions(found, list(found.values()))
+        versions = Versions(
+            found, list(found.values()), [Path(str(source)).expanduser().absolute()]
+        )
     else:
         return to_model(source, inputs=inputs, signature=signature), None
     return versions.model(0), versions
@@ -76,7 +92,8 @@ def _listed(
         with _naming(index, len(given), labels[index] if labels else ""):
             own = None if isinstance(source, Model) else signature
             models.append(to_model(source, inputs=inputs, signature=own))
-    return Versions(labels or [model.name for model in models], models)
+    files = [file for model in models for file in model.files]
+    return Versions(labels or [model.name for model in models], models, files)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.hub_cache import cached
 
 from graphview import GraphView, ModelError, load
 from graphview.ir.calls import arguments, carried, results
@@ -98,6 +99,15 @@ def test_weights_are_read_only_from_inside_the_package(tmp_path):
     assert "outside the package" in model.warnings[0]
     with pytest.raises(ModelError, match="outside the package"):
         model.find("linear")[0].inputs[1].numpy()
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_package_in_the_hugging_face_cache_has_its_weights(tmp_path, shared):
+    package = cached(MODELS, tmp_path, shared=shared)[0] / PACKAGE.name
+    for model in (load(package), load(package / SPEC)):
+        assert model.warnings == ()
+        weight = model.find("linear")[0].inputs[1].numpy()
+        np.testing.assert_array_equal(weight, WEIGHT.astype("float16"))
 
 
 @pytest.mark.parametrize("path", [NETWORK, PACKAGE / SPEC])

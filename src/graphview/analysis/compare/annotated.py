@@ -69,6 +69,7 @@ class _Copier:
             lambda: _CopiedTypes(table.fast(), values, nodes),
             (lambda: _CopiedTypes(table.final(), values, nodes)) if table.has_slow_pass else None,
         )
+        self._builder.files += (*after.files, *before.files)
         model = self._builder.finish(types, native=after.native)
         changes = changes_of(comparison, self._nodes, self._part_copies)
         self.result = Annotated(replace(model, changes=changes, format=after.format), self._nodes)

@@ -21,6 +21,10 @@ class EditedSource(OnnxSource):
     _document: Document
     _structure: ModelProto
 
+    @property
+    def is_live(self) -> bool:
+        return False
+
     def proto(self) -> ModelProto:
         return self._document.whole(self._structure)
 
@@ -33,9 +37,10 @@ class Document:
 
     def __init__(self, model: Model, source: OnnxSource) -> None:
         self._name, self._format = model.name, model.format
-        self._path = source.path
+        self._path, self._weight_files = source.path, source.weight_files
+        self._files = model.files
         self._working = source.proto()
-        if not source.is_on_disk:
+        if source.is_live:
             self._working = copy.copy(self._working)
         self.original = ModelProto()
         _copy_structure(self._working, self.original)
@@ -44,9 +49,16 @@ class Document:
         """Reads the version that has this structure."""
         _copy_structure(structure, self._working)
         # The reader copies the nodes, and keeps only references to weights, which never change.
+        model = read(Source(self._path, live=self._working), self._weight_files)
+        native = self.source(structure)
+        return replace(
+            model, name=self._name, format=self._format, files=self._files, native=native
+        )
+
+    def source(self, structure: ModelProto) -> EditedSource:
+        """`Model.native` for the version that has this structure."""
         source = Source(self._path, live=self._working)
-        native = EditedSource(source, self, structure)
-        return replace(read(source), name=self._name, format=self._format, native=native)
+        return EditedSource(source, self._weight_files, self, structure)
 
     def whole(self, structure: ModelProto) -> ModelProto:
         """Returns a new proto of the version that has this structure, weights included."""

@@ -9,10 +9,11 @@ from onnx import FunctionProto, ModelProto, TypeProto, external_data_helper, hel
 from ...analysis.dataflow import Dataflow
 from ...ir import Model, ModelError, Node, Value
 from ...ir.calls import Captures
+from ...readers.onnx.protos import Body, nested, tensors
 from ...readers.onnx.reader import onnx_source
 from ...readers.onnx.tensors import OnnxTensorReader
 from ...readers.onnx.types import write_type
-from .protos import Body, Locator, nested, tensors
+from .protos import Locator
 
 
 def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
@@ -41,7 +42,7 @@ def extract(model: Model, chosen: Iterable[Node], name: str) -> ModelProto:
         tensor for tensor in whole.graph.sparse_initializer if tensor.values.name in read
     )
     part.functions.extend(_called(graph, whole))
-    reader = OnnxTensorReader([], source.path, lambda _warning: None)
+    reader = OnnxTensorReader([], source.weight_files, lambda _warning: None)
     for tensor in filter(external_data_helper.uses_external_data, tensors(part)):
         tensor.CopyFrom(numpy_helper.from_array(reader.dense(tensor).numpy(), tensor.name))
     return part

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from onnx import ModelProto
 
@@ -27,6 +28,9 @@ class History:
         self._show, self._moved = show, moved
         self._versions: list[tuple[str, ModelProto]] = [("", self._document.original)]
         self._position = 0
+        # The marks of a comparison, which come back when every edit is undone.
+        self._compared = model if model.changes else None
+        self._reads_file = onnx_source(model).file is not None
         self.model = model
 
     @property
@@ -57,8 +61,10 @@ class History:
 
     def reload(self) -> None:
         """Shows the current version from memory, so that its file is free to change."""
-        self._go_to(self._versions[self._position][1])
-        self._moved()
+        self._compared = None
+        if self._reads_file:
+            self._go_to(self._versions[self._position][1])
+            self._moved()
 
     def _step(self, by: int, verb: str) -> None:
         if not 0 <= self._position + by < len(self._versions):
@@ -68,6 +74,10 @@ class History:
         self._moved()
 
     def _go_to(self, structure: ModelProto) -> None:
-        model = self._document.model(structure)
+        compared = self._compared if structure is self._document.original else None
+        if compared:
+            model = replace(compared, native=self._document.source(structure))
+        else:
+            model = self._document.model(structure)
         self._show(model)
-        self.model = model
+        self.model, self._reads_file = model, compared is not None

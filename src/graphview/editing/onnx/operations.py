@@ -11,10 +11,11 @@ from ...analysis.dataflow import Dataflow
 from ...ir import Model, Node, Tensor, Value
 from ...ir.calls import Captures
 from ...ir.operators import port_names
+from ...readers.onnx.protos import Body, all_bodies, nested
 from ...readers.onnx.types import write_type
 from ..errors import EditError
 from .checking import check_operator, check_reachable, makers_of, retype, schema_of, title
-from .protos import Body, Locator, all_bodies, names_read, nested, output_names, sort_nodes
+from .protos import Locator, names_read, output_names, sort_nodes
 
 
 class Draft:

@@ -3,44 +3,12 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator
 
-from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto
+from onnx import ModelProto, NodeProto
 
 from ...ir import Graph, Model, Node
 from ...readers.onnx.graphs import plain_domain
-
-Body = GraphProto | FunctionProto
-
-
-def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
-    for attribute in node.attribute:
-        if attribute.HasField("g"):
-            yield attribute.g
-        yield from attribute.graphs
-
-
-def nested(body: Body) -> Iterator[Body]:
-    """A body and the subgraphs in it, at any depth."""
-    yield body
-    for node in body.node:
-        for graph in subgraphs(node):
-            yield from nested(graph)
-
-
-def all_bodies(proto: ModelProto) -> list[Body]:
-    tops: list[Body] = [proto.graph, *proto.functions]
-    return [body for top in tops for body in nested(top)]
-
-
-def tensors(proto: ModelProto) -> Iterator[TensorProto]:
-    for body in all_bodies(proto):
-        attributes = [attribute for node in body.node for attribute in node.attribute]
-        yield from (attribute.t for attribute in attributes if attribute.HasField("t"))
-        yield from (tensor for attribute in attributes for tensor in attribute.tensors)
-        if isinstance(body, GraphProto):
-            yield from body.initializer
-            yield from (t for s in body.sparse_initializer for t in (s.values, s.indices))
+from ...readers.onnx.protos import Body, subgraphs
 
 
 def output_names(body: Body) -> list[str]:

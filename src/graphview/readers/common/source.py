@@ -16,7 +16,7 @@ HEAD_BYTES = 4096
 """How much of a file is read to recognise it. Leading comments and long names must fit."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class StampedFile:
     """A file as it was when the model was loaded. It holds no handle and no mapping."""
 
@@ -47,6 +47,10 @@ class StampedFile:
         with self.open() as stream:
             stream.seek(offset)
             return stream.read(min(length, self.size))
+
+    def require_unchanged(self) -> None:
+        """Raises `ModelError` if the file has changed or is gone."""
+        self.read(0, 0)
 
     def _require_unchanged(self, stream: BinaryIO) -> None:
         status = os.fstat(stream.fileno())

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...ir import ModelError
+from ..common.side_files import belongs_to_model
 from ..common.source import StampedFile
 from .schema import CoremlDamage
 
@@ -32,7 +33,10 @@ def model_file(package: Path) -> Path:
 class Blobs:
     """The weight files in `folder`, which a program calls `@model_path`."""
 
-    def __init__(self, folder: Path | None, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, folder: Path | None, model_file: Path | None, warn: Callable[[str], None]
+    ) -> None:
+        self._model_file = model_file
         self._folder = folder
         self._warn = warn
         self._files: dict[str, StampedFile | str] = {}
@@ -50,8 +54,8 @@ class Blobs:
         if self._folder is None:
             return f"The weights are in {name}. Open the .mlpackage by its path to see them."
         try:
-            path = (self._folder / name).resolve()
-            if not path.is_relative_to(self._folder.resolve()):
+            path = self._folder / name
+            if not belongs_to_model(self._folder, name, self._model_file):
                 return (
                     f"The weight file {name} leads outside the package, so it is not read. "
                     "Copy the package with its links resolved."

@@ -30,9 +30,9 @@ def read(source: Source) -> Model:
             default = getattr(live, "default_function_name", "")
             _functions(model, source, live.functions, default, live_function)
         else:
-            spec, folder = _specification(source)
+            spec, folder, file = _specification(source)
             origins = origins_in(getattr(live, "_mil_program", None))
-            _Filler(model, Blobs(folder, model.warn), origins).top(spec, source)
+            _Filler(model, Blobs(folder, file, model.warn), origins).top(spec, source)
     except (DecodeError, UnicodeDecodeError):
         raise source.damaged("Core ML", "its protobuf cannot be parsed") from None
     except CoremlDamage as damage:
@@ -40,19 +40,19 @@ def read(source: Source) -> Model:
     return model.finish(native=source)
 
 
-def _specification(source: Source) -> tuple[Any, Path | None]:
-    """The Model message, and the folder from which it names its weight files."""
+def _specification(source: Source) -> tuple[Any, Path | None, Path | None]:
+    """The Model message, the folder from which it names its weight files, and its own file."""
     live: Any = source.live
     if hasattr(live, "get_spec"):
-        return live.get_spec(), Path(live.weights_dir).parent if live.weights_dir else None
+        return live.get_spec(), Path(live.weights_dir).parent if live.weights_dir else None, None
     if live is not None:
-        return type(live).FromString(live.SerializeToString()), None
+        return type(live).FromString(live.SerializeToString()), None, None
     path, content = source.path, source.content
     if content is None:
         assert path
         path = model_file(path)
         content = StampedFile.of(path)
-    return model_class().FromString(content.read()), path.parent if path else None
+    return model_class().FromString(content.read()), path.parent if path else None, path
 
 
 def _entry(names: Iterable[str], default: str) -> str:

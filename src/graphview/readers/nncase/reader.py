@@ -55,6 +55,7 @@ def _attach_bodies(main: Function, path: Path, model: ModelBuilder) -> None:
         for call, name in calls:
             # Functions that share a name overwrite each other's file.
             if counts[name] == 1 and (file := unread.pop(f"{path.stem}_{name}", None)):
+                model.files.append(file)
                 call.callee = _parse(_file(file), model)
                 call.callee.name = name
                 pending.append((call.callee, level + 1))

@@ -10,8 +10,9 @@ from onnx import ModelProto
 
 from ...gc_pause import gc_paused
 from ...ir import Model, ModelBuilder
-from ..common.source import Source
+from ..common.source import Source, StampedFile
 from .checks import check_nesting, checker_warning
+from .external import WeightFiles
 from .graphs import GraphReader
 from .shapes import type_table
 from .skeleton import skeleton_of_content, skeleton_of_proto
@@ -24,15 +25,22 @@ class OnnxSource:
     """`Model.native`: the way back to the whole model, weights included."""
 
     _source: Source
+    weight_files: WeightFiles
 
     @property
     def path(self) -> Path | None:
         return self._source.path
 
     @property
-    def is_on_disk(self) -> bool:
-        """Whether the file at `path` holds this very model, and not the one it was edited from."""
-        return self._source.path is not None and self._source.content is not None
+    def file(self) -> StampedFile | None:
+        """The file at `path`, if it holds this very model and not the one it was edited from."""
+        content = self._source.content
+        return content if isinstance(content, StampedFile) else None
+
+    @property
+    def is_live(self) -> bool:
+        """Whether `proto` may return a message that the caller of `load` still holds."""
+        return self._source.content is None
 
     def proto(self) -> ModelProto:
         """The model without its external data. It may be the caller's own: copy it to edit it.
@@ -51,7 +59,9 @@ def onnx_source(model: Model) -> OnnxSource:
 
 
 @gc_paused()
-def read(source: Source) -> Model:
+def read(source: Source, weight_files: WeightFiles | None = None) -> Model:
+    """Reads a model. An edited version passes the `weight_files` of its original."""
+    weight_files = weight_files or WeightFiles(source.path)
     if source.content:
         proto, set_aside = skeleton_of_content(source, source.content)
     else:
@@ -60,7 +70,7 @@ def read(source: Source) -> Model:
         raise source.damaged("ONNX", "it holds no graph")
     name = source.path.stem if source.path else text(proto.graph.name) or "model"
     builder = ModelBuilder(name, "ONNX")
-    tensors = OnnxTensorReader(set_aside, source.path, builder.warn)
+    tensors = OnnxTensorReader(set_aside, weight_files, builder.warn)
     graphs = GraphReader(proto, builder, tensors)
     graphs.read()
     check_nesting(graphs.definitions, builder.warn)
@@ -68,4 +78,6 @@ def read(source: Source) -> Model:
         builder.warn(warning)
     if "" in graphs.stated_opsets:
         builder.description = f"ONNX opset {graphs.stated_opsets['']}"
-    return builder.finish(type_table(graphs.definitions, tensors), native=OnnxSource(source))
+    builder.files += (file.path for file in weight_files.readable)
+    native = OnnxSource(source, weight_files)
+    return builder.finish(type_table(graphs.definitions, tensors), native=native)

@@ -6,6 +6,7 @@ Each such tensor is marked external, and comes with a function that fetches the 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -23,6 +24,7 @@ Fetch = Callable[[], TensorProto]
 
 SET_ASIDE = "#graphview:"
 """The location of such a tensor is this, then its index. For a `#`, onnx opens no file."""
+SET_ASIDE_MARK = re.compile(SET_ASIDE + "([0-9]{1,9})")
 
 # Smaller tensors stay in the skeleton: they cost little, and shape inference reads them.
 _SMALL_BYTES = 4096

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from onnx import SparseTensorProto, TensorProto, numpy_helper
 
 from ...ir import ModelError, Tensor
 from ..common.source import StampedFile
-from .skeleton import SET_ASIDE, Fetch, mark_set_aside
+from .external import WeightFiles
+from .skeleton import SET_ASIDE_MARK, Fetch, mark_set_aside
 from .types import DTYPES, text
 
-_MARK = re.compile(SET_ASIDE + "([0-9]{1,9})")
 _FILES_WARNED_OF = 3  # Some exports have a file for each weight.
 _OFFSET = re.compile("[0-9]{1,18}")
 
@@ -26,12 +25,12 @@ class OnnxTensorReader:
     """It sets external tensors aside too, so that no library sees a file's name to follow."""
 
     def __init__(
-        self, set_aside: list[Fetch], model_path: Path | None, warn: Callable[[str], None]
+        self, set_aside: list[Fetch], files: WeightFiles, warn: Callable[[str], None]
     ) -> None:
         self._set_aside = set_aside
-        self._model_path = model_path
+        self._files = files
         self._warn = warn
-        self._files: dict[str, StampedFile | str] = {}
+        self._locations: set[str] = set()
         self._has_warned = False
 
     def dense(self, proto: TensorProto) -> Tensor:
@@ -39,7 +38,7 @@ class OnnxTensorReader:
         if proto.data_location != TensorProto.EXTERNAL:
             return Tensor(dtype, shape, partial(_decode, proto), in_memory=True)
         entries = _entries(proto)
-        mark = _MARK.fullmatch(entries.get("location", ""))
+        mark = SET_ASIDE_MARK.fullmatch(entries.get("location", ""))
         if mark and int(mark[1]) < len(self._set_aside):
             return Tensor(dtype, shape, partial(_decode, self._set_aside[int(mark[1])]))
         fetch = partial(_fetch_external, proto, *self._region(entries))
@@ -54,9 +53,8 @@ class OnnxTensorReader:
     def _region(self, entries: dict[str, str]) -> tuple[StampedFile | str, int, int]:
         """The external file, or the reason why it cannot be read, with an offset and a length."""
         location = entries.get("location", "")
-        if location not in self._files:
-            self._files[location] = locate_external(self._model_path, location)
-        file = self._files[location]
+        self._locations.add(location)
+        file = self._files.find(location)
         offset, length = entries.get("offset") or "0", entries.get("length") or "0"
         if isinstance(file, StampedFile):
             numeric = _OFFSET.fullmatch(offset) and _OFFSET.fullmatch(length)
@@ -66,7 +64,7 @@ class OnnxTensorReader:
                 f"The weight file {location!r} does not hold all that the model expects. It may "
                 "be truncated or a Git LFS pointer; download or export it again."
             )
-        if len(self._files) <= _FILES_WARNED_OF or not self._has_warned:
+        if len(self._locations) <= _FILES_WARNED_OF or not self._has_warned:
             self._warn(file)
             self._has_warned = True
         return file, 0, 0
@@ -77,7 +75,7 @@ def external_location(proto: TensorProto) -> str | None:
     if proto.data_location != TensorProto.EXTERNAL:
         return None
     location = _entries(proto).get("location", "")
-    return None if _MARK.fullmatch(location) else location
+    return None if SET_ASIDE_MARK.fullmatch(location) else location
 
 
 def _shape(dims: Sequence[int]) -> tuple[int | None, ...]:
@@ -86,32 +84,6 @@ def _shape(dims: Sequence[int]) -> tuple[int | None, ...]:
 
 def _entries(proto: TensorProto) -> dict[str, str]:
     return {text(entry.key): text(entry.value) for entry in proto.external_data}
-
-
-def locate_external(model_path: Path | None, location: str) -> StampedFile | str:
-    if model_path is None:
-        return (
-            f"The weights are in the external file {location!r}, so their values cannot be "
-            "shown. Open the model by its path."
-        )
-    try:
-        folder = model_path.parent
-        path = (folder / location).resolve()
-        # In Hugging Face's cache, the model and its weights are both links into one folder.
-        beside_target = path.parent == model_path.resolve().parent
-        if not (path.is_relative_to(folder.resolve()) or beside_target):
-            return (
-                f"The weight file {location!r} is outside the model's folder, so it is not read. "
-                "Keep the file itself, not a link to it, beside the model."
-            )
-        if path.is_file():
-            return StampedFile.of(folder / location)
-    except (OSError, ValueError, RuntimeError):
-        pass  # Not a usable name, which is as good as missing.
-    return (
-        f"The weight file {location!r} is missing, so weight values cannot be shown. "
-        "Put it beside the model and load the model again."
-    )
 
 
 def _fetch_external(

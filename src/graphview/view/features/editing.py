@@ -21,7 +21,7 @@ class Editing(Feature):
     def __init__(self, controller: Controller, versioning: Versioning) -> None:
         self._controller = controller
         self._versioning = versioning
-        self._history: History | None = None
+        self._histories: list[History] = []
         self._has_begun = False
 
     def scene_changed(self, before: Scene) -> None:
@@ -35,12 +35,20 @@ class Editing(Feature):
 
     @property
     def history(self) -> History:
-        """The history of the model on show. Showing another model starts a new one."""
-        model = self._controller.scene.model
-        if self._history is None or self._history.model is not model:
-            self._history = start_history(model, self._versioning.update, self._announce)
+        """The history of the model on show. Each version has its own."""
+        if not (history := self._current()):
+            versioning = self._versioning
+            history = start_history(
+                self._controller.scene.model, versioning.show_edit, self._announce
+            )
+            kept = (other for other in self._histories if versioning.holds(other.model))
+            self._histories = [*kept, history]
             self._has_begun = True
-        return self._history
+        return history
+
+    def _current(self) -> History | None:
+        model = self._controller.scene.model
+        return next((history for history in self._histories if history.model is model), None)
 
     def begin(self) -> None:
         """Copies the model ahead of the first edit, so that a drag need not wait for that."""
@@ -50,13 +58,18 @@ class Editing(Feature):
         self._announce()
 
     def save_model(self, path: Path) -> None:
-        save_model(self._controller.scene.model, path, lambda: self.history.reload())
+        save_model(
+            self._controller.scene.model,
+            path,
+            self._versioning.files,
+            lambda: self.history.reload(),
+        )
 
     def _announce(self, serial: int | None = None) -> None:
         with self._controller.changing():
-            traits, history = self._controller.traits, self._history
+            traits, history = self._controller.traits, self._current()
             state: EditState = {"serial": traits["_edits"]["serial"] if serial is None else serial}
-            if history and history.model is self._controller.scene.model:
+            if history:
                 state["done"], state["undone"] = history.done, history.undone
             elif obstacle := editing_obstacle(self._controller.scene.model):
                 state["obstacle"] = obstacle

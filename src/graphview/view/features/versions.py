@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from traitlets import TraitError
 
@@ -35,7 +37,18 @@ class Versioning(Feature):
         self._inputs, self._signature = inputs, signature
         self._adopt(versions)
 
+    @property
+    def files(self) -> list[Path]:
+        """The files and folders that the model on show and the other versions are read from."""
+        others = self._versions.files if self._versions else ()
+        return [*self._controller.scene.model.files, *others]
+
+    def holds(self, model: Model) -> bool:
+        """Whether edits have put this model in the place of a version."""
+        return self._versions is not None and model in self._versions.edited.values()
+
     def for_export(self, state: ViewState) -> ViewState:
+        state = replace(state, files=self.files)
         if not (versions := self._versions):
             return state
         return replace(state, versions=lambda: self._each_state(versions, state))
@@ -45,20 +58,33 @@ class Versioning(Feature):
         inputs = self._inputs if inputs is None else inputs
         if signature is None and not isinstance(source, Model):
             signature = self._signature
-        traits = self._traits
         with Progress(READING) as progress:
             model, versions = open_source(source, inputs=inputs, signature=signature)
-            progress.stage = OUTLINING
-            scene = self._scene_of(model)
-            progress.stage = DRAWING
-            expanded = still_open(self._controller.scene, scene, traits["expanded"])
-            with self._controller.switching(scene, expanded):
+            with self._showing(model, progress):
                 self._inputs, self._signature = inputs, signature
                 self._adopt(versions)
-                traits["selection"] = [box for box in traits["selection"] if scene.find(box)]
-                if trace := traits["_trace"]:
-                    boxes = [box for box in trace["boxes"] if scene.find(box)]
-                    traits["_trace"] = {**trace, "boxes": boxes} if boxes else None
+
+    def show_edit(self, model: Model) -> None:
+        """Shows a model in place of the version that it was edited from. The others stay."""
+        with Progress(OUTLINING) as progress, self._showing(model, progress):
+            if self._versions and (listed := self._traits["_versions"]):
+                self._versions.edited[listed["shown"]] = model
+                self._traits["_versions"] = self._versions.listed(listed["shown"])
+
+    @contextmanager
+    def _showing(self, model: Model, progress: Progress) -> Iterator[None]:
+        """Switches to a model, keeping what is still there open, selected and traced."""
+        traits = self._traits
+        progress.stage = OUTLINING
+        scene = self._scene_of(model)
+        progress.stage = DRAWING
+        expanded = still_open(self._controller.scene, scene, traits["expanded"])
+        with self._controller.switching(scene, expanded):
+            yield
+            traits["selection"] = [box for box in traits["selection"] if scene.find(box)]
+            if trace := traits["_trace"]:
+                boxes = [box for box in trace["boxes"] if scene.find(box)]
+                traits["_trace"] = {**trace, "boxes": boxes} if boxes else None
 
     def checked(self, index: int) -> int:
         """Returns the index if there is such a version, and raises `TraitError` if not."""
@@ -83,7 +109,7 @@ class Versioning(Feature):
             opened = still_open(self._controller.scene, scene, traits["expanded"])
             expanded = list(dict.fromkeys([*traits["expanded"], *opened]))
             with self._controller.switching(scene, expanded):
-                traits["_versions"] = {"labels": listed["labels"], "shown": index}
+                traits["_versions"] = self._versions.listed(index)
         except Exception as error:
             traits["_versions"] = {**listed, "error": str(error)}
             if may_raise:
@@ -107,7 +133,7 @@ class Versioning(Feature):
     def _adopt(self, versions: Versions | None) -> None:
         """Takes the versions whose first is on show."""
         self._versions = versions
-        self._traits["_versions"] = {"labels": versions.labels, "shown": 0} if versions else None
+        self._traits["_versions"] = versions.listed(0) if versions else None
         self._traits["version"] = 0
 
     def _scene_of(self, model: Model) -> Scene:
