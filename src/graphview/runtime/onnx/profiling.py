@@ -15,9 +15,8 @@ from typing import Any
 from ...analysis.compare import compare_models
 from ...ir import Model, ModelError, Node
 from ...readers import load
-from ...readers.onnx.reader import onnx_source
 from ..contract import Timing
-from .optimizing import optimize_model
+from .optimizing import optimize_model, write_optimized
 from .sessions import open_session, session_options
 
 # Enough for the median to ignore the slow first runs.
@@ -32,13 +31,11 @@ Kernel = tuple[str, str]
 
 def measure_time(model: Model, inputs: Mapping[str, Any]) -> Timing:
     """Profiles the optimised model, and gives each kernel's time to the nodes that it came from."""
-    proto = onnx_source(optimize_model(model, "extended")).proto()
-    for index, node in enumerate(proto.graph.node):
-        node.name = node.name or f"unnamed {index}"  # The profiler knows kernels by name.
-    executed = load(proto)
     options = session_options("none")
     options.enable_profiling = True
     with TemporaryDirectory(prefix="graphview-") as folder:
+        # The profiler knows kernels by name.
+        executed = load(write_optimized(model, "extended", Path(folder), named=True))
         options.profile_file_prefix = str(Path(folder, "profile"))
         session = open_session(executed, options)
         try:
@@ -51,6 +48,7 @@ def measure_time(model: Model, inputs: Mapping[str, Any]) -> Timing:
             ) from error
         finally:
             path = session.end_profiling()
+            del session  # It holds a copy of the weights, and keeps their file open.
         return _place(_read_kernels(Path(path)), _origins(model, executed))
 
 
