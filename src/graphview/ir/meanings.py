@@ -46,6 +46,8 @@ Meaning = Literal[
     "top_k",
     "sort",
     "range",
+    "fill",  # Makes a tensor of one number.
+    "gather_points",  # Picks entries by several coordinates each.
     "cast",
     "quantize",
     "dequantize",

@@ -50,6 +50,8 @@ class Tensor:
     read: Callable[[], NDArray[Any]]
     in_memory: bool = False
     """Whether reading touches no file, so that a small tensor may be shown in a box."""
+    borrow: Callable[[], NDArray[Any]] | None = None
+    """Like `read`, but the array may share the memory of a live tensor. It must not be changed."""
 
     def numpy(self) -> NDArray[Any]:
         """The data. Raises `ModelError` if its file is missing or has changed."""

@@ -1,5 +1,6 @@
 """Reads attention masks and position indices by evaluating the operators that compute them."""
 
-from .reading import Mask, counts_positions, read_mask
+from .patterns import Mask
+from .reading import counts_positions, read_mask
 
 __all__ = ["Mask", "counts_positions", "read_mask"]

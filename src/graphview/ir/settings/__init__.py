@@ -33,10 +33,15 @@ from .layers import (
 )
 from .layout import (
     END,
+    Broadcast,
     Concatenation,
+    Fill,
     Pad,
+    Points,
     Repeat,
+    Reshape,
     Resize,
+    ShapeQuery,
     Slice,
     Span,
     Split,
@@ -48,21 +53,26 @@ from .layout import (
 Settings = (
     Attention
     | Binary
+    | Broadcast
     | Clip
     | Concatenation
     | Contraction
     | Convolution
     | Dropout
+    | Fill
     | Lookup
     | Normalization
     | Pad
+    | Points
     | Pool
     | Range
     | Recurrence
     | Reduction
     | Repeat
+    | Reshape
     | Resize
     | Select
+    | ShapeQuery
     | Slice
     | Softmax
     | Split
@@ -77,27 +87,32 @@ __all__ = [
     "END",
     "Attention",
     "Binary",
+    "Broadcast",
     "Clip",
     "Concatenation",
     "Contraction",
     "Convolution",
     "Dropout",
     "Factor",
+    "Fill",
     "ImageAxes",
     "Integers",
     "Lookup",
     "Normalization",
     "Operand",
     "Pad",
+    "Points",
     "Pool",
     "Projection",
     "Range",
     "Recurrence",
     "Reduction",
     "Repeat",
+    "Reshape",
     "Resize",
     "Select",
     "Settings",
+    "ShapeQuery",
     "Slice",
     "Softmax",
     "Span",

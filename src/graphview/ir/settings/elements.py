@@ -72,7 +72,7 @@ class Softmax:
 
 @dataclass(frozen=True, slots=True)
 class Reduction:
-    """Also a running total, which keeps its axis."""
+    """Also a running total, which keeps its axis, runs forwards and includes each element."""
 
     axes: Integers | None
 

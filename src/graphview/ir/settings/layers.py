@@ -117,6 +117,8 @@ class Attention:
     is_causal: bool | None = False
     """Whether the operator itself hides later positions. `mask` may do so too."""
     mask: int | None = None
+    is_mask_inverted: bool = False
+    """Whether true in a boolean mask hides a position, rather than showing it."""
     window: int | None = None
     """How many positions a query sees, with its own. None if there is no sliding window."""
     is_rotary: bool = False

@@ -5,10 +5,50 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from .elements import Operand
 from .layers import Integers
 
 END = 2**63 - 1
 """The `stop` of a span that runs to the end of an axis of unknown size."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reshape:
+    sizes: Integers | None
+    """Those of the result. A -1 stands for whatever is left."""
+
+
+@dataclass(frozen=True, slots=True)
+class Broadcast:
+    sizes: Integers | None
+    """The result is as large as the input and a tensor of these sizes added together."""
+    axes: Integers | None = None
+    """For each axis of the input, that of the result. By default they are the last ones."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fill:
+    value: Operand
+    sizes: Integers | None
+
+
+@dataclass(frozen=True, slots=True)
+class ShapeQuery:
+    """Gives the sizes of some axes of its first input."""
+
+    axes: Integers | None
+    is_scalar: bool = False
+    """Whether it gives their product, rather than a list."""
+
+
+@dataclass(frozen=True, slots=True)
+class Points:
+    """Picks entries of the first input by coordinates along its leading axes."""
+
+    coordinates: Integers
+    """An input for each of those axes, or just one whose last axis runs over them."""
+    is_stacked: bool = False
+    """Whether it is the latter."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,3 +121,5 @@ class Triangle:
 
     is_upper: bool | None
     diagonal: int | None
+    width: int | None = None
+    """How many diagonals it keeps, if it keeps only a band."""

@@ -6,19 +6,24 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, get_args
 
-from ...ir import Meaning
+from ...ir import Meaning, Shape, small_constant
 from ...ir.meanings import BinaryMeaning
 from ...ir.settings import (
     END,
     Binary,
+    Broadcast,
     Concatenation,
+    Fill,
     Integers,
     Operand,
     Pad,
+    Points,
     Range,
     Reduction,
+    Reshape,
     Resize,
     Select,
+    ShapeQuery,
     Slice,
     Span,
     Transposition,
@@ -77,6 +82,64 @@ def reduction(a: Arguments, name: str) -> Reduction:
     """Over the axes of that argument, or over all of them if it is absent or empty."""
     axes = a.axes(name, ())
     return Reduction(a.axes_from(0) if axes == () else axes)
+
+
+def running_total(a: Arguments, axes: Integers | None) -> Reduction | None:
+    """Only for the usual kind, which runs forwards and includes each element."""
+    is_usual = a.flag("exclusive") is False and a.flag("reverse") is False
+    return Reduction(axes) if is_usual else None
+
+
+def unsqueezing(a: Arguments, axes: Integers | None) -> Reshape:
+    """`axes` are those of the result that are new."""
+    sizes = list(fixed_sizes(a.shape(0)) or ())
+    if axes is None or len(sizes) != a.rank():
+        return Reshape(None)
+    for axis in sorted(all_from_front(axes, len(sizes) + len(axes)) or ()):
+        sizes.insert(axis, 1)
+    return Reshape(tuple(sizes))
+
+
+def squeezing(a: Arguments, axes: Integers | None) -> Reshape:
+    """Drops these axes, or every one of size 1 if none is listed."""
+    sizes = fixed_sizes(a.shape(0))
+    if axes is None or sizes is None:
+        return Reshape(None)
+    dropped = axes or [axis for axis, size in enumerate(sizes) if size == 1]
+    return Reshape(tuple(size for axis, size in enumerate(sizes) if axis not in dropped))
+
+
+def fixed_sizes(shape: Shape) -> Integers | None:
+    """The shape, if all its sizes are numbers."""
+    sizes = tuple(size for size in shape or () if isinstance(size, int))
+    return sizes if sizes == shape else None
+
+
+def second_input(a: Arguments) -> Integers | None:
+    """The integers that the second input holds, whatever its port is called."""
+    value = a.value(1)
+    found = small_constant(value, a.types) if value else None
+    return None if found is None else tuple(map(int, found))
+
+
+def filled_like(number: float) -> Rule:
+    return lambda a: Fill(Operand(None, number), fixed_sizes(a.shape(0)))
+
+
+TENSORFLOW_SHAPING: Mapping[str, Rule] = {
+    "reshape": lambda a: Reshape(second_input(a)),
+    "expanddims": lambda a: unsqueezing(a, second_input(a)),
+    "squeeze": lambda a: squeezing(a, a.axes("squeeze_dims", ())),
+    "broadcastto": lambda a: Broadcast(second_input(a)),
+    "fill": lambda a: Fill(a.input(1), a.integers(a.ports[0])),
+    "zeroslike": filled_like(0),
+    "oneslike": filled_like(1),
+    "shape": lambda a: ShapeQuery(a.axes_from(0)),
+    "size": lambda a: ShapeQuery(a.axes_from(0), is_scalar=True),
+    "gathernd": lambda a: Points((1,), is_stacked=True),
+    "cumsum": lambda a: running_total(a, a.axes("axis")),
+}
+"""What TensorFlow and TFLite share, by names in lower case and without underscores."""
 
 
 def transposition(a: Arguments, name: str) -> Transposition:
@@ -177,9 +240,11 @@ def masked_slice(a: Arguments, *names: str) -> Slice:
 
 
 def band(below: int | None, above: int | None) -> Triangle | None:
-    """From how many diagonals are kept on each side, where a negative count keeps all."""
-    if below is None or above is None or (below < 0) == (above < 0):
+    """Keeps so many diagonals on each side of the main one. A negative count keeps all."""
+    if below is None or above is None or max(below, above) < 0:
         return None
+    if min(below, above) >= 0:
+        return Triangle(False, above, below + 1 + above)
     return Triangle(False, above) if below < 0 else Triangle(True, -below)
 
 

@@ -50,9 +50,11 @@ def _recurrence(a: Arguments) -> s.Recurrence:
     return s.Recurrence(0, hidden, matrices, directions=2 if a.has("weight_hh_back") else 1)
 
 
-def _reduction(a: Arguments) -> s.Reduction:
-    if a.meaning in ("argmax", "argmin", "cumsum"):
-        return s.Reduction(a.axes("axis", [0 if a.meaning == "cumsum" else -1]))
+def _reduction(a: Arguments) -> s.Reduction | None:
+    if a.meaning == "cumsum":
+        return rules.running_total(a, a.axes("axis", [0]))
+    if a.meaning in ("argmax", "argmin"):
+        return s.Reduction(a.axes("axis", [-1]))
     return rules.reduction(a, "axes")
 
 

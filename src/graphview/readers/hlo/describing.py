@@ -94,6 +94,7 @@ RULES: dict[str, Rule] = {
     "slice": _slice,
     "pad": _pad,
     "iota": _iota,
+    "broadcast": lambda a: s.Broadcast(rules.fixed_sizes(a.result), a.integers("dimensions", ())),
     "clamp": lambda a: s.Clip(1, a.input(0), a.input(2)),
     "transpose": lambda a: rules.transposition(a, "dimensions"),
     "concatenate": lambda a: rules.concatenation(a, a.integer("dimensions")),

@@ -127,6 +127,8 @@ _BY_MEANING: dict[Meaning, str] = {
     "gru": "GRU",
     "rnn": "RNN",
     "gather": "Gather GatherBlockQuantized",
+    "gather_points": "GatherND",
+    "fill": "ConstantOfShape",
     "concat": "Concat QLinearConcat",
     "split": "Split",
     "slice": "Slice",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from ...ir import Meaning
+from ...ir import Meaning, Tensor
 from ...ir import settings as s
 from ...ir.meanings import NormalizationMeaning, PoolMeaning, ReductionMeaning
 from ..common import layers, rules
@@ -107,8 +107,35 @@ def _recurrence(a: Arguments) -> s.Recurrence:
     return s.Recurrence(0, hidden, (1, 2), directions=directions)
 
 
-def _reduction(a: Arguments) -> s.Reduction:
-    if a.meaning in ("argmax", "argmin", "cumsum"):
+def _reshape(a: Arguments) -> s.Reshape:
+    sizes = a.integers("shape")
+    if sizes is None or a.flag("allowzero"):
+        return s.Reshape(sizes)
+    # A 0 keeps the input's size.
+    return s.Reshape(rules.fixed_sizes(tuple(n or a.size(0, at) for at, n in enumerate(sizes))))
+
+
+def _flatten(a: Arguments) -> s.Reshape:
+    sizes, axis = rules.fixed_sizes(a.shape(0)), a.integer("axis", 1)
+    return s.Reshape(None if sizes is None else (math.prod(sizes[:axis]), math.prod(sizes[axis:])))
+
+
+def _fill(a: Arguments) -> s.Fill:
+    held = a.attrs.get("value", 0)
+    if isinstance(held, Tensor):
+        held = held.numpy().item() if held.in_memory else None
+    return s.Fill(s.Operand(None, held), a.integers("input"))
+
+
+def _shape_query(a: Arguments) -> s.ShapeQuery:
+    axes = a.axes_from(0)
+    return s.ShapeQuery(axes and axes[a.integer("start") : a.integer("end")], a.op == "Size")
+
+
+def _reduction(a: Arguments) -> s.Reduction | None:
+    if a.meaning == "cumsum":
+        return rules.running_total(a, a.axes("axis"))
+    if a.meaning in ("argmax", "argmin"):
         return s.Reduction(a.axes("axis", [0]))
     if a.flag("noop_with_empty_axes"):
         return s.Reduction(a.axes("axes", ()))
@@ -187,6 +214,10 @@ _BY_MEANING: dict[Meaning | None, Rule] = {
     "pad": _pad,
     "resize": _resize,
     "top_k": _top_k,
+    "fill": _fill,
+    "shape": _shape_query,
+    "broadcast": lambda a: s.Broadcast(a.integers("shape")),
+    "gather_points": lambda a: None if a.flag("batch_dims") else s.Points((1,), is_stacked=True),
     "gather": lambda a: s.Lookup(0, 1, a.axis("axis", 0)),
     "swish": lambda a: s.Swish(a.number("alpha", 1.702 if a.op == "QuickGelu" else 1)),
     "transpose": lambda a: rules.transposition(a, "perm"),
@@ -199,6 +230,10 @@ _BY_OP: dict[str, Rule] = {
     **dict.fromkeys(("MatMulNBits", "MatMulBnb4"), _packed_product),
     **dict.fromkeys(("EmbedLayerNormalization", "QEmbedLayerNormalization"), _embeddings),
     **dict.fromkeys(("QLinearAdd", "QLinearMul"), _quantized_binary),
+    "Reshape": _reshape,
+    "Flatten": _flatten,
+    "Squeeze": lambda a: rules.squeezing(a, a.axes("axes", ())),
+    "Unsqueeze": lambda a: rules.unsqueezing(a, a.integers("axes")),
     "Einsum": lambda a: layers.einsum(a, a.attrs["equation"]),
     "BiasSoftmax": lambda a: s.Softmax(a.axes_from(a.integer("axis", 1))),
     "GatherBlockQuantized": lambda a: s.Lookup(0, 1, a.axis("gather_axis", 0)),

@@ -131,6 +131,8 @@ _MEANING_GROUPS: dict[Meaning, str] = {
     "top_k": "topk",
     "sort": "sort argsort",
     "range": "arange",
+    "fill": """zeros ones full zeros_like ones_like full_like new_zeros new_ones new_full
+        scalar_tensor""",
     "cast": _CAST,
     "quantize": _QUANTIZE,
     "dequantize": _DEQUANTIZE,

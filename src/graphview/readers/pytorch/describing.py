@@ -102,6 +102,7 @@ def _multi_head_attention(a: Arguments) -> s.Attention:
         *(0, 1, 2, sequence, heads, heads, size, size, layers.default_scale(size)),
         is_causal=a.flag("is_causal"),
         mask=a.find("mask", "attn_mask", "key_padding_mask"),
+        is_mask_inverted=True,
         projections=tuple(projections),
     )
 
@@ -128,10 +129,10 @@ def _embedding(a: Arguments) -> s.Lookup:
     return s.Lookup(table, 1 - table, 0)
 
 
-def _index(a: Arguments) -> s.Lookup | None:
-    """A subscript with one tensor in it, after any number of whole axes."""
+def _index(a: Arguments) -> s.Lookup | s.Points | None:
+    """A subscript of tensors alone, or with one tensor after any number of whole axes."""
     if len(a.node.inputs) != 2:
-        return None
+        return None if "indices" in a.attrs else s.Points(tuple(range(1, len(a.node.inputs))))
     listed = a.attrs.get("indices", [""])
     return s.Lookup(0, 1, next(axis for axis, item in enumerate([*listed, ""]) if item is not None))
 
@@ -152,6 +153,15 @@ def _where(a: Arguments) -> s.Select | None:
 def _clip(a: Arguments) -> s.Clip:
     bound = 1 if a.op == "hardtanh" else math.inf
     return s.Clip(0, a.operand("min", -bound), a.operand("max", bound))
+
+
+def _fill(a: Arguments) -> s.Fill:
+    usual = 0 if "zeros" in a.op else 1 if "ones" in a.op else None
+    return s.Fill(a.operand("fill_value", usual), rules.fixed_sizes(a.result))
+
+
+def _size(a: Arguments) -> s.ShapeQuery:
+    return s.ShapeQuery(a.axes("dim") if a.has("dim") else a.axes_from(0), a.has("dim"))
 
 
 def _range(a: Arguments) -> s.Range | None:
@@ -229,6 +239,9 @@ _BY_MEANING: dict[Meaning | None, Rule] = {
     "attention": _attention,
     "clip": _clip,
     "range": _range,
+    "fill": _fill,
+    "reshape": lambda a: s.Reshape(rules.fixed_sizes(a.result)),
+    "broadcast": lambda a: s.Broadcast(rules.fixed_sizes(a.result)),
     "transpose": _transposition,
     "concat": _concatenation,
     "slice": _slice,
@@ -248,6 +261,8 @@ _BY_OP: dict[str, Rule] = {
     "flex_attention": lambda a: None,  # Its bodies decide which scores it computes.
     "embedding": _embedding,
     "index": _index,
+    **dict.fromkeys(("size", "sym_size"), _size),
+    **dict.fromkeys(("numel", "sym_numel"), lambda a: s.ShapeQuery(a.axes_from(0), is_scalar=True)),
     "index_select": lambda a: s.Lookup(0, a.index("index"), a.axis("dim")),
     "square": rules.square,
     "where": _where,

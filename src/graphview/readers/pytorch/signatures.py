@@ -36,7 +36,7 @@ _SIGNATURES = by_operator(
         f"input hx params {_RECURRENT}": "lstm gru rnn_tanh rnn_relu",
         "input hx w_ih w_hh": "lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell",
         "input dim": """softmax log_softmax mean sum prod max min amax amin argmax argmin any all
-            var cumsum unbind""",
+            var cumsum unbind size sym_size""",
         "tensors dim": "cat concat concatenate stack",
         "input sections dim": "split chunk tensor_split split_with_sizes",
         "input dim index": "select index_select",
@@ -52,6 +52,10 @@ _SIGNATURES = by_operator(
         "input max": "clamp_max",
         "condition input other": "where",
         "input mask value": "masked_fill",
+        "size fill_value": "full",
+        "input fill_value": "full_like",
+        "input size fill_value": "new_full",
+        "fill_value": "scalar_tensor",
         "input diagonal": "tril triu",
         "input pad mode": "pad",
     }
@@ -59,7 +63,7 @@ _SIGNATURES = by_operator(
 _BINARY = "input other"
 _SYNONYMS = {
     **{"self": "input", "exponent": "other", "axis": "dim", "training": "train"},
-    **{"min_val": "min", "max_val": "max", "axis0": "dim0", "axis1": "dim1"},
+    **{"min_val": "min", "max_val": "max", "axis0": "dim0", "axis1": "dim1", "s": "fill_value"},
 }
 # These take the rest of their arguments as one list: `x.permute(0, 2, 1)`.
 _VARIADIC = {"permute": "dims", "tile": "dims", "repeat": "repeats"}

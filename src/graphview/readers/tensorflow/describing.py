@@ -23,9 +23,9 @@ _FUSED: dict[str, Meaning] = {
 
 
 def rule_of(op: str, meaning: Meaning | None) -> Rule | None:
-    return (
-        _filter_gradient if "BackpropFilter" in op else _BY_OP.get(op) or _BY_MEANING.get(meaning)
-    )
+    if "BackpropFilter" in op:
+        return _filter_gradient
+    return rules.TENSORFLOW_SHAPING.get(op.lower()) or _BY_OP.get(op) or _BY_MEANING.get(meaning)
 
 
 def _is_last(a: Arguments) -> bool:

@@ -57,6 +57,8 @@ _MEANINGS: dict[Meaning, str] = {
     "lstm": "BlockLSTM(V2)?|LSTMBlockCell",
     "gru": "GRUBlockCell",
     "gather": "Gather|GatherV2|ResourceGather",
+    "gather_points": "GatherNd",
+    "fill": "Fill|ZerosLike|OnesLike",
     "concat": "Concat|ConcatV2|Pack",
     "split": "SplitV?|Unpack",
     "slice": "(Strided)?Slice",

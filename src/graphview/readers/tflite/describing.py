@@ -27,7 +27,8 @@ _MATRICES = {
 def rule_of(op: str, meaning: Meaning | None) -> Rule | None:
     if op.startswith("STABLEHLO_"):
         return _STABLEHLO.get(op.removeprefix("STABLEHLO_")) or rules.POSITIONAL.get(meaning)
-    return _BY_OP.get(op) or _BY_MEANING.get(meaning)
+    shared = rules.TENSORFLOW_SHAPING.get(op.replace("_", "").lower())
+    return shared or _BY_OP.get(op) or _BY_MEANING.get(meaning)
 
 
 def _activation(a: Arguments) -> Meaning | None:

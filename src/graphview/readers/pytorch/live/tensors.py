@@ -45,7 +45,15 @@ def lazy_data(tensor: torch.Tensor) -> Tensor | None:
     if tensor.is_meta or is_fake(tensor):
         return None
     declared = type_of(tensor)
-    return Tensor(declared.dtype, declared.shape, partial(to_array, tensor), tensor.is_cpu)
+    read, borrow = partial(to_array, tensor), partial(_borrow, tensor)
+    return Tensor(declared.dtype, declared.shape, read, tensor.is_cpu, borrow)
+
+
+def _borrow(tensor: torch.Tensor) -> NDArray[Any]:
+    try:
+        return tensor.detach().numpy()
+    except (RuntimeError, TypeError):  # It is sparse, or NumPy lacks its element type.
+        return to_array(tensor)
 
 
 def to_array(tensor: torch.Tensor) -> NDArray[Any]:
