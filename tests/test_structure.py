@@ -24,6 +24,8 @@ BROWSER_LAYERS = [
     "wire",
     "format",
     "theme",
+    "markdown",
+    "notebook-keys",
     "store",
     "layout",
     "canvas",

@@ -59,6 +59,22 @@ export interface StackVariant {
   text: string;
 }
 
+/** The part in one level of a dependency that is not drawn. It ends at the box that lists it. */
+export interface UnseenSegment {
+  port: string;
+  /** The box that it comes from. Absent for the level's frame. */
+  source?: string;
+  /** It leads from the box that lists it to the frame instead. */
+  leaves?: true;
+  /** The port on the frame, where it is not `port`. */
+  outerPort?: string;
+  /** Its target waits for a call to end. */
+  control?: true;
+  steers?: true;
+  /** Its source only shows the value, so a trace upstream does not go there. */
+  onlyForward?: true;
+}
+
 /** A box. It is the same whether it is open or closed. */
 export interface WireBox {
   id: string;
@@ -107,8 +123,9 @@ export interface WireBox {
   facts?: Array<[string, string]>;
   /** The operator and name of each node that is folded into it. */
   folded?: Array<[string, string]>;
-  /** The output ports that an input port reaches. A port not listed reaches all of them. */
+  /** The output ports that an input port reaches. A port not listed reaches all of them. The empty port stands for the box's own operators, without the folded ones. */
   reach?: Array<[string, Array<string>]>;
+  unseen?: Array<UnseenSegment>;
   change?: BoxChange;
   /** How many changed nodes lie in it, besides its own. */
   changesHeld?: number;

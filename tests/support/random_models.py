@@ -90,6 +90,44 @@ def random_model(rng, size=24, nested=True):
     return make_model(nodes, inputs, outputs, constants, functions)
 
 
+def with_plumbing(proto, rng):
+    """Puts copies, shape arithmetic and constants, each with several readers, into a model."""
+    for function in proto.functions:
+        _add_plumbing(function.node, list(function.input), [], rng)
+    _add_plumbing(proto.graph.node, ["x", "y", "bias"], [], rng)
+    return proto
+
+
+def _add_plumbing(nodes, values, shared, rng):
+    originals = [onnx.NodeProto.FromString(node.SerializeToString()) for node in nodes]
+    del nodes[:]
+    for node in originals:
+        made, scope = f"{node.output[0]}_extra", rng.choice(SCOPES)
+        roll, source = rng.random(), rng.choice(values)
+        if roll < 0.15:
+            nodes.append(helper.make_node("Shape", [source], [f"{made}_s"], f"{scope}/{made}_s"))
+            nodes.append(helper.make_node("ConstantOfShape", [f"{made}_s"], [made]))
+        elif roll < 0.3:
+            nodes.append(helper.make_node("Identity", [source], [made], f"{scope}/{made}"))
+        elif roll < 0.35:
+            nodes.append(helper.make_node("Constant", [], [made], value=weight("")))
+        elif roll < 0.45 and shared:
+            nodes.append(helper.make_node("Add", rng.choices(shared, k=2), [made]))
+        shared = [*shared, made] if nodes and nodes[-1].output[0] == made else shared
+        for index, name in enumerate(node.input):
+            if name in values and shared and rng.random() < 0.3:
+                node.input[index] = rng.choice(shared[-3:])
+        for body in (attribute.g for attribute in node.attribute if attribute.HasField("g")):
+            _add_plumbing(body.node, list(values), shared, rng)
+            if rng.random() < 0.3:
+                result = body.output[-1]
+                body.node.append(helper.make_node("Identity", [result.name], [f"{result.name}_r"]))
+                result.name += "_r"
+        nodes.append(node)
+        if node.op_type != "Shape" and not node.output[0].endswith("_again"):
+            values += node.output
+
+
 def edited(proto, rng):
     """A copy with one operator changed, inserted, removed, rewired or moved to another scope."""
     model = onnx.ModelProto()

@@ -1,5 +1,8 @@
 // The entry of the bundle that the kernel runs. It has no DOM: see export/headless.py.
 import type { Engine } from "../layout/engine";
+import { sceneOf } from "../store/scene";
+import { traceFrom } from "../store/trace";
+import type { Snapshot } from "../wire";
 import { drawImage, type ImageRequest } from "./image";
 
 /** The kernel's functions. Arguments and results are JSON, which is all that its binding carries. */
@@ -19,5 +22,11 @@ Object.assign(globalThis, {
       (svg) => reply(JSON.stringify({ svg })),
       (error) => reply(JSON.stringify({ error: String(error) })),
     );
+  },
+  trace(levels: string, trace: string): string {
+    const scene = sceneOf({ levels: JSON.parse(levels) } as Snapshot);
+    const { boxes, segments } = traceFrom(scene, JSON.parse(trace));
+    const pairs = [...segments].flatMap(([level, ids]) => [...ids].map((id) => [level, id]));
+    return JSON.stringify([...boxes, ...pairs]);
   },
 });

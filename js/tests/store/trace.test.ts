@@ -108,7 +108,7 @@ test("a condition affects everything that it steers", () => {
   const held = scene(
     level(
       "",
-      [box("cond"), group("if"), box("out")],
+      [box("cond"), group("if", { kind: "branch" }), box("out")],
       [link("cond", "if", "c", { steers: true }), link("if", "out", "y")],
     ),
     level("if", [group("then")], [link("then", "", "y")]),

@@ -41,16 +41,17 @@ class Influence:
                 explained.add(output)
             if not results(node, role):  # A loop's condition, or a reduction's operator.
                 for sources in found.values():
-                    sources |= self._sources(node, role, insides(node)[role].outputs)
+                    sources |= self.sources(node, role, insides(node)[role].outputs)
         self._by_node[node].update({output: found[output] for output in explained})
         return self._by_node[node]
 
     def of_role(self, node: Node, role: str) -> dict[Value, set[Value]]:
         """The same, through one body alone."""
         pairs = results(node, role).items()
-        return {outer: self._sources(node, role, [inner]) for outer, inner in pairs}
+        return {outer: self.sources(node, role, [inner]) for outer, inner in pairs}
 
-    def _sources(self, node: Node, role: str, outputs: Iterable[Value]) -> set[Value]:
+    def sources(self, node: Node, role: str, outputs: Iterable[Value]) -> set[Value]:
+        """The node's inputs and captures that those outputs of a body depend on."""
         body, passed = insides(node)[role], arguments(node, role)
         key = (body, tuple(carried(node, role)))
         if key not in self._by_body:
@@ -70,19 +71,29 @@ class Influence:
         return {output: outside & _flood(backward, [output]) for output in body.outputs}
 
     def edges(self, graph: Graph, loop: Iterable[tuple[Value, Value]], direction: str) -> _Edges:
-        """One graph's dependencies. A call is stepped over, from its inputs to its outputs."""
+        """One graph's dependencies. A call is stepped over, from its inputs to its outputs.
+
+        The calling node itself is reached only where all of its inside is.
+        """
         pairs: list[tuple[_Vertex, _Vertex]] = list(loop)
+        is_downstream = direction == "downstream"
         for node in graph.nodes:
-            pairs += [(other, node) for other in node.control_inputs]
+            for other in node.control_inputs:
+                pairs.append((other, node))
+                if is_downstream and other.bodies:
+                    pairs += [(value, node) for value in self.captures.reads(other)]
+                if not is_downstream and node.bodies:
+                    pairs += [(other, value) for value in node.outputs]
             if node.bodies:
                 through = self.of_node(node).items()
                 pairs += [(source, output) for output, sources in through for source in sources]
-            else:
-                pairs += [(value, node) for value in node.inputs if value]
+            if not (node.bodies and is_downstream):
+                pairs += [(value, node) for value in self.captures.reads(node)]
+            if not node.bodies or is_downstream:
                 pairs += [(node, value) for value in node.outputs]
         edges: _Edges = defaultdict(list)
         for source, target in pairs:
-            if direction == "upstream":
+            if not is_downstream:
                 source, target = target, source
             edges[source].append(target)
         return edges
@@ -135,16 +146,12 @@ class _Tracer:
         key = (graph, tuple(loop))
         if key not in self._edges:
             self._edges[key] = self._influence.edges(graph, loop, self._direction)
-        calls = [start for start in starts if isinstance(start, Node) and start.bodies]
-        reached = _flood(self._edges[key], [*starts, *(v for n in calls for v in self._ahead(n))])
+        reached = _flood(self._edges[key], starts)
         self.nodes.update(vertex for vertex in reached if isinstance(vertex, Node))
         for node in graph.nodes:
             if node.bodies:
                 self._enter(node, reached)
         return reached
-
-    def _ahead(self, node: Node) -> Iterable[Value]:
-        return node.outputs if self._is_downstream else self._influence.captures.reads(node)
 
     def _enter(self, node: Node, reached: set[_Vertex]) -> None:
         captures = self._influence.captures
@@ -176,7 +183,7 @@ class _Tracer:
         if not self._is_downstream:
             leaving = [outer for i, outer in arguments(node, role).items() if i in reached]
             leaving += [v for v in self._influence.captures.of_graph(body) if v in reached]
-            leaving += steering_inputs(node)
+            leaving += [*steering_inputs(node), *node.control_inputs]
         elif returned:
             leaving = [outer for outer, inner in returned.items() if inner in reached]
         else:

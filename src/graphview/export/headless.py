@@ -5,6 +5,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 _BUNDLE = Path(__file__).parents[1] / "static" / "headless.js"
@@ -31,6 +32,11 @@ class Renderer:
         if "error" in reply:
             raise RuntimeError(reply["error"])
         return reply["svg"]
+
+    def trace(self, levels: Sequence[object], trace: object) -> set[str | tuple[str, ...]]:
+        """Returns what a trace lights: box ids, and pairs of a level's id and a segment's id."""
+        lit = json.loads(self._context.get("trace")(json.dumps(levels), json.dumps(trace)))
+        return {item if isinstance(item, str) else tuple(item) for item in lit}
 
 
 def _run_dot(sources: str) -> str:

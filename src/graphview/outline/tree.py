@@ -146,6 +146,8 @@ class Outline:
     """The wire that hands each of a body's outputs to the caller."""
     aliases: dict[Value, Value]
     """For the result of each folded operator that changes nothing, the value that is drawn."""
+    position: dict[Node, int]
+    """Each node's place in a topological order."""
 
     @cached_property
     def parts(self) -> dict[str, Part]:

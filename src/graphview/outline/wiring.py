@@ -115,7 +115,8 @@ class _Wiring:
         }
         for wire in returned.values():
             wire.is_returned = True
-        self.outline = Outline(graph, root, hidden, returned, folding.aliases)
+        position = {node: index for index, node in enumerate(dependencies.order)}
+        self.outline = Outline(graph, root, hidden, returned, folding.aliases, position)
 
     def _write(self, leaf: Leaf) -> None:
         if leaf.value is None and leaf.node is not None:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..ir import Node, Value
-from ..ir.calls import steering_inputs
 from ..ir.operators import port_names
 from ..outline import Group, Leaf
 from .captions import Captions, label_of, outputs_of
@@ -18,6 +17,7 @@ from .scene import Scene
 from .segments import Piece, body_values, pieces
 from .stacks import Differences, variants_of
 from .text import attribute_rows, preview, short_dtype
+from .unseen import steers
 from .weights import parameter_count
 from .wire import Level, Pin, Segment, Summary, ValueInfo, WireBox
 
@@ -100,8 +100,11 @@ class LevelWriter:
             box["ops"] = min(ops, LARGEST_EXACT_NUMBER)
         if place.can_open:
             box["canOpen"] = True
-            if reach := partial_reach(place, scene.influence):
-                box["reach"] = reach
+        unseen = scene.unseen(place.call)
+        if reach := partial_reach(place, unseen, scene.influence):
+            box["reach"] = reach
+        if segments := unseen.segments(place):
+            box["unseen"] = segments
         if isinstance(part, Group):
             _describe_group(box, place, part)
             if part.repeat > 1 and (rows := self._differences.of(place, types)):
@@ -222,15 +225,16 @@ def _segment(piece: Piece, readers: int) -> Segment:
         segment["targetPort"] = piece.target_port
     if piece.value is None:
         segment["control"] = True
+        if target and target.node and target.node.bodies:
+            segment["steers"] = True
     if piece.is_back:
         segment["back"] = True
     elif target and readers > STUB_READERS:
         segment["stub"] = True
     if target and piece.value and (node := target.node):
-        steers = bool(node.bodies) and piece.value in steering_inputs(node)
-        if steers:
+        if steers(node, piece.value):
             segment["steers"] = True
-        if steers or _order_matters(target, node):
+        if "steers" in segment or _order_matters(target, node):
             names = (name for name, value in _drawn_inputs(target, node) if value is piece.value)
             # Of a variadic argument, the position says enough.
             segment["argument"] = ", ".join(n.rpartition("[")[2].rstrip("]") for n in names)

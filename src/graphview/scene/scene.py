@@ -15,6 +15,7 @@ from .findings import Findings
 from .places import GraphCall, Place
 from .tally import Tally
 from .text import Symbols
+from .unseen import Unseen
 from .weights import Weights
 
 MAX_OPEN_BOXES = 200_000
@@ -65,6 +66,7 @@ class Scene:
         self.labels = {node: label(node) for node in self.nodes} if label else {}
         self._calls: dict[Graph, list[GraphCall]] = {model.main: [self.main]}
         self._first_calls: dict[Graph, GraphCall | None] = {}
+        self._unseen: dict[GraphCall, Unseen] = {}
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -74,6 +76,11 @@ class Scene:
     def is_ghost(self, place: Place) -> bool:
         """Whether all that it draws was removed from the model."""
         return bool(self.ghosts) and all(leaf.node in self.ghosts for leaf in place.part.leaves)
+
+    def unseen(self, call: GraphCall) -> Unseen:
+        if call not in self._unseen:
+            self._unseen[call] = Unseen(call, draws_weights=self.options.tensors)
+        return self._unseen[call]
 
     def find(self, box_id: str) -> Place | None:
         place = self.root

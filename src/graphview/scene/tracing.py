@@ -16,6 +16,10 @@ def traced_nodes(scene: Scene, places: list[Place], direction: TraceDirection) -
         call = place.inner if place.role is not None and place.inner else place.call
         starts += [(call.path, node) for node in place.nodes if node.graph is call.outline.graph]
         starts += [(call.path, leaf.value) for leaf in place.part.leaves if leaf.value]
+        if place.role is not None:
+            body = place.bodies[place.role]
+            ends = (*body.inputs, *body.outputs, *scene.influence.captures.of_graph(body))
+            starts += [(call.path, value) for value in ends]
     # Folded nodes also serve other boxes, which are not downstream of this one.
     if direction == "downstream":
         folded = {node for place in places for leaf in place.part.leaves for node in leaf.folded}

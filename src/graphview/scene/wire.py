@@ -66,6 +66,23 @@ class StackVariant(TypedDict):
     """Which they are: `the first of 6`, `every other layer: sliding window`. Empty for all."""
 
 
+class UnseenSegment(TypedDict):
+    """The part in one level of a dependency that is not drawn. It ends at the box that lists it."""
+
+    port: str
+    source: NotRequired[str]
+    """The box that it comes from. Absent for the level's frame."""
+    leaves: NotRequired[Literal[True]]
+    """It leads from the box that lists it to the frame instead."""
+    outerPort: NotRequired[str]
+    """The port on the frame, where it is not `port`."""
+    control: NotRequired[Literal[True]]
+    """Its target waits for a call to end."""
+    steers: NotRequired[Literal[True]]
+    onlyForward: NotRequired[Literal[True]]
+    """Its source only shows the value, so a trace upstream does not go there."""
+
+
 class WireBox(TypedDict):
     """A box. It is the same whether it is open or closed."""
 
@@ -116,7 +133,11 @@ class WireBox(TypedDict):
     folded: NotRequired[list[tuple[str, str]]]
     """The operator and name of each node that is folded into it."""
     reach: NotRequired[list[tuple[str, list[str]]]]
-    """The output ports that an input port reaches. A port not listed reaches all of them."""
+    """The output ports that an input port reaches. A port not listed reaches all of them.
+
+    The empty port stands for the box's own operators, without the folded ones.
+    """
+    unseen: NotRequired[list[UnseenSegment]]
     change: NotRequired[BoxChange]
     changesHeld: NotRequired[int]
     """How many changed nodes lie in it, besides its own."""

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...scene.wire import Direction, Level, ValueInfo, WireBox
+from ..headless import Renderer
 from ..state import ViewState
 from . import palette
 from .coloring import Paint, paints_of
 from .palette import MUTED, TEXT, WHITE, from_css, mix
-from .wiring import joined, traced
+from .wiring import joined
 
 RANK_DIRECTIONS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
 
@@ -108,7 +109,7 @@ def figure_of(state: ViewState) -> Figure:
             pending += [(child, item) for child in reversed(inside["boxes"])]
 
     trace = state.traits["_trace"]
-    lit = traced(state.levels, trace) if trace else None
+    lit = Renderer().trace(list(state.levels.values()), trace) if trace else None
     paints = paints_of(state)
     _decorate(state, items)
     for id, item in items.items():

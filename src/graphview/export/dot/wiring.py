@@ -1,12 +1,12 @@
-"""Walks segments across levels, as the browser's store does: to join links, and to trace."""
+"""Walks segments across levels, as the browser's store does, to join them into links."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from ...scene.wire import Level, Segment, Trace
+from ...scene.wire import Level, Segment
 from ..focusing import FRAME
 
 End = Literal["source", "target"]
@@ -27,26 +27,23 @@ class Step(NamedTuple):
 
 
 class Wiring:
-    """The segments of some levels, for a walk with or against their arrows."""
+    """The segments of some levels, for a walk along their arrows."""
 
-    def __init__(self, levels: Mapping[str, Level], *, downstream: bool = True) -> None:
-        self.near: End = "source" if downstream else "target"
-        self.far: End = "target" if downstream else "source"
+    def __init__(self, levels: Mapping[str, Level]) -> None:
         self.homes = {box["id"]: id for id, level in levels.items() for box in level["boxes"]}
         self.steps = [Step(id, link) for id, level in levels.items() for link in level["links"]]
-        self._leaving: defaultdict[tuple[str, str, str | None], list[Step]] = defaultdict(list)
+        self._leaving: defaultdict[tuple[str, str, str], list[Step]] = defaultdict(list)
         for step in self.steps:
-            for port in (None, step.port(self.near)):
-                self._leaving[step.level, step.segment[self.near], port].append(step)
+            self._leaving[step.level, step.segment["source"], step.port("source")].append(step)
 
-    def exits(self, box: str, port: str | None = None) -> list[Step]:
+    def exits(self, box: str, port: str) -> list[Step]:
         return self._leaving.get((self.homes[box], box, port), [])
 
-    def entries(self, level: str, port: str | None = None) -> list[Step]:
+    def entries(self, level: str, port: str) -> list[Step]:
         return self._leaving.get((level, FRAME, port), [])
 
     def onward(self, step: Step) -> list[Step]:
-        end, port = step.segment[self.far], step.port(self.far)
+        end, port = step.segment["target"], step.port("target")
         if end != FRAME:
             return self.entries(end, port)
         return self.exits(step.level, port) if step.level else []
@@ -71,56 +68,3 @@ def joined(levels: Mapping[str, Level]) -> Iterator[tuple[Step, ...]]:
             if last.segment["target"] != FRAME and (not onward or "steers" in last.segment):
                 yield path
             pending += [(*path, step) for step in reversed(onward) if step not in path]
-
-
-def traced(levels: Mapping[str, Level], trace: Trace) -> Container[str | tuple[str, str]]:
-    """The ids of the boxes, and the keys of the steps, that a trace leaves lit."""
-    downstream = trace["direction"] == "downstream"
-    wiring = Wiring(levels, downstream=downstream)
-    boxes = {box["id"]: box for level in levels.values() for box in level["boxes"]}
-    lit: set[str | tuple[str, str]] = set()
-    wholes: set[str] = set()
-    pending: list[Step] = []
-
-    def touch(id: str) -> None:
-        while id != FRAME and id not in lit:
-            lit.add(id)
-            if not downstream:
-                pending.extend(step for step in wiring.exits(id) if "steers" in step.segment)
-            id = wiring.homes[id]
-
-    def take_whole(start: str) -> None:
-        inside = [start]
-        for id in inside:
-            if id not in wholes:
-                wholes.add(id)
-                touch(id)
-                pending.extend([*wiring.exits(id), *wiring.entries(id)])
-                inside += [box["id"] for box in levels[id]["boxes"]] if id in levels else []
-
-    def cross_unheld(id: str, port: str) -> None:
-        reach = dict(boxes[id]["reach"])
-        for exit in wiring.exits(id):
-            other = exit.port(wiring.near)
-            given, taken = (port, other) if downstream else (other, port)
-            if taken in reach.get(given, [taken]):
-                pending.append(exit)
-
-    for id in trace["boxes"]:
-        if id in boxes:
-            take_whole(id)
-    while pending:
-        step = pending.pop()
-        if step.key in lit:
-            continue
-        lit.add(step.key)
-        touch(id := step.segment[wiring.far])
-        if id != FRAME and downstream and "steers" in step.segment:
-            take_whole(id)
-        elif id == FRAME or id in levels:
-            pending += wiring.onward(step)
-        elif "reach" in boxes[id]:
-            cross_unheld(id, step.port(wiring.far))
-        else:
-            take_whole(id)
-    return lit
