@@ -240,6 +240,8 @@ export interface Overlay {
   /** The whole model's amount, where the values add up. */
   total?: number;
   note?: string;
+  /** The title of the table that ranks the boxes, where "Heaviest blocks" would not fit. */
+  ranking?: string;
   /** Why a box has no value. On a box that has one, it means that the value is a lower bound. */
   flags?: Array<[string, string]>;
 }
@@ -278,6 +280,8 @@ export interface RunReport {
   error?: string;
   /** The name and shape of each input of a failing operator. */
   inputs?: Array<[string, string]>;
+  /** If the operator is folded into that box, the id and label of each value that it touches. */
+  tensors?: Array<[string, string]>;
 }
 
 /** What is painted over the levels that have been sent. */

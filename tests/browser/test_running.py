@@ -43,3 +43,38 @@ def test_the_first_nan_and_its_heat_map(lab, notebook, tmp_path):
         page.get_by_label("Index on axis 1").press("ArrowLeft")
         page.locator(".gvp-heat canvas").press("ArrowDown")
         expect(page.locator(".gvp-heat")).to_contain_text(f"[1, 1, 1, 0] = {(2 * 68) ** 0.5:.4g}")
+
+
+def test_a_folded_culprit_is_shown_with_its_values(notebook):
+    view = notebook.show(
+        "from support.faulty_models import rooted_weight\n"
+        "from graphview import GraphView\n"
+        "view = GraphView(rooted_weight(), height=640)\n"
+        "view"
+    )
+    notebook.run("view.run(); view.selection = []; view.collapse_all()")
+    view.get_by_role("button", name="Go there").click()
+    expect(view.locator('[aria-label^="Sqrt,"]')).to_have_attribute("aria-selected", "true")
+    inspector = view.get_by_label("Inspector")
+    expect(inspector).to_contain_text("[2.0, 3.0, nan, 4.0]")
+
+    notebook.run("view.plumbing = False; view.selection = []")
+    expect(view.locator('[aria-label^="Sqrt,"]')).to_have_count(0)
+    view.get_by_role("button", name="Go there").click()
+    expect(view.locator('[aria-label^="Div,"]')).to_contain_text("first NaN inside")
+    expect(inspector.get_by_label("Tensor")).to_have_value("deviation")
+    expect(inspector).to_contain_text("[2.0, 3.0, nan, 4.0]")
+
+
+def test_the_table_of_a_drift_is_titled_by_what_it_ranks(notebook):
+    view = notebook.show(
+        "from support.faulty_models import ramp, rooted\n"
+        "from graphview import GraphView\n"
+        "other = rooted(); other.graph.node[4].op_type = 'Tanh'\n"
+        "view = GraphView(rooted(), height=640)\n"
+        "view"
+    )
+    notebook.run("view.color_by(view.run(ramp()).drift(GraphView(other).run(ramp())))")
+    view.get_by_role("button", name="Furthest apart").click()
+    expect(view.get_by_label("Furthest apart", exact=True)).to_contain_text("Drift")
+    expect(view).not_to_contain_text("Heaviest")

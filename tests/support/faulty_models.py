@@ -1,7 +1,7 @@
 """Small models that go wrong for some inputs."""
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 
 def _model(nodes, inputs, functions=()):
@@ -31,6 +31,20 @@ def ramp(*, negative_at=None):
     if negative_at:
         x[negative_at] = -1
     return {"x": x}
+
+
+def rooted_weight():
+    """The square root of a weight, which is folded into the division, gives one NaN."""
+    nodes = [
+        helper.make_node("Relu", ["x"], ["a"], "/first/Relu"),
+        helper.make_node("Sqrt", ["variance"], ["deviation"], "/norm/Sqrt"),
+        helper.make_node("Div", ["a", "deviation"], ["b"], "/norm/Div"),
+        helper.make_node("Neg", ["b"], ["y"], "/norm/Neg"),
+    ]
+    model = _model(nodes, {"x": [2, 4]})
+    variance = np.float32([4, 9, -1, 16])
+    model.graph.initializer.append(numpy_helper.from_array(variance, "variance"))
+    return model
 
 
 def mismatched():

@@ -1,11 +1,20 @@
 import { useState } from "preact/hooks";
 import { amountsOf, amountText } from "../canvas/palette";
 import { ancestors } from "../store/links";
-import type { Scene } from "../store/types";
+import type { Scene, Session } from "../store/types";
 import type { WireBox } from "../wire";
 import { goTo, type Page, useView } from "./view";
 
-export const HEAVIEST_PAGE: Page = { title: "Heaviest blocks", Body: Heaviest };
+export const HEAVIEST_PAGE: Page = {
+  title: "Heaviest blocks",
+  titleIn: rankingTitle,
+  Body: Heaviest,
+};
+
+export function rankingTitle({ decorations, color }: Session): string {
+  const overlay = decorations.value.overlays.find(({ name }) => name === color.value);
+  return overlay?.ranking ?? HEAVIEST_PAGE.title;
+}
 
 const PAGE_ROWS = 40;
 

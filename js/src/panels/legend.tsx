@@ -1,6 +1,6 @@
 import { useComputed } from "@preact/signals";
 import { amountsOf, legendOf } from "../canvas/palette";
-import { HEAVIEST_PAGE } from "./heaviest";
+import { HEAVIEST_PAGE, rankingTitle } from "./heaviest";
 import { Capped } from "./parts";
 import { showPage, useView } from "./view";
 
@@ -58,7 +58,7 @@ export function Legend() {
       {amounts?.note && <p class="gvp-muted">{amounts.note}</p>}
       {!!amounts?.values.length && (
         <button type="button" class="gvp-link" onClick={() => showPage(view, HEAVIEST_PAGE)}>
-          {HEAVIEST_PAGE.title}
+          {rankingTitle(session)}
         </button>
       )}
     </figure>

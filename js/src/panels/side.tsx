@@ -26,7 +26,8 @@ export function SidePanel({ held, failures }: SideProps) {
   const inspecting = selection.length > 0 && !inspectorClosed.value && !held.value;
   if (!session.scene.value || (!page.value && !inspecting)) return null;
   const Body = page.value?.Body ?? Inspector;
-  const title = page.value?.title ?? selectionTitle(session);
+  const pageTitle = page.value?.titleIn?.(session) ?? page.value?.title;
+  const title = pageTitle ?? selectionTitle(session);
   const close = () => {
     if (page.value) page.value = null;
     else inspectorClosed.value = true;
@@ -38,9 +39,9 @@ export function SidePanel({ held, failures }: SideProps) {
     if (page.value) close();
     else canvas.focus();
   };
-  const label = page.value?.title ?? "Inspector";
+  const label = pageTitle ?? "Inspector";
   // A new key starts each subject at its top, with its lists folded.
-  const subject = page.value?.title ?? JSON.stringify([selection.length, selection[0]]);
+  const subject = pageTitle ?? JSON.stringify([selection.length, selection[0]]);
   return (
     <aside
       ref={panel}

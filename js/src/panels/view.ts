@@ -9,6 +9,8 @@ import type { TraceDirection } from "../wire";
 /** Something that the side panel can show in place of the inspector. */
 export interface Page {
   readonly title: string;
+  /** A title that fits what the page shows at the moment. */
+  readonly titleIn?: (session: Session) => string;
   readonly Body: ComponentType;
 }
 

@@ -30,6 +30,9 @@ def scalar_constant(value: Value, types: CallTypes) -> float | None:
 def _trace(
     value: Value, types: CallTypes, through: tuple[str, ...], steps: int
 ) -> tuple[float, ...] | None:
+    if (computed := types.computed(value)) is not None:
+        is_small = computed.size <= MAX_ELEMENTS and computed.dtype.kind in "biuf"
+        return tuple(computed.reshape(-1).tolist()) if is_small else None
     if value.data is not None:
         count = element_count(value.data.shape)
         if not value.data.in_memory or count is None or count > MAX_ELEMENTS:

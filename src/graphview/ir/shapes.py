@@ -5,10 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .graph import Node, Value
 from .types import Type
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _is_wanted: ContextVar[Callable[[], bool]] = ContextVar("is_wanted", default=lambda: True)
 
@@ -37,6 +40,10 @@ class CallTypes:
     def attrs(self, node: Node) -> Mapping[str, Any]:
         """A node's attributes, with references to the caller's attributes resolved."""
         return node.attrs
+
+    def computed(self, value: Value) -> NDArray[Any] | None:
+        """The elements of a value, where these are the types of a run that kept them."""
+        return None
 
     def enter(self, node: Node, role: str) -> CallTypes:
         """The types within `node.bodies[role]`. Calls can multiply, so compute on demand."""

@@ -60,7 +60,7 @@ class Runner(Protocol):
 
         Calls `record` for every result that it can observe, at each call, as early as it can, and
         does not write to that array afterwards. On failure it records what it can and raises
-        `RunFailure`.
+        `RunFailure`. An output that is written to in place is recorded again at the end.
         """
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 
 from ..analysis.statistics import Statistics, statistics_of
 from ..analysis.tracing import CallPath
-from ..ir import Graph, Node, Value
+from ..ir import CallTypes, Graph, ModelError, Node, Type, Value
+from ..ir.calls import arguments, insides
 from .contract import Key, key
 
 BUDGET = 512 << 20
@@ -30,6 +32,8 @@ class Observed:
     statistics: Statistics
     array: NDArray[Any] | None
     """None past the budget."""
+    before_writes: Observed | None = None
+    """For an output that was later written to in place, what its producer gave."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,8 @@ class Fault:
     """For each of the node's inputs. None for one that is absent or was not seen."""
     value: Value | None = None
     """The non-finite result, or the input or weight that was so from the start."""
+    is_nan: bool = False
+    """Whether it starts as a NaN rather than as an infinity."""
 
 
 class Recorder:
@@ -53,6 +59,7 @@ class Recorder:
     def __init__(self, main: Graph, budget: float, report: Callable[[str], None] | None) -> None:
         self.observed: dict[Key, Observed] = {}
         self._ends = {*main.inputs, *main.outputs}
+        self._outputs = set(main.outputs) - set(main.inputs)
         self._total = len(main.nodes)
         self._done: set[Node] = set()
         self._left = budget
@@ -74,14 +81,57 @@ class Recorder:
             kept = array.view()
             kept.flags.writeable = False
         dtype = "string" if array.dtype.kind in "OSU" else array.dtype.name
-        self.observed[key(path, value)] = Observed(
-            path, value, dtype, array.shape, statistics, kept
-        )
+        at = key(path, value)
+        earlier = self.observed.get(at) if value in self._outputs and value.consumers else None
+        self.observed[at] = Observed(path, value, dtype, array.shape, statistics, kept, earlier)
         if not path and value.producer:
             self._done.add(value.producer)
         if self._report and time.monotonic() - self._reported > _SECONDS_BETWEEN_REPORTS:
             self._reported = time.monotonic()
             self._report(f"Running: {len(self._done):,} of {self._total:,} operators")
+
+
+class RunTypes(CallTypes):
+    """The real shapes and elements at one call of a run, and inferred types for the rest."""
+
+    def __init__(
+        self, inferred: CallTypes, observed: Mapping[Key, Observed], path: CallPath
+    ) -> None:
+        self._inferred = inferred
+        self._observed = observed
+        self._path = path
+
+    def of(self, value: Value) -> Type:
+        seen = self._observed.get(key(*source_of(self._path, value)))
+        return Type(seen.dtype, seen.shape) if seen else self._inferred.of(value)
+
+    def attrs(self, node: Node) -> Mapping[str, Any]:
+        return self._inferred.attrs(node)
+
+    def computed(self, value: Value) -> NDArray[Any] | None:
+        seen = self._observed.get(key(*source_of(self._path, value)))
+        return seen.array if seen else None
+
+    def array_of(self, value: Value) -> NDArray[Any] | None:
+        """The elements of a result or of a constant, or None if they cannot be had."""
+        if (array := self.computed(value)) is not None:
+            return array
+        with suppress(ModelError):
+            return source_of(self._path, value)[1].numpy()
+        return None
+
+
+def source_of(path: CallPath, value: Value) -> tuple[CallPath, Value]:
+    """Follows an argument or a captured value out to the call that defines it."""
+    while path:
+        node, role = path[-1]
+        if value.graph is insides(node)[role]:
+            outer = arguments(node, role).get(value)
+            if outer is None:
+                break
+            value = outer
+        path = path[:-1]
+    return path, value
 
 
 def input_shapes(

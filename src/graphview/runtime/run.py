@@ -17,6 +17,7 @@ from .contract import Key, RunFailure, Runner, key
 from .drift import Drift, measure_drift
 from .inputs import checked_inputs
 from .observations import BUDGET, Fault, Observed, Recorder, input_shapes, title
+from .origins import is_spoilt
 from .samples import made_up_inputs
 
 __all__ = ["BUDGET", "Drift", "Fault", "Key", "Observed", "Run", "key", "run_model"]
@@ -64,6 +65,19 @@ class Run:
     def failed_node(self) -> Node | None:
         """Where the runtime stopped, if that is known."""
         return self.fault.node if self.fault and self.fault.kind == "failure" else None
+
+    @property
+    def verdict(self) -> str:
+        """A sentence on the NaNs and infinities. It is empty after a failure without any."""
+        if self._non_finite:
+            return self._non_finite.message
+        spoilt = [seen for seen in self.observed.values() if is_spoilt(seen.statistics)]
+        ends = {*self.model.main.inputs} & {*self.model.main.outputs}
+        if passed := [seen.value.name for seen in spoilt if seen.value in ends]:
+            return f"The input {passed[0]!r} is not finite, and is itself an output."
+        if spoilt:
+            return "Some tensors are not finite, but only as masks or to no effect."
+        return "" if self.error else "All are finite."
 
     def drift(self, other: Run) -> Drift:
         """How far this run's tensors are from their counterparts in another."""
@@ -118,13 +132,7 @@ class Run:
         lines = [f"Run of {self.model.name}: {len(self.observed):,} tensors.", *self.notes]
         if self.error:
             lines.append(self.error)
-        if self._non_finite:
-            lines.append(self._non_finite.message)
-        elif any(s.statistics.nans or s.statistics.infinities for s in self.observed.values()):
-            lines.append("Some tensors are not finite, but only as masks or to no effect.")
-        elif not self.error:
-            lines.append("All are finite.")
-        return "\n".join(lines)
+        return "\n".join(filter(None, [*lines, self.verdict]))
 
 
 def run_model(

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import fx
 
 from ..analysis.tracing import CallPath
-from ..ir import Model, ModelError
+from ..ir import Model, ModelError, Value
 from ..readers.pytorch.live.calling import ModuleArguments
 from ..readers.pytorch.live.evaluating import Branches, Evaluator
 from ..readers.pytorch.live.program import TracedProgram
@@ -31,16 +32,18 @@ def execute(model: Model, feeds: Feeds, record: Record) -> None:
         if value.is_constant and value.data is None and value.producer is None:
             raise ModelError(f"{value.name!r} holds no data. Load the model's weights to run it.")
 
-    def call_path(branches: Branches) -> CallPath:
-        return tuple((program.nodes[node], role) for node, role in branches)
+    outputs = {value.id for value in model.main.outputs}
+    returned: dict[Value, tuple[torch.Tensor, NDArray[Any]]] = {}
 
     def watch(branches: Branches, node: fx.Node, result: Any) -> None:
         if node in program.nodes or (branches and node.op == "placeholder"):
             for value, item in program.results(node, result):
                 if isinstance(item, torch.Tensor):
-                    record(call_path(branches), value, to_array(item))
+                    record(_call_path(program, branches), value, array := to_array(item))
+                    if value.id in outputs and value.consumers:
+                        returned[value] = item, array
                 elif isinstance(item, int | float):
-                    record(call_path(branches), value, np.asarray(item))
+                    record(_call_path(program, branches), value, np.asarray(item))
 
     by_id = {value.id: array for value, array in feeds.items()}
     inputs = {
@@ -50,7 +53,14 @@ def execute(model: Model, feeds: Feeds, record: Record) -> None:
     }
     if program.recorded:
         _follow(program, *program.recorded, list(inputs.values()), watch)
-        return
+    else:
+        _evaluate(program, inputs, watch)
+    for value, (tensor, first) in returned.items():
+        if (last := to_array(tensor)).tobytes() != first.tobytes():
+            record((), value, last)
+
+
+def _evaluate(program: TracedProgram, inputs: dict[fx.Node, Any], watch: Any) -> None:
     evaluator = Evaluator(program, watch)
     try:
         evaluator.run(inputs)
@@ -58,7 +68,13 @@ def execute(model: Model, feeds: Feeds, record: Record) -> None:
         if evaluator.running is None:
             raise RunFailure(str(error)) from error
         branches, node = evaluator.running
-        raise RunFailure(str(error), program.nodes.get(node), call_path(branches)) from error
+        raise RunFailure(
+            str(error), program.nodes.get(node), _call_path(program, branches)
+        ) from error
+
+
+def _call_path(program: TracedProgram, branches: Branches) -> CallPath:
+    return tuple((program.nodes[node], role) for node, role in branches)
 
 
 def _argument(array: Any, example: object) -> Any:

@@ -37,6 +37,7 @@ class OverlayRule:
     value_of: Callable[[Place], float | None]
     unit: str = ""
     classes: Sequence[OverlayClass] = ()
+    ranking: str = ""
 
     def over(self, places: Iterable[Place]) -> Overlay:
         values = ((place.id, self.value_of(place)) for place in places)
@@ -47,6 +48,8 @@ class OverlayRule:
         }
         if self.unit:
             overlay["unit"] = self.unit
+        if self.ranking:
+            overlay["ranking"] = self.ranking
         if self.classes:
             overlay["classes"] = list(self.classes)
         return overlay

@@ -39,6 +39,8 @@ class RunOverlays:
         self._id = scene.findings.id if scene.findings.run else None
         self.colorings: dict[str, OverlayRule] = {}
         self.reports: list[RunReport] = []
+        self.is_fault_folded = False
+        """Whether the operator at fault has no box of its own."""
         self._marks: list[tuple[str, Place]] = []
         if (run := scene.findings.run) is not None:
             self._add_run(run)
@@ -66,9 +68,7 @@ class RunOverlays:
             count = plural(len(found), "tensor")
             headline = f"Ran, and all is finite in the {count} observed."
             if any(each.nans or each.infinities for each in found.values()):
-                headline = (
-                    f"Ran, with {count} observed. The non-finite ones look intended, as masks."
-                )
+                headline = f"Ran, with {count} observed. {run.verdict}"
             self._report("fine", headline, run.notes, None)
         peaks = {
             key: float(max(abs(each.minimum), abs(each.maximum)))
@@ -77,8 +77,12 @@ class RunOverlays:
             if "float" in run.observed[key].dtype
         }
         zeros = {key: 100 * each.zeros / each.size for key, each in found.items() if each.size}
-        self.colorings[MAGNITUDE] = OverlayRule(MAGNITUDE, "Magnitude", _Largest(peaks).of)
-        self.colorings[SPARSITY] = OverlayRule(SPARSITY, "Zeros", _Largest(zeros).of_results, "%")
+        self.colorings[MAGNITUDE] = OverlayRule(
+            MAGNITUDE, "Magnitude", _Largest(peaks).of, ranking="Largest values"
+        )
+        self.colorings[SPARSITY] = OverlayRule(
+            SPARSITY, "Zeros", _Largest(zeros).of_results, "%", ranking="Sparsest blocks"
+        )
 
     def _add_fault(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> None:
         at = self._place_of(path_ids(fault.path), fault.node)
@@ -95,18 +99,21 @@ class RunOverlays:
                 report["inputs"] = list(_input_rows(fault.node, fault.input_shapes))
             title, first, spread = "Failure", "failed", {}
         else:
-            self._report("non-finite", fault.message, run.notes, at)
-            first = "first NaN" if self._starts_as_nan(fault) else "first ∞"
+            report = self._report("non-finite", fault.message, run.notes, at)
+            first = "first NaN" if fault.is_nan else "first ∞"
             title, spread = "NaN and infinity", self._spread(run, fault, found)
         if at is None:
             return
+        if fault.node and at.node and at.node.id != fault.node.id and fault.node in at.nodes:
+            self.is_fault_folded = True
+            report["tensors"] = list(_tensor_rows(fault.node))
         labels = [(first, _RED), (f"{first} inside", _RED), ("NaN", _ORANGE), ("∞", _AMBER)]
         classes: list[OverlayClass] = [{"label": text, "color": color} for text, color in labels]
         around, worst = set(at.ancestors()), _Largest(spread)
 
         def class_of(place: Place) -> float | None:
             if place is at:
-                return _HOLDS_FAULT if fault.inside_body else _AT_FAULT
+                return _HOLDS_FAULT if fault.inside_body or self.is_fault_folded else _AT_FAULT
             if place in around:
                 return _HOLDS_FAULT
             rank = worst.of(place)
@@ -115,15 +122,6 @@ class RunOverlays:
         self.colorings[FAULT] = OverlayRule(
             FAULT, title, class_of, classes=classes if spread else classes[:_HAS_NAN]
         )
-
-    def _starts_as_nan(self, fault: Fault) -> bool:
-        """Whether the fault starts as a NaN rather than an infinity.
-
-        A faulty weight is not observed, so the results of the node that reads it decide.
-        """
-        values = filter(None, (fault.value, *(fault.node.outputs if fault.node else ())))
-        seen = filter(None, (self._scene.findings.observed(fault.path, v) for v in values))
-        return next((each.statistics.nans > 0 for each in seen), True)
 
     def _spread(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> dict[Key, float]:
         """Ranks each tensor that holds a NaN or an infinity.
@@ -141,7 +139,9 @@ class RunOverlays:
 
     def _add_drift(self, drift: Drift) -> None:
         percents = {key: 100 * e for key, e in drift.by_value.items() if math.isfinite(e)}
-        self.colorings[DRIFT] = OverlayRule(DRIFT, "Drift", _Largest(percents).of, "%")
+        self.colorings[DRIFT] = OverlayRule(
+            DRIFT, "Drift", _Largest(percents).of, "%", ranking="Furthest apart"
+        )
         at = self._place_of(path_ids(drift.first_path), drift.first)
         self._report("drift", drift.report.headline, drift.report.notes, at)
 
@@ -214,6 +214,13 @@ class _Largest:
 
 def _name(node: Node | None) -> str:
     return "" if node is None else f"{node.op} {node.name!r}" if node.name else node.op
+
+
+def _tensor_rows(node: Node) -> Iterator[tuple[str, str]]:
+    for side, values in (("output", node.outputs), ("input", node.inputs)):
+        for value in values:
+            if value and not value.is_constant:
+                yield value.id, f"{node.op} {side}: {value.name}"
 
 
 def _input_rows(node: Node, shapes: Sequence[tuple[int, ...] | None]) -> Iterator[tuple[str, str]]:

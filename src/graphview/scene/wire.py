@@ -261,6 +261,8 @@ class Overlay(TypedDict):
     total: NotRequired[float]
     """The whole model's amount, where the values add up."""
     note: NotRequired[str]
+    ranking: NotRequired[str]
+    """The title of the table that ranks the boxes, where "Heaviest blocks" would not fit."""
     flags: NotRequired[list[tuple[str, str]]]
     """Why a box has no value. On a box that has one, it means that the value is a lower bound."""
 
@@ -300,6 +302,8 @@ class RunReport(TypedDict):
     error: NotRequired[str]
     inputs: NotRequired[list[tuple[str, str]]]
     """The name and shape of each input of a failing operator."""
+    tensors: NotRequired[list[tuple[str, str]]]
+    """If the operator is folded into that box, the id and label of each value that it touches."""
 
 
 class Decorations(TypedDict):

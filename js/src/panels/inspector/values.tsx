@@ -38,7 +38,7 @@ export function Values({ scene, box }: { scene: Scene; box: WireBox }) {
   const [wanted, setWanted] = useState("");
   const { run, reports } = session.decorations.value;
   const known = scene.homes.get(box.id)?.values;
-  const choices = new Map<string, string>();
+  const choices = new Map(reports?.findLast(({ way }) => way.at(-1) === box.id)?.tensors);
   const hasFailed = reports?.some(({ kind, way }) => kind === "failure" && way.at(-1) === box.id);
   for (const side of hasFailed ? (["input"] as const) : (["output", "input"] as const)) {
     for (const { name, value } of box[`${side}s`]) {

@@ -91,10 +91,15 @@ class Runs(Feature):
             self._controller.traits["_color"] = name
 
     def _show(self, findings: Findings, color: str) -> None:
+        """Shows the findings. If the operator at fault is folded, every node gets a box."""
         controller = self._controller
+        model, options = controller.scene.model, controller.scene.options
         with gc_paused():
-            scene = Scene(controller.scene.model, controller.scene.options, findings)
+            scene = Scene(model, options, findings)
+            if color == FAULT and not options.plumbing and RunOverlays(scene).is_fault_folded:
+                scene = Scene(model, replace(options, plumbing=True), findings)
         with controller.switching(scene, controller.traits["expanded"]):
+            controller.traits["plumbing"] = scene.options.plumbing
             if color in self.layer.overlays.colorings:
                 controller.traits["_color"] = color
             if way := self.layer.overlays.reports[-1]["way"]:
