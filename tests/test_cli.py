@@ -55,6 +55,23 @@ def test_a_picture_concentrates_on_the_focus(model, tmp_path):
     assert "embed" not in dot
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_the_focus_can_be_any_row_of_the_summary(named, tmp_path, capsys):
+    onnx.save(transformer(3, named), path := str(tmp_path / "model.onnx"))
+
+    def names(*arguments):
+        assert main([path, "--summary", *arguments]) == 0
+        rows = re.split("^─+$", capsys.readouterr().out, flags=re.M)[1].strip().splitlines()
+        return [row.lstrip("│├└─ ").split("  ")[0] for row in rows]
+
+    *listed, output = names()
+    assert names("--focus", output)  # An operator without a name goes by that of its result.
+    for name in dict.fromkeys(listed):
+        assert names("--focus", name)[0] == name.removesuffix(" (the first)")
+    stack = next(name for name in listed if name.endswith(" ×3"))
+    assert names("--focus", stack.removesuffix(" ×3"))[0] == stack
+
+
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [

@@ -41,7 +41,7 @@ def test_the_deepest_nesting_can_be_explored():
     assert view.selected_nodes == [relu]
     assert relu.outputs[0].shape == (2,)
     assert view.links()
-    assert [hit["label"] for hit in search_unsent(view._controller.scene, (), "relu")] == ["Relu"]
+    assert [hit["label"] for hit in search_unsent(view._controller.scene, (), "relu")] == ["ReLU"]
 
 
 def test_deeper_nesting_is_refused():
@@ -65,7 +65,7 @@ def test_functions_that_double_at_each_level():
     front = connect(view)
     (relu,) = view.model.find(op="Relu")
     view.highlight(relu)
-    assert "Relu" in str(front.ask(method="search", query="relu"))
+    assert "ReLU" in str(front.ask(method="search", query="relu"))
     for too_much in (view.expand_all, lambda: view.select(relu)):
         with pytest.raises(ValueError, match="limit"):
             too_much()

@@ -123,6 +123,10 @@ export interface WireBox {
   facts?: Array<[string, string]>;
   /** The operator and name of each node that is folded into it. */
   folded?: Array<[string, string]>;
+  /** The names of the constants that those read and the values they make, apart from its pins. */
+  foldedValues?: Array<string>;
+  /** The dotted paths of the modules that it stands for, alone or with other boxes. */
+  modules?: Array<string>;
   /** The output ports that an input port reaches. A port not listed reaches all of them. The empty port stands for the box's own operators, without the folded ones. */
   reach?: Array<[string, Array<string>]>;
   unseen?: Array<UnseenSegment>;
@@ -561,12 +565,20 @@ export interface HeatMap {
   cells: string;
 }
 
+/** All the boxes that stand for the module that a search names. */
+export interface ModuleBoxes {
+  boxes: Array<string>;
+  /** The boxes around them. */
+  open: Array<string>;
+}
+
 export interface RemoteHit {
   box: string;
   label: string;
   name: string;
   /** The boxes to open, outermost first. */
   path: Array<string>;
+  module?: ModuleBoxes;
 }
 
 export interface PageDoc {

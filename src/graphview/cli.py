@@ -19,7 +19,7 @@ from typing import NoReturn, get_args
 from .export import format_of, save
 from .export.files import check_destination
 from .export.focusing import focused
-from .export.summary import printable, summary_table
+from .export.summary import listed_as, printable, summary_table
 from .readers import load
 from .scene.places import Place
 from .scene.scene import MAX_OPEN_BOXES, too_many_boxes
@@ -98,10 +98,10 @@ def _run(options: argparse.Namespace) -> None:
         tensors=options.tensors,
     )
     with closing(view):
-        focus = [] if options.focus is None else view._controller.targets.places(options.focus)
+        focus = [] if options.focus is None else _find(view, options.focus)
         if focus:
             _open_below(view, focus, 1 if options.depth is None else options.depth)
-            view.reveal(options.focus)
+            view.reveal([place.id for place in focus])
         if options.output is not None and focus and format_of(options.output) != "html":
             save(lambda: focused(view._controller.capture(), focus), options.output)
         elif options.output is not None:
@@ -110,6 +110,21 @@ def _run(options: argparse.Namespace) -> None:
             print(summary_table(view._controller.scene, focus, options.depth))
         elif options.output is None:
             _open_in_browser(view)
+
+
+def _find(view: GraphView, name: str) -> list[Place]:
+    """The boxes of a target, or else the box that `--summary` lists by that name."""
+    try:
+        return view._controller.targets.places(name)
+    except KeyError:
+        listed = listed_as(view._controller.scene, name)
+        if not listed:
+            raise
+    if len(listed) > 1:
+        _report(
+            "warning", f"Several boxes are listed as {name!r}. This is the first, outermost one."
+        )
+    return listed[:1]
 
 
 def _open_below(view: GraphView, places: list[Place], depth: int) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
+from support.networks import Network
 
 
 def two_blocks(activation="Relu"):
@@ -20,6 +21,27 @@ def two_blocks(activation="Relu"):
     x = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", 8])
     y = helper.make_tensor_value_info("y", TensorProto.FLOAT, ["batch", 4])
     return helper.make_model(helper.make_graph(nodes, "two_blocks", [x], [y], weights))
+
+
+def nested_encoder():
+    """Post-norm layers, whose attention module holds its sum and its norm, as BERT's does.
+
+    The head has a quantised weight, and takes only a shape from the branch `sizer`.
+    """
+    net = Network()
+    x = net.linear("/embed", "x")
+    for index in range(3):
+        scope = f"/encoder/layer.{index}"
+        attended = net.attention(f"{scope}/attention/self", x, "mask")
+        x = net.op(f"{scope}/attention/output", "Add", attended, x)
+        x = net.layer_norm(f"{scope}/attention/output/LayerNorm", x)
+        x = net.op(f"{scope}/output", "Add", net.feed_forward(f"{scope}/intermediate", x), x)
+        x = net.layer_norm(f"{scope}/output/LayerNorm", x)
+    net.constants.append(numpy_helper.from_array(np.ones((8, 8), "int8"), "head.weight_quantized"))
+    weight = net.op("/head", "DequantizeLinear", "head.weight_quantized", 0.5)
+    sized = net.op("/sizer", "Neg", net.op("/sizer", "Relu", "other"))
+    x = net.op("/head", "Reshape", net.op("/head", "MatMul", x, weight), net.op("", "Shape", sized))
+    return net.finish({"x": (1, 4, 8), "other": (4, 8), "mask": (4, 4)}, x)
 
 
 def stacked_layers(count=4):

@@ -1,10 +1,12 @@
 import numpy as np
 import onnx
+from browser.models import nested_encoder
 from support.front_end import FrontEnd, connect
 from support.random_models import make_model, weight
 from support.sample_models import multiplying_functions, node, two_blocks
 
 from graphview import GraphView
+from graphview.scene.search import search_unsent
 
 
 def box_of(front, op):
@@ -41,3 +43,13 @@ def test_search_reaches_levels_that_were_not_sent():
     hit = FrontEnd(view).ask(method="search", query="relu")["result"][0]
     view.expanded = hit["path"]
     assert [box.label for box in view.boxes() if box.id == hit["box"]] == ["Relu"]
+
+
+def test_a_module_in_levels_that_were_not_sent_is_the_first_hit():
+    view = GraphView(nested_encoder())
+    view.select(path := "encoder.layer.2.attention")
+    first, *_ = search_unsent(view._controller.scene, {""}, path)
+    assert first["module"]["boxes"] == list(view.selection)
+    assert first["box"] == max(view.selected_boxes, key=lambda box: len(box.nodes)).id
+    view.expanded = first["module"]["open"]
+    assert set(view.selection) <= {box.id for box in view.boxes()}

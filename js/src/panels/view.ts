@@ -55,15 +55,20 @@ export function useView(): View {
 
 /** Opens the way to a box, selects it and moves the camera. A box not yet held needs its `path`. */
 export function goTo(view: View, id: string, path?: readonly string[]): void {
+  const scene = view.session.scene.peek();
+  goToAll(view, [id], path ?? (scene ? ancestors(scene, id) : []));
+}
+
+/** The same for several boxes, with the groups around them. */
+export function goToAll(view: View, ids: readonly string[], around: readonly string[]): void {
   const { session, canvas } = view;
-  const scene = session.scene.peek();
   batch(() => {
-    session.open(path ?? (scene ? ancestors(scene, id) : []));
-    session.select([id]);
+    session.open(around);
+    session.select(ids);
     view.page.value = null;
     view.inspectorClosed.value = false;
   });
-  canvas.reveal([id]);
+  canvas.reveal(ids);
 }
 
 /** Shows a page, or the inspector for null, and gives it the keyboard. */

@@ -1,7 +1,7 @@
 import type { ValueInfo, WireBox } from "../wire";
 import { ancestors } from "./links";
 import { parseQuery, type Term } from "./query";
-import { FRAME, type HeldLevel, type Scene, type SearchResult } from "./types";
+import { FRAME, type HeldLevel, type Scene, type SearchHit, type SearchResult } from "./types";
 
 const MAX_HITS = 300;
 
@@ -11,6 +11,7 @@ const WEIGHT = {
   label: 10,
   op: 9,
   attribute: 8,
+  module: 7,
   result: 6,
   constant: 5,
   folded: 4,
@@ -34,6 +35,12 @@ interface Match {
   text: string;
 }
 
+interface Found extends Match {
+  box: WireBox;
+  /** All the boxes of the module that the query names, of which `box` is the largest. */
+  members?: WireBox[];
+}
+
 const entriesByLevel = new WeakMap<HeldLevel, Entry[]>();
 
 /** Finds the boxes that match every word. Equal matches keep their reading order. */
@@ -41,27 +48,66 @@ export function search(scene: Scene, query: string): SearchResult {
   const terms = parseQuery(query, scene.summary.symbols);
   if (!terms.length) return { hits: [], total: 0, partial: false };
   const phrase = query.trim().toLowerCase();
-  const found: (Match & { box: WireBox })[] = [];
+  const path = dotted(phrase);
+  const matches: Found[] = [];
+  const modules = new Map<string, WireBox[]>();
   let partial = false;
 
   const pending = entriesOf(scene.levels.get(FRAME)).toReversed();
   for (let entry = pending.pop(); entry; entry = pending.pop()) {
     const match = matchEntry(entry, terms, phrase);
-    if (match) found.push({ ...match, box: entry.box });
+    if (match) matches.push({ ...match, box: entry.box });
+    for (const module of entry.box.modules ?? []) {
+      if (!`.${module.toLowerCase()}`.endsWith(`.${path}`)) continue;
+      modules
+        .set(module, modules.get(module) ?? [])
+        .get(module)
+        ?.push(entry.box);
+    }
     if (!entry.box.canOpen) continue;
     const inside = scene.levels.get(entry.box.id);
     partial ||= !inside;
     for (const child of entriesOf(inside).toReversed()) pending.push(child);
   }
 
-  found.sort((a, b) => b.score - a.score);
-  const hits = found.slice(0, MAX_HITS).map(({ box, text }) => ({
-    box: box.id,
-    label: box.label,
-    match: text,
-    path: ancestors(scene, box.id),
-  }));
+  const found = withModules(matches, modules, path).sort((a, b) => b.score - a.score);
+  const hits = found.slice(0, MAX_HITS).map((one) => hitOf(scene, one));
   return { hits, total: found.length, partial };
+}
+
+/** PyTorch users write `encoder.layer.2` for `encoder/layer.2`. */
+const dotted = (path: string) => path.replace(/^\/+|\/+$/g, "").replaceAll("/", ".");
+
+/** Makes one hit of each module that the query names, in the place of the hits on its boxes. */
+function withModules(matches: Found[], modules: Map<string, WireBox[]>, path: string): Found[] {
+  const byBox = new Map(matches.map((match) => [match.box, match]));
+  const wholes: Found[] = [];
+  for (const [text, members] of modules) {
+    const isExact = text.toLowerCase() === path;
+    const box = members.reduce((a, b) => ((b.ops ?? 1) > (a.ops ?? 1) ? b : a));
+    // An operator's own name goes before a module's, as it does for a target in Python.
+    let score = WEIGHT.name * (isExact ? FIT.exact : FIT.ending) - 1;
+    if (members.length === 1) score = Math.max(score, byBox.get(box)?.score ?? 0);
+    wholes.push({ box, members, score, text });
+  }
+  for (const whole of wholes.sort((a, b) => a.score - b.score)) {
+    const outranks = ({ box, score }: Found) =>
+      score > whole.score && (box.op !== undefined || whole.text.toLowerCase() !== path);
+    for (const member of whole.members ?? []) {
+      const own = byBox.get(member);
+      if (own && !outranks(own)) byBox.delete(member);
+    }
+    if (!byBox.has(whole.box)) byBox.set(whole.box, whole);
+  }
+  return [...byBox.values()];
+}
+
+function hitOf(scene: Scene, { box, text, members = [] }: Found): SearchHit {
+  const path = ancestors(scene, box.id);
+  const hit = { box: box.id, label: box.title ?? box.label, match: text, path };
+  if (members.length < 2) return hit;
+  const boxes = members.map(({ id }) => id);
+  return { ...hit, module: { boxes, open: boxes.flatMap((id) => ancestors(scene, id)) } };
 }
 
 function matchEntry(entry: Entry, terms: readonly Term[], phrase: string): Match | null {
@@ -168,13 +214,17 @@ function entryOf(box: WireBox, level: HeldLevel): Entry {
 
   // The list of hits shows the label anyway, so the name is what tells them apart.
   const name = box.name || box.label;
-  if (box.name !== box.label) addText(box.name, WEIGHT.name);
+  // A stack has the name of the scope that it lies in.
+  if (box.name !== box.label) addText(box.name, box.repeat ? WEIGHT.module : WEIGHT.name);
   addText(box.label, WEIGHT.label, name);
+  addText(box.title, WEIGHT.label, name);
   addText(box.op, WEIGHT.op, name);
+  for (const module of box.modules ?? []) addText(module, WEIGHT.module);
   for (const pin of box.outputs) {
     addTensor(pin.value, box.canOpen ? WEIGHT.groupResult : WEIGHT.result);
   }
   for (const pin of box.inputs) if (pin.inside) addTensor(pin.value, WEIGHT.constant);
+  for (const value of box.foldedValues ?? []) addText(value, WEIGHT.result);
   for (const [op, foldedName] of box.folded ?? []) {
     addText(foldedName, WEIGHT.folded);
     addText(op, WEIGHT.folded, `${op} ${foldedName}`);

@@ -199,7 +199,7 @@ export function createSession(
     },
     async searchRest(query) {
       const hits = await requests.ask<RemoteHit[] | null>({ method: "search", query });
-      return (hits ?? []).map(({ box, label, name, path }) => ({ box, label, match: name, path }));
+      return (hits ?? []).map(({ name, ...hit }) => ({ ...hit, match: name }));
     },
     doc: (box) => requests.ask<string | null>({ method: "doc", box }),
     tensor: (box, value) => requests.ask<TensorStats>({ method: "tensor", box, value }),

@@ -8,6 +8,7 @@ import type {
   Focus,
   HeatMap,
   MemoryChart,
+  ModuleBoxes,
   Plane,
   Segment,
   Summary,
@@ -55,6 +56,8 @@ export interface SearchHit {
   readonly match: string;
   /** The boxes to open, outermost first. */
   readonly path: readonly string[];
+  /** Set if it stands for a module, of which `box` is the largest box. */
+  readonly module?: ModuleBoxes;
 }
 
 export interface SearchResult {

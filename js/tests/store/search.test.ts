@@ -92,6 +92,30 @@ test("a hit says what matched and how to get there", () => {
   });
 });
 
+test("a module of several boxes is one hit, on the largest, before anything inside", () => {
+  const modules = ["encoder.layer.2.attention"];
+  const bias = [{ name: "B", value: "encoder.layer.2.attention.bias", inside: true as const }];
+  const held = scene(
+    level("", [group("layer")]),
+    level("layer", [
+      box("norm", { op: "LayerNorm", modules }),
+      group("heads", { title: "Self-attention", ops: 9, modules }),
+    ]),
+    level(
+      "heads",
+      [box("add", { op: "Add", inputs: bias })],
+      [],
+      [{ id: "encoder.layer.2.attention.bias" }],
+    ),
+  );
+  for (const query of [...modules, "/encoder/layer.2/attention/", "layer.2.attention"]) {
+    const [first, ...rest] = search(held, query).hits;
+    expect(first).toMatchObject({ label: "Self-attention", module: { boxes: ["norm", "heads"] } });
+    expect(rest.every((hit) => hit.box === "add")).toBe(true);
+  }
+  expect(search(held, "self-attention").hits.map((hit) => hit.box)).toEqual(["heads"]);
+});
+
 test("hits are capped but counted, and a missing level makes them partial", () => {
   const boxes = Array.from({ length: 1000 }, (_, i) => box(`relu${i}`));
   const result = search(scene(level("", [...boxes, group("far")])), "relu");

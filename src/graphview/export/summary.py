@@ -18,6 +18,7 @@ from ..scene.weights import parameter_count
 READABLE_ROWS = 60
 SHAPE_CHARACTERS = 40
 _HEADINGS = ("Block", "Type", "Output shape", "Parameters")
+_FIRST = " (the first)"
 
 _Line = tuple[str, Place]
 _Row = tuple[str, str, str, str]
@@ -44,6 +45,18 @@ def summary_table(scene: Scene, focus: Sequence[Place], depth: int | None) -> st
     model = scene.model
     title = printable(f"{model.name} · {model.description}")
     return "\n".join([title, "", heading, rule, *body, rule, *_totals(scene)])
+
+
+def listed_as(scene: Scene, name: str) -> list[Place]:
+    """The boxes that a summary lists by that name, outermost first. A stack's count is optional."""
+    name = name.removesuffix(_FIRST)
+    lines = _tree(scene.root.children, MAX_OPEN_BOXES, lambda place: place.can_open)
+    found = []
+    for _, place in lines:
+        label = printable(label_of(scene, place))
+        if name in (label, label.removesuffix(f" ×{_repeat(place)}")):
+            found.append(place)
+    return sorted(found, key=lambda place: len(place.way()))
 
 
 def _readable_tree(tops: Sequence[Place], *, is_focused: bool) -> list[_Line]:
@@ -85,7 +98,7 @@ def _repeat(place: Place) -> int:
 def _row(scene: Scene, branch: str, place: Place) -> _Row:
     label = printable(label_of(scene, place))
     if branch and place.parent and _repeat(place.parent) > 1:
-        label += " (the first)"
+        label += _FIRST
     count = parameter_count(scene.weights.of(place))
     parameters = "?" if count is None else f"{count:,}" if count else ""
     return branch + label, printable(_kind(place)), printable(_shapes(scene, place)), parameters

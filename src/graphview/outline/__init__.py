@@ -6,6 +6,7 @@ the result, and `titles` says what each box is.
 
 from .fitting.top import SHOWN_WHOLE, WRAPPER_SHARE
 from .folding import is_lookup
+from .modules import Modules, dotted, dotted_paths
 from .outliner import Outliner
 from .patterns import SMALL_MODEL
 from .tree import Group, Leaf, Outline, Part, Wire, part_key, walk
@@ -16,10 +17,13 @@ __all__ = [
     "WRAPPER_SHARE",
     "Group",
     "Leaf",
+    "Modules",
     "Outline",
     "Outliner",
     "Part",
     "Wire",
+    "dotted",
+    "dotted_paths",
     "is_lookup",
     "part_key",
     "walk",

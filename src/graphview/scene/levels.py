@@ -100,6 +100,8 @@ class LevelWriter:
             box["ops"] = min(ops, LARGEST_EXACT_NUMBER)
         if place.can_open:
             box["canOpen"] = True
+        if place.role is None and (modules := scene.modules(place.call.outline).paths.get(part)):
+            box["modules"] = modules
         unseen = scene.unseen(place.call)
         if reach := partial_reach(place, unseen, scene.influence):
             box["reach"] = reach
@@ -206,6 +208,18 @@ def _describe_node(box: WireBox, place: Place, leaf: Leaf, node: Node) -> None:
         box["facts"] = facts
     if leaf.folded:
         box["folded"] = [(folded.op, folded.name) for folded in leaf.folded]
+    if names := _folded_values(place, leaf, node):
+        box["foldedValues"] = names
+
+
+def _folded_values(place: Place, leaf: Leaf, node: Node) -> list[str]:
+    call = place.call
+    read = (value for folded in leaf.folded for value in folded.inputs if value)
+    stored = [value for value in read if value.producer is None and value in call.outline.hidden]
+    made = [value for folded in leaf.folded for value in folded.outputs]
+    pinned = {call.outline.drawn(value) for value in node.inputs if value}
+    names = (call.origin(value).name for value in (*stored, *made) if value not in pinned)
+    return list(dict.fromkeys(names))
 
 
 def _segment(piece: Piece, readers: int) -> Segment:

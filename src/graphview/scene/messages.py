@@ -157,12 +157,21 @@ class HeatMap(TypedDict):
     """Row by row as little-endian float64, in base64."""
 
 
+class ModuleBoxes(TypedDict):
+    """All the boxes that stand for the module that a search names."""
+
+    boxes: list[str]
+    open: list[str]
+    """The boxes around them."""
+
+
 class RemoteHit(TypedDict):
     box: str
     label: str
     name: str
     path: list[str]
     """The boxes to open, outermost first."""
+    module: NotRequired[ModuleBoxes]
 
 
 class PageDoc(TypedDict):

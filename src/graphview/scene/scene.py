@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from ..analysis.tracing import Influence
 from ..ir import Graph, Model, Node
 from ..ir.calls import insides, reachable_graphs
-from ..outline import Outliner
+from ..outline import Modules, Outliner
 from .findings import Findings
 from .places import GraphCall, Place
 from .tally import Tally
@@ -66,6 +66,8 @@ class Scene:
         self.labels = {node: label(node) for node in self.nodes} if label else {}
         self._calls: dict[Graph, list[GraphCall]] = {model.main: [self.main]}
         self._first_calls: dict[Graph, GraphCall | None] = {}
+        self.modules = cache(Modules)
+        """Of each outline."""
         self._unseen: dict[GraphCall, Unseen] = {}
 
     @cached_property

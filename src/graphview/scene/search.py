@@ -7,18 +7,19 @@ from collections.abc import Container, Iterator
 from itertools import islice
 
 from ..ir import CallTypes, Node
-from .captions import label_of
+from .headings import title_of
 from .messages import RemoteHit
-from .places import Place
+from .places import Place, way_to
 from .scene import Scene
 from .tally import Tally
+from .targets import Targets
 from .text import attribute_rows
 
 MAX_HITS = 100
 
 
 def search_unsent(scene: Scene, sent: Container[str], query: str) -> list[RemoteHit]:
-    """The first boxes outside the sent levels whose nodes mention every word of the query."""
+    """Outside the sent levels: the module of that path, and nodes that mention every word."""
     words = _plain(query).split()
     # Shapes at a call are not known without visiting it, so bodies match by what they declare.
     main_types = scene.main.types(final=False)
@@ -41,15 +42,29 @@ def search_unsent(scene: Scene, sent: Container[str], query: str) -> list[Remote
             if place.can_open and holds.of(place):
                 pending += reversed(place.children)
 
-    return [
-        {
-            "box": place.id,
-            "label": label_of(scene, place),
-            "name": place.node.name if place.node else "",
-            "path": [frame.id for frame in place.ancestors()][::-1],
-        }
-        for place in islice(places(), MAX_HITS)
-    ]
+    module = _module_hits(scene, sent, query.strip())
+    taken = {box for hit in module for box in hit["module"]["boxes"]}
+    others = islice((place for place in places() if place.id not in taken), MAX_HITS)
+    return module + [_hit(scene, place, place.node.name if place.node else "") for place in others]
+
+
+def _module_hits(scene: Scene, sent: Container[str], path: str) -> list[RemoteHit]:
+    """One hit for the module with that path, unless the browser holds all of its boxes."""
+    targets = Targets(scene)
+    try:
+        places = [place for call in targets.module(path) for place in call]
+    except ValueError:  # It has more calls than can be shown.
+        return []
+    if all(place.parent is None or place.parent.id in sent for place in places):
+        return []
+    hit = _hit(scene, targets.largest(places), path)
+    hit["module"] = {"boxes": [p.id for p in places], "open": [p.id for p in way_to(places)]}
+    return [hit]
+
+
+def _hit(scene: Scene, place: Place, name: str) -> RemoteHit:
+    label = title_of(scene, place, place.call.types(final=False))
+    return {"box": place.id, "label": label, "name": name, "path": [p.id for p in place.way()]}
 
 
 def _mentions(scene: Scene, node: Node, types: CallTypes) -> Iterator[str]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import difflib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TypeAlias
 
 from ..ir import Graph, Node, Value
-from ..outline import Group, Part, walk
+from ..outline import dotted, dotted_paths
 from .boxes import Box
 from .places import Place
 from .scene import Scene
@@ -55,19 +55,33 @@ class Targets:
             return [place]
         if text in self._by_name:
             return list(self._by_name[text])
-        if scopes := self._scopes.get(_dotted(text)):
-            return [
-                call.place(part)
-                for graph, scope in scopes
-                for call in self.scene.calls_of(graph)
-                for part in _within(call.outline.root, scope)
-            ]
+        if dotted(text) in self._scopes:
+            return self._of_module(text)
         if text in self._by_id:
             return [self._by_id[text]]
         for graph in self.scene.model.graphs:
             if text in graph.values:
                 return self._of_value(graph.values[text])
+        if dotted(text) in self._graphs_of:  # A list of modules, such as `encoder.layer`.
+            return self._of_module(text)
         raise KeyError(self.unknown(text))
+
+    def _of_module(self, path: str) -> list[Place | Node]:
+        return [place for places in self.module(path) for place in places]
+
+    def module(self, path: str) -> list[list[Place]]:
+        """The boxes that stand for a module, at each call."""
+        scene, path = self.scene, dotted(path)
+        calls = (call for graph in self._graphs_of.get(path, ()) for call in scene.calls_of(graph))
+        return [
+            [call.place(part) for part in parts]
+            for call in calls
+            if (parts := scene.modules(call.outline).parts.get(path))
+        ]
+
+    def largest(self, places: Iterable[Place]) -> Place:
+        """The first of those with the most operators."""
+        return max(places, key=self.scene.ops.of)
 
     def _of_value(self, value: Value) -> list[Place | Node]:
         """The box of an input or output, else the producer, else the readers of a weight."""
@@ -78,8 +92,7 @@ class Targets:
         return self.resolve(value.producer or value.consumers)
 
     def unknown(self, text: str) -> str:
-        paths = ("/".join(scope) for scopes in self._scopes.values() for _, scope in scopes)
-        names = list(dict.fromkeys([*paths, *self._by_name]))
+        names = list(dict.fromkeys([*self._scopes.values(), *self._by_name]))
         containing = sorted((name for name in names if text.lower() in name.lower()), key=len)
         alike = sorted(names, key=lambda name: abs(len(name) - len(text)))[:_FUZZY_CANDIDATES]
         near = difflib.get_close_matches(text, alike, _NEAR_MATCHES)
@@ -102,44 +115,17 @@ class Targets:
         return dict(found)
 
     @cached_property
-    def _scopes(self) -> dict[str, list[tuple[Graph, tuple[str, ...]]]]:
-        whole = dict.fromkeys((node.graph, node.scope) for node in self.scene.nodes)
-        partial = dict.fromkeys((g, s[: n + 1]) for g, s in whole for n in range(len(s)))
-        found: defaultdict[str, list[tuple[Graph, tuple[str, ...]]]] = defaultdict(list)
-        for graph, scope in partial:
-            found[_dotted("/".join(scope))].append((graph, scope))
+    def _scopes(self) -> dict[str, str]:
+        """The path of each scope as its source writes it, by its dotted form."""
+        whole = dict.fromkeys(node.scope for node in self.scene.nodes)
+        paths = ("/".join(scope[: end + 1]) for scope in whole for end in range(len(scope)))
+        return {dotted(path): path for path in paths}
+
+    @cached_property
+    def _graphs_of(self) -> dict[str, dict[Graph, None]]:
+        """The graphs that hold each module, by its dotted path."""
+        found: defaultdict[str, dict[Graph, None]] = defaultdict(dict)
+        for graph, scope in dict.fromkeys((node.graph, node.scope) for node in self.scene.nodes):
+            for path in dotted_paths(scope):
+                found[path][graph] = None
         return dict(found)
-
-
-def _dotted(path: str) -> str:
-    """PyTorch users write `encoder.layer.2` for `encoder/layer.2`."""
-    return path.strip("/").replace("/", ".")
-
-
-def _within(root: Group, scope: tuple[str, ...]) -> Iterator[Part]:
-    """The group of a scope. If it has none, the outermost parts that lie wholly in it."""
-    named = [p for p in walk(root) if isinstance(p, Group) and not p.is_inferred and p.repeat == 1]
-    if exact := [group for group in named if group.scope == scope]:
-        yield from exact
-        return
-    # Work that was moved out of the nearest scope with a group is no longer part of this one.
-    around = [group for group in named if group.scope == scope[: len(group.scope)]]
-    depth = max(len(group.scope) for group in around)
-    for tops in ([group for group in around if len(group.scope) == depth], [root]):
-        if found := [part for top in tops for part in _lying_in(top, scope)]:
-            yield from found
-            return
-    for leaf in root.leaves:
-        if any(node.scope[: len(scope)] == scope for node in leaf.folded):
-            yield leaf
-
-
-def _lying_in(group: Group, scope: tuple[str, ...]) -> Iterator[Part]:
-    """The outermost parts whose operators are all in the scope, apart from any that have none."""
-    for part in group.children:
-        scopes = {leaf.node.scope for leaf in part.leaves if leaf.node and leaf.node.scope}
-        inside = [own[: len(scope)] == scope for own in scopes]
-        if inside and all(inside):
-            yield part
-        elif any(inside) and isinstance(part, Group):
-            yield from _lying_in(part, scope)

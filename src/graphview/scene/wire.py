@@ -132,6 +132,10 @@ class WireBox(TypedDict):
     """For the inspector: its class, its source line and the like."""
     folded: NotRequired[list[tuple[str, str]]]
     """The operator and name of each node that is folded into it."""
+    foldedValues: NotRequired[list[str]]
+    """The names of the constants that those read and the values they make, apart from its pins."""
+    modules: NotRequired[list[str]]
+    """The dotted paths of the modules that it stands for, alone or with other boxes."""
     reach: NotRequired[list[tuple[str, list[str]]]]
     """The output ports that an input port reaches. A port not listed reaches all of them.
 

@@ -5,7 +5,7 @@ import { boxOf } from "../../store/links";
 import type { Scene, SearchHit, SearchResult } from "../../store/types";
 import { kernelTrouble } from "../kernel";
 import { type Answer, useAnswer } from "../request";
-import { goTo, useView } from "../view";
+import { goTo, goToAll, useView } from "../view";
 import { stepIndex } from "./menu";
 
 const TYPING_PAUSE_MS = 200;
@@ -47,7 +47,8 @@ export function Search() {
 
   const choose = (hit: SearchHit) => {
     setOpen(false);
-    goTo(view, hit.box, hit.path);
+    if (hit.module) goToAll(view, hit.module.boxes, hit.module.open);
+    else goTo(view, hit.box, hit.path);
     canvas.focus();
   };
   useLayoutEffect(() => {
@@ -131,11 +132,13 @@ export function Search() {
 }
 
 function Hit({ hit, scene }: { hit: SearchHit; scene: Scene }) {
-  const path = hit.path.map((id) => boxOf(scene, id)?.label ?? "…").join(" › ");
+  const around = hit.path.map((id) => boxOf(scene, id));
+  const path = around.map((box) => box?.title ?? box?.label ?? "…").join(" › ");
+  const others = (hit.module?.boxes.length ?? 1) - 1;
   return (
     <>
       <span class="gvp-hit">
-        <strong class="gvp-clip">{hit.label}</strong>
+        <strong class="gvp-clip">{others ? `${hit.label} and ${others} more` : hit.label}</strong>
         <Tail text={path} />
       </span>
       {hit.match !== hit.label && <Tail text={hit.match} />}

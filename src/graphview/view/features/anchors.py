@@ -25,6 +25,17 @@ def anchors_of(targets: Targets, target: Target) -> tuple[Anchor, ...]:
     return tuple(map(_anchor, targets.resolve(found)))
 
 
+def note_anchors(targets: Targets, target: Target) -> tuple[Anchor, ...]:
+    """The same, except that a module of several boxes has only its largest, at each call."""
+    if isinstance(target, Iterable) and not isinstance(target, str | bytes):
+        return tuple(anchor for item in target for anchor in note_anchors(targets, item))
+    anchors = anchors_of(targets, target)
+    calls = targets.module(target) if isinstance(target, str) else []
+    if anchors != tuple(_anchor(place) for places in calls for place in places):
+        return anchors
+    return tuple(_anchor(targets.largest(places)) for places in calls)
+
+
 def _listed(target: Target) -> Target:
     """The target with its iterables as lists, because a generator can be read only once."""
     if isinstance(target, Iterable) and not isinstance(target, str | bytes):

@@ -16,7 +16,7 @@ from ...scene.targets import Target, Targets
 from ...scene.wire import Decorations, TourStep
 from ..controller import Controller
 from ..feature import Feature, Layer, SentPlaces
-from .anchors import Anchor, Finder, anchors_of
+from .anchors import Anchor, Finder, anchors_of, note_anchors
 
 StepHighlights: TypeAlias = "Target | Mapping[str, Target] | None"
 
@@ -62,7 +62,7 @@ class Lesson(Layer):
     def with_note(self, targets: Targets, target: Target, text: str | None) -> Lesson:
         if text is not None and not isinstance(text, str):
             raise TypeError(f"A note is text, or None to remove it. Got {text!r}.")
-        anchors = dict.fromkeys(anchors_of(targets, target))
+        anchors = dict.fromkeys(note_anchors(targets, target))
         if text and not anchors:
             raise ValueError("The target is empty, so there is no box to pin the note to.")
         others = [note for note in self.notes if note[0] not in anchors]
