@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 import onnx
 from onnx import GraphProto, ModelProto, helper, shape_inference
 
-from ....ir import UNKNOWN, Value, element_count
+from ....ir import UNKNOWN, Node, Value, element_count
 from ..types import CODES, read_type, text, write_type
 from .facts import Facts, Step, refine
 
 # Data propagation spends memory on each element of a vector, even one that it knows nothing of.
 _MAX_PROPAGATED_LENGTH = 1_000_000
+_ATTENTION_SCORES = 3  # The rule for this output may get even its rank wrong.
 
 
 def infer(steps: Sequence[Step], opsets: Mapping[str, int], facts: Facts) -> None:
@@ -25,10 +26,23 @@ def infer(steps: Sequence[Step], opsets: Mapping[str, int], facts: Facts) -> Non
             infer(steps[half:], opsets, facts)
         return
     found = {text(info.name): info for info in inferred.value_info}
-    for node, _ in steps:
+    for index, (node, _) in enumerate(steps):
+        is_misled = False
         for value in node.outputs:
             if not value.data and (info := found.get(value.name)):
-                facts.types[value] = refine(value.declared, read_type(info.type))
+                type_ = read_type(info.type)
+                if _is_attention(node) and type_.shape and 0 in type_.shape:
+                    type_ = type_._replace(shape=tuple(size or None for size in type_.shape))
+                    is_misled = True
+                facts.types[value] = refine(value.declared, type_)
+        if is_misled and steps[index + 1 :]:
+            infer(steps[index + 1 :], opsets, facts)
+            return
+
+
+def _is_attention(node: Node) -> bool:
+    """Its rule takes a size that it does not know for 0."""
+    return node.op == "Attention" and not node.domain
 
 
 def _run(steps: Sequence[Step], opsets: Mapping[str, int], facts: Facts) -> GraphProto:
@@ -37,6 +51,9 @@ def _run(steps: Sequence[Step], opsets: Mapping[str, int], facts: Facts) -> Grap
         model.opset_import.add(domain=domain, version=version)
     graph = model.graph
     graph.node.extend([proto for _, proto in steps])
+    for (node, _), proto in zip(steps, graph.node, strict=True):
+        if _is_attention(node):
+            del proto.output[_ATTENTION_SCORES:]
     results = {value: None for node, _ in steps for value in node.outputs}
     arguments = {value: None for node, _ in steps for value in node.inputs if value not in results}
     longest = 0

@@ -20,6 +20,7 @@ from ....ir.shapes import stop_if_unwanted
 from ..specs import find_schema
 from ..types import CODES, DTYPES, own_name, text
 from . import quick
+from .corrections import CORRECTIONS, Guess
 from .facts import MAX_ELEMENTS, Elements, Fact, Facts, Step, refine
 
 # Nobody reads a longer formula in a shape, and each step on one takes SymPy longer.
@@ -99,10 +100,26 @@ class _Stretch:
             applied.outputs[0].type = self._argument(zero_point[0]).type
         present = (v for v, name in zip(applied.outputs, proto.output, strict=True) if name)
         return {
-            value: result
+            value: self._corrected(node, applied, result)
             for value, result in zip(node.outputs, present, strict=True)
             if result.type is None or isinstance(result.type, ir.TensorType)
         }
+
+    def _corrected(self, node: Node, applied: ir.Node, result: ir.Value) -> ir.Value:
+        """A new value if the rule assumed too much, so that its elements are forgotten too."""
+        if node.op not in CORRECTIONS or result.shape is None:
+            return result
+        attrs = {name: attribute.value for name, attribute in applied.attributes.items()}
+        inputs = {at: self._facts.fact(value) for at, value in enumerate(node.inputs) if value}
+        guessed = tuple(map(_read_size, result.shape))
+        shape = CORRECTIONS[node.op](Guess(attrs, inputs, result.index() or 0, guessed))
+        if shape == guessed:
+            return result
+        made = self._from_fact("", Fact(Type(DTYPES.get(result.dtype or 0), shape)))
+        if made.shape is not None and len(made.shape) == len(guessed):
+            pairs = zip(result.shape, made.shape, guessed, shape or (), strict=True)
+            made.shape = ir.Shape([old if was == now else new for old, new, was, now in pairs])
+        return made
 
     def _argument(self, value: Value) -> ir.Value:
         if value not in self._values:
