@@ -253,3 +253,14 @@ def test_drift_names_where_the_error_grows_most():
 
 def test_a_nan_in_a_function_names_the_call():
     assert " in 'bad'." in str(run_model(load(called_twice()), np.ones(2, np.float32)))
+
+
+def test_an_operator_that_needs_its_inputs_shapes_gets_them():
+    body = "add (float[] s, float[] e) => (float[] t, float[] o) { t = Add(s, e) o = Identity(t) }"
+    proto = parse(
+        f"""net (float[4] start, float[2,4] x) => (float[4] last, float[2,4] y) {{
+            last, y = Scan (start, x) <num_scan_inputs = 1, body = {body}> }}"""
+    )
+    result = run_model(load(proto), {"start": X[0], "x": X})
+    assert result.error is None
+    assert_as_the_runtime(proto, result)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, TypeProto, helper, numpy_helper
 
-from ...ir import Model, Node
+from ...ir import Model, ModelError, Node
 from ...readers.common.extras import require
 from .sessions import open_session, session_options
 
@@ -76,13 +76,20 @@ class Kernels:
         # These sessions are not shared: a generator has state, and the others are large.
         is_own = node.spec.meaning == "random" or node.bodies or single.graph.initializer
         start = self._session if is_own else self._shared_session
-        session = start(single.SerializeToString(), node.spec.category in _THREADED)
-        types = [output.type for output in session.get_outputs()]
-        if not any(map(_is_outside_numpy, types)):
-            return list(zip(session.run(None, feeds), types, strict=True))
-        wrap = require("onnxruntime", "run").OrtValue.ortvalue_from_numpy
-        results = session.run_with_ort_values(None, {n: wrap(a) for n, a in feeds.items()})
-        return list(zip(map(_unwrapped, results), types, strict=True))
+        is_threaded = node.spec.category in _THREADED
+        # Without shapes, more operators share a session, and a branch that is not taken cannot
+        # be refused for them. But some operators, such as Scan, need them.
+        try:
+            return _results(start(single.SerializeToString(), is_threaded), feeds)
+        except Exception as error:  # The runtime's errors share no other base class.
+            _state_shapes(single, feeds)
+            try:
+                session = start(single.SerializeToString(), is_threaded)
+            except ModelError:
+                if isinstance(error, ModelError):
+                    raise
+                raise error from None  # An error of running says more than one of inference.
+        return _results(session, feeds)
 
     def _shell(self, opsets: Sequence[Any]) -> ModelProto:
         # Before version 4, every initializer had to be an input too.
@@ -96,6 +103,22 @@ class Kernels:
         options.intra_op_num_threads = 0 if is_threaded else 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return open_session(self._model, options, ModelProto.FromString(single))
+
+
+def _state_shapes(single: ModelProto, feeds: Mapping[str, Any]) -> None:
+    for declared in single.graph.input:
+        if declared.type.HasField("tensor_type"):
+            element, shape = declared.type.tensor_type.elem_type, feeds[declared.name].shape
+            declared.type.CopyFrom(helper.make_tensor_type_proto(element, shape))
+
+
+def _results(session: Any, feeds: Mapping[str, Any]) -> list[Typed]:
+    types = [output.type for output in session.get_outputs()]
+    if not any(map(_is_outside_numpy, types)):
+        return list(zip(session.run(None, feeds), types, strict=True))
+    wrap = require("onnxruntime", "run").OrtValue.ortvalue_from_numpy
+    results = session.run_with_ort_values(None, {n: wrap(a) for n, a in feeds.items()})
+    return list(zip(map(_unwrapped, results), types, strict=True))
 
 
 def _is_outside_numpy(type_: str) -> bool:
