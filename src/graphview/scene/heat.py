@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 MAX_CELLS = 128
 """Along each side."""
 _COLOR_CHANNELS = 4
+_BACKGROUND_SHARE = 0.5  # A value that fills this much of a row is no peak.
 
 
 def default_axes(shape: Sequence[int], *, has_images: bool) -> tuple[int, int]:
@@ -44,7 +45,9 @@ def heat_map(array: NDArray[Any], plane: Plane | None, *, has_images: bool) -> H
     picked = np.abs(picked) if picked.dtype.kind == "c" else picked
     values = (picked if down < across else picked.T).astype(np.float64)
     tall, wide = (math.ceil(size / MAX_CELLS) for size in values.shape)
-    cells = _pooled(_pooled(values, wide).T, tall).T
+    # Among log-probabilities, the largest magnitude is the least likely class.
+    by_height = not (values > 0).any()
+    cells = _pooled(_pooled(values, wide, by_height=by_height).T, tall, by_height=by_height).T
     return {
         "plane": plane,
         "shape": list(array.shape),
@@ -62,8 +65,26 @@ def _start(array: NDArray[Any]) -> list[int]:
     return [int(index) for index in np.unravel_index(first, array.shape)]
 
 
-def _pooled(values: NDArray[np.float64], block: int) -> NDArray[np.float64]:
-    """Of each run along a row, the element of largest magnitude. `argmax` prefers a NaN."""
-    padded = np.pad(values, ((0, 0), (0, -values.shape[1] % block)), mode="edge")
-    runs = padded.reshape(len(values), -1, block)
-    return np.take_along_axis(runs, np.abs(runs).argmax(2, keepdims=True), 2)[..., 0]
+def _pooled(values: NDArray[np.float64], block: int, *, by_height: bool) -> NDArray[np.float64]:
+    """One element of each run along a row.
+
+    That is a NaN, else the row's highest value, such as a winning class, else its lowest, else an
+    infinity. Failing those, it is the highest of the run or the one of largest magnitude.
+    """
+    if block == 1:
+        return values
+    runs = np.pad(values, ((0, 0), (0, -values.shape[1] % block)), mode="edge")
+    tests = [np.isnan(runs), _stands_out(runs, np.fmax), _stands_out(runs, np.fmin), np.isinf(runs)]
+    priority = np.select(tests, [np.int8(rank) for rank in range(len(tests), 0, -1)], np.int8(0))
+    runs, priority = (each.reshape(len(values), -1, block) for each in (runs, priority))
+    first = priority.argmax(2, keepdims=True)
+    usual = (runs if by_height else np.abs(runs)).argmax(2, keepdims=True)
+    return np.take_along_axis(runs, np.where(priority.any(2, keepdims=True), first, usual), 2)[
+        ..., 0
+    ]
+
+
+def _stands_out(rows: NDArray[np.float64], extreme: np.ufunc) -> NDArray[np.bool_]:
+    """Where each row has its extreme, unless that is its background, as the zeros of a mask are."""
+    is_extreme: NDArray[np.bool_] = rows == extreme.reduce(rows, 1, keepdims=True)
+    return is_extreme & (is_extreme.mean(1, keepdims=True) < _BACKGROUND_SHARE)
