@@ -371,6 +371,8 @@ export interface MemoryTensor {
 /** A memory plan. Boxes are indices into `boxes`, and -1 is none. */
 export interface MemoryChart {
   version: number;
+  /** What it was planned for: the sizes that were given, or else the inputs' fixed shapes. */
+  sizes: string;
   spaces: Array<MemorySpace>;
   /** Each id with its frame, which comes earlier in the list. */
   boxes: Array<[string, number]>;

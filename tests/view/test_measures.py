@@ -5,6 +5,7 @@ from support.networks import Network, ones
 
 from graphview import GraphView, ModelError, cost, load
 from graphview.runtime.onnx.profiling import read_time
+from graphview.scene.packing import unpack
 
 
 def network(last="Softmax", named=True):
@@ -38,6 +39,26 @@ def test_sizes_come_from_the_last_run():
         view.color_by(name)
         assert overlay(view)["title"].endswith("n=4 (last run)")
     assert view._viewer.colors.layer.colorings["memory"].total == 4 * (4 * 16 * 14 * 14 * 4)
+
+
+def test_counts_follow_each_run_and_times_say_that_they_do_not():
+    view = GraphView(network())
+    view.run(dims={"n": 4})
+    view.color_by("time")
+    view.color_by("flops")
+    view.run(dims={"n": 2})
+    assert view._viewer.colors.layer.colorings["time"].title == "Time at n=4 (earlier run)"
+    for model in (network(), network("Relu")):
+        painted = view._viewer.colors.layer.colorings["flops"]
+        assert painted.title == "FLOPs at n=2 (last run)"
+        assert painted.total == cost(model, dims={"n": 2}).flops
+        view.update(network("Relu"))
+
+
+def test_the_memory_chart_states_its_sizes():
+    view = GraphView(network())
+    view.show_memory(dims={"n": 3})
+    assert unpack(view._memory)["sizes"] == "n=3"
 
 
 @pytest.mark.parametrize("named", [True, False])

@@ -398,6 +398,8 @@ class MemoryChart(TypedDict):
     """A memory plan. Boxes are indices into `boxes`, and -1 is none."""
 
     version: int
+    sizes: str
+    """What it was planned for: the sizes that were given, or else the inputs' fixed shapes."""
     spaces: list[MemorySpace]
     boxes: list[tuple[str, int]]
     """Each id with its frame, which comes earlier in the list."""

@@ -17,7 +17,7 @@ export function MemoryPanel() {
 
 function Panel({ chart }: { chart: MemoryChart }) {
   const view = useView();
-  const { spaces, steps, tensors, unknown, notes } = chart;
+  const { sizes, spaces, steps, tensors, unknown, notes } = chart;
   const peak = spaces.find((space) => space.live > 0)?.step ?? 0;
   const [open, setOpen] = useState(true);
   const [step, setStep] = useState(peak);
@@ -41,6 +41,7 @@ function Panel({ chart }: { chart: MemoryChart }) {
   alive.sort((one, other) => other.size - one.size);
   const total = bytesText(alive.reduce((sum, tensor) => sum + tensor.size, 0));
   const needed = bytesText(spaces.reduce((sum, space) => sum + space.peak, 0));
+  const scope = sizes ? `at ${sizes}, without weights` : "without weights";
   const here = `Step ${step}, ${steps[step]?.[0] ?? "start"}: ${total} alive`;
   const Caveats = () => (
     <>
@@ -57,9 +58,9 @@ function Panel({ chart }: { chart: MemoryChart }) {
   return (
     <section class="gvp-ui gvp-memory" aria-label="Memory" data-open={open}>
       <header>
-        <span class="gvp-clip">
+        <span class="gvp-clip" title={scope}>
           <strong>{`Memory: ${unknown.length > 0 ? "at least " : ""}${needed}`}</strong>{" "}
-          <span class="gvp-muted">without weights</span>
+          <span class="gvp-muted">{scope}</span>
         </span>
         {unknown.length + notes.length > 0 && (
           <button

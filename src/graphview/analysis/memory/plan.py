@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...ir import Model, Node, Value
+from ..dims import Dims
 from .schedule import Activation, ScheduleStep
 
 
@@ -55,6 +56,7 @@ class MemoryPlan:
     """Tensors whose size is not known before a run. They take memory that `peak` lacks."""
     notes: tuple[str, ...]
     _model: Model
+    _dims: Dims
     _steps: tuple[ScheduleStep, ...]
 
     @property

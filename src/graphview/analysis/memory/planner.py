@@ -38,7 +38,7 @@ def plan_model(model: Model, dims: Dims | None, target: str) -> MemoryPlan:
     }
     unknown = dict.fromkeys(a.value for a in schedule.activations if a not in footprints)
     notes, steps = tuple(schedule.notes), tuple(schedule.steps)
-    return MemoryPlan(target, tuple(allocations), spaces, tuple(unknown), notes, model, steps)
+    return MemoryPlan(target, tuple(allocations), spaces, tuple(unknown), notes, model, dims, steps)
 
 
 def _require_sized_inputs(model: Model, dims: Dims) -> None:

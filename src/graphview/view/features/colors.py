@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...analysis.dims import Dims
+from ...analysis.dims import Dims, sizes_given
 from ...ir import Node
 from ...runtime.drift import Drift
 from ...scene.overlays import OverlayRule, color_by_data
@@ -42,10 +42,14 @@ class Colors(Feature):
         self._controller = controller
         self._runs = runs
         self._painters: dict[str, Painter] = {}
+        self._sizes: Dims = {}
         self.layer = _ColorLayer({})
 
     def layer_for(self, scene: Scene) -> Layer:
         return _ColorLayer({name: paint(scene) for name, paint in self._painters.items()})
+
+    def scene_changed(self, before: Scene) -> None:
+        self._sizes = self._last_sizes(self._controller.scene)
 
     def color_by(
         self,
@@ -67,12 +71,17 @@ class Colors(Feature):
                 self._controller.traits["_color"] = data
         else:
             require_choice("color_by", data, NAMED)
-            self._paint(data, painter_for(scene.model, data, dims, profile, _last_inputs(scene)))
+            inputs = _last_inputs(scene)
+            self._paint(data, painter_for(scene, data, dims, profile, inputs, self._last_sizes))
 
     def chosen(self, name: str) -> None:
         """Counts what a reader chose in the Colour menu, which offers counts before they exist."""
         if name in COUNTED and name not in self._painters:
             self.color_by(name)
+
+    def _last_sizes(self, scene: Scene) -> Dims:
+        """They outlive the run, so that counts before and after an edit can be compared."""
+        return self._sizes if scene.findings.run is None else sizes_given(_last_inputs(scene))
 
     def _paint(self, name: str, painter: Painter) -> None:
         with self._controller.changing():

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from ...analysis.cost import Amounts, Meter
-from ...analysis.dims import Dims, check_dims, input_names, sizes_given
+from ...analysis.dims import Dims, check_dims, input_names
 from ...ir import Model, Value
 from ...runtime.contract import Timing
 from ...runtime.samples import made_up_inputs
@@ -23,6 +23,7 @@ from ...scene.wire import Overlay
 COUNTED = ("flops", "memory")
 TIME = "time"
 UNCOUNTED = "uncounted"
+_LAST_RUN, _EARLIER_RUN = " (last run)", " (earlier run)"
 
 Painter = Callable[[Scene], OverlayRule]
 """Colours any scene, so that the colouring outlives an update."""
@@ -47,15 +48,18 @@ class Measured(OverlayRule):
 
 
 def painter_for(
-    model: Model,
+    first: Scene,
     name: str,
     dims: Dims | None,
     profile: str | os.PathLike[str] | None,
     last_inputs: Inputs,
+    last_sizes: Callable[[Scene], Dims],
 ) -> Painter:
-    given, ran = check_dims(model, dims), sizes_given(last_inputs)
+    """Counts follow the sizes of each new run. Times stay as they were measured."""
+    model = first.model
+    given, ran = check_dims(model, dims), last_sizes(first)
     if name != TIME:
-        return lambda scene: _counted(scene, name, *_chosen(scene.model, given, ran))
+        return lambda scene: _counted(scene, name, *_chosen(scene.model, given, last_sizes(scene)))
     profiler = profiler_for(model)
     if profile is not None:
         timing, at = profiler.read_time(model, profile), " in the saved profile"
@@ -71,7 +75,14 @@ def painter_for(
                 for value, array in feeds.items()
             }
         timing = profiler.measure_time(model, {value.name: x for value, x in feeds.items()})
-    return lambda scene: _timed(scene, timing, at) if scene.model is model else _OUTDATED
+
+    def paint(scene: Scene) -> OverlayRule:
+        if scene.model is not model:
+            return _OUTDATED
+        is_current = last_sizes(scene) == ran
+        return _timed(scene, timing, at if is_current else at.replace(_LAST_RUN, _EARLIER_RUN))
+
+    return paint
 
 
 def _chosen(model: Model, given: Dims, ran: Dims) -> tuple[dict[str, int], str]:
@@ -80,7 +91,7 @@ def _chosen(model: Model, given: Dims, ran: Dims) -> tuple[dict[str, int], str]:
     sizes = {name: ran.get(name, 1) for name in names} | dict(given)
     sources = {
         "": [name for name in names if name in given],
-        " (last run)": [name for name in names if name not in given and name in ran],
+        _LAST_RUN: [name for name in names if name not in given and name in ran],
         " (assumed)": [name for name in names if name not in given and name not in ran],
     }
     parts = [

@@ -76,6 +76,7 @@ def _chart(plan: MemoryPlan, scene: Scene, version: int) -> MemoryChart:
         )
     return {
         "version": version,
+        "sizes": _sizes(plan),
         "spaces": [
             {"name": name, "peak": s.peak, "live": s.live, "step": s.step, "capacity": s.capacity}
             for name, s in plan.spaces.items()
@@ -86,6 +87,13 @@ def _chart(plan: MemoryPlan, scene: Scene, version: int) -> MemoryChart:
         "unknown": [value.name for value in plan.unknown],
         "notes": list(plan.notes),
     }
+
+
+def _sizes(plan: MemoryPlan) -> str:
+    if plan._dims:
+        return ", ".join(f"{name}={size}" for name, size in plan._dims.items())
+    inputs = (value for value in plan._model.main.inputs if value.shape and not value.is_constant)
+    return ", ".join(f"{value.name} {'×'.join(map(str, value.shape or ()))}" for value in inputs)
 
 
 class _Boxes:
