@@ -132,8 +132,7 @@ export function Search() {
 }
 
 function Hit({ hit, scene }: { hit: SearchHit; scene: Scene }) {
-  const around = hit.path.map((id) => boxOf(scene, id));
-  const path = around.map((box) => box?.title ?? box?.label ?? "…").join(" › ");
+  const path = hit.path.map((id) => boxOf(scene, id)?.label ?? "…").join(" › ");
   const others = (hit.module?.boxes.length ?? 1) - 1;
   return (
     <>
