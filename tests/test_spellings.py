@@ -15,7 +15,7 @@ PACKAGE = Path(__file__).parents[1] / "src/graphview"
 FILES = [
     *(
         path
-        for stage in ("analysis", "outline", "scene")
+        for stage in ("analysis", "outline", "scene", "facts")
         for path in (PACKAGE / stage).rglob("*.py")
     ),
     *(PACKAGE / "runtime" / name for name in ("blame.py", "drift.py")),

@@ -17,9 +17,9 @@ API = (ROOT / "docs/api.md").read_text(encoding="utf-8")
 # Each may import only those before it.
 PYTHON_LAYERS = [
     *("ir", "gc_pause", "readers", "analysis", "outline", "runtime", "scene"),
-    *("export", "editing", "view", "tools", "widget", "__init__", "cli", "__main__"),
+    *("facts", "export", "editing", "view", "tools", "widget", "__init__", "cli", "__main__"),
 ]
-BLIND_TO_FORMATS = {"ir", "analysis", "outline", "scene", "export"}
+BLIND_TO_FORMATS = {"ir", "analysis", "outline", "scene", "facts", "export"}
 BROWSER_LAYERS = [
     "wire",
     "format",

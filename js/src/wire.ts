@@ -185,6 +185,16 @@ export interface ChangeList {
   places: Array<[string, number]>;
 }
 
+/** The fact sheet, in words. */
+export interface Facts {
+  /** The most telling facts, for the status line. */
+  phrases: Array<string>;
+  /** Each title, with its labels and their texts. */
+  sections: Array<[string, Array<[string, string]>]>;
+  /** Where the parameters lie: a kind of layer, its share as text, and its count. */
+  shares: Array<[string, string, number]>;
+}
+
 export interface Summary {
   name: string;
   description: string;
@@ -194,6 +204,8 @@ export interface Summary {
   symbols: Array<[string, string]>;
   warnings: Array<string>;
   changes?: ChangeList;
+  /** They come with the last stage of a scene. */
+  facts?: Facts;
 }
 
 export interface Snapshot {

@@ -6,7 +6,7 @@ from .readers import load
 from .readers.builder import Builder
 from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
-from .tools import compare, cost, optimize, plan_memory
+from .tools import compare, cost, describe, optimize, plan_memory
 from .view.features.teaching import Step
 from .widget import GraphView
 
@@ -24,6 +24,7 @@ __all__ = [
     "Value",
     "compare",
     "cost",
+    "describe",
     "load",
     "optimize",
     "plan_memory",

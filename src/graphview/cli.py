@@ -19,11 +19,13 @@ from typing import NoReturn, get_args
 from .export import format_of, save
 from .export.files import check_destination
 from .export.focusing import focused
-from .export.summary import listed_as, printable, summary_table
+from .export.summary import listed_as, summary_table
 from .readers import load
 from .scene.places import Place
 from .scene.scene import MAX_OPEN_BOXES, too_many_boxes
+from .scene.text import printable
 from .scene.wire import Direction
+from .tools import describe
 from .widget import GraphView
 
 _INTERRUPTED = 130
@@ -65,7 +67,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="a model's file or folder")
     add("-o", "--output", metavar="FILE", help="write .html, .svg, .png, .pdf or .dot")
-    add("--summary", action="store_true", help="print blocks, shapes and parameters")
+    add("--summary", action="store_true", help="print blocks, shapes, parameters and facts")
     add("--depth", metavar="N", type=_depth, help="how many levels are open")
     add("--direction", choices=get_args(Direction), default="down", help="where the data flows")
     add("--focus", metavar="NAME", help="open this block or node, and concentrate on it")
@@ -108,6 +110,8 @@ def _run(options: argparse.Namespace) -> None:
             view.save(options.output)
         if options.summary:
             print(summary_table(view._controller.scene, focus, options.depth))
+            if not focus:
+                print(f"\n{describe(model)}")
         elif options.output is None:
             _open_in_browser(view)
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from .analysis.compare import Comparison, compare_models
 from .analysis.cost import Cost
 from .analysis.dims import Dims, check_dims
 from .analysis.memory import MemoryPlan, plan_model
+from .facts import Description, read_findings
 from .gc_pause import gc_paused
 from .ir import Model
 from .readers import load
@@ -24,6 +27,13 @@ def cost(source: object, *, dims: Dims | None = None) -> Cost:
     model = load(source)
     with gc_paused():
         return Cost(model, check_dims(model, dims))
+
+
+def describe(source: object, *, inputs: Any = None) -> Description:
+    """Reads a fact sheet from the graph. `describe(a) | describe(b)` sets two side by side."""
+    model = load(source, inputs=inputs)
+    with gc_paused():
+        return Description(read_findings(model))
 
 
 def optimize(source: object, level: str = "extended") -> Model:

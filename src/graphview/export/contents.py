@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from ..facts import facts_of
 from ..ir import ModelError, Value
 from ..scene.levels import LevelWriter
 from ..scene.messages import PageAnswers, PageDoc, PageTensor
@@ -23,6 +24,7 @@ _FIRST_SHAPES = "This model is too large for full shape inference, so some shape
 def page_contents(state: ViewState, *, weights: bool) -> tuple[Traits, PageAnswers]:
     scene = state.scene
     summary = LevelWriter(scene, final=state.final).summary()
+    summary["facts"] = facts_of(scene, final=state.final)
     levels = [without_folders(level) for level in state.levels.values()]
     if not weights:
         levels = [without_weights(level) for level in levels]

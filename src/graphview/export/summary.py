@@ -7,12 +7,14 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+from ..analysis.parameters import model_parameters
 from ..outline import Group
 from ..scene.captions import label_of, outputs_of
 from ..scene.places import Place
 from ..scene.scene import MAX_OPEN_BOXES, Scene
 from ..scene.segments import body_values
 from ..scene.stacks import members_of
+from ..scene.text import printable
 from ..scene.weights import parameter_count
 
 READABLE_ROWS = 60
@@ -22,11 +24,6 @@ _FIRST = " (the first)"
 
 _Line = tuple[str, Place]
 _Row = tuple[str, str, str, str]
-
-
-def printable(text: str) -> str:
-    """Spells out the characters that a terminal would obey instead of showing."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def summary_table(scene: Scene, focus: Sequence[Place], depth: int | None) -> str:
@@ -127,7 +124,7 @@ def _shapes(scene: Scene, place: Place) -> str:
 
 
 def _totals(scene: Scene) -> Iterator[str]:
-    count = parameter_count(scene.weights.of_graph(scene.model.main))
+    count = model_parameters(scene.model)
     yield f"Operators in the model: {sum(len(graph.nodes) for graph in scene.model.graphs):,}"
     yield f"Parameters in the model: {'unknown' if count is None else format(count, ',')}"
     if symbols := scene.symbols.short:

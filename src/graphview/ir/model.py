@@ -30,6 +30,8 @@ class Model:
     """The name of the format that it was read as, which chooses its runtime."""
     files: tuple[Path, ...] = ()
     """The files and folders that it was read from, which no export may replace."""
+    registered_parameters: int | None = None
+    """How many parameters a live module has, whether or not its graph reads them."""
 
     @property
     def main(self) -> Graph:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 from ..ir import CallTypes, Graph, Node
@@ -105,4 +106,4 @@ class Outliner:
         root = Group("", graph.name, [*gathered(inputs), *parts, *gathered(outputs)])
         if self._tensors:
             add_tensors(root, dependencies, folding.hidden)
-        return wire_up(root, dependencies, folding, boundary)
+        return replace(wire_up(root, dependencies, folding, boundary), blocks=blocks)

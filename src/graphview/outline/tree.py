@@ -9,6 +9,7 @@ from typing import Literal
 
 from ..ir import Graph, Node, Value
 from .blocks import Block, Scope
+from .dag import Dag
 
 LeafKind = Literal["op", "input", "output", "tensor"]
 
@@ -148,6 +149,8 @@ class Outline:
     """For the result of each folded operator that changes nothing, the value that is drawn."""
     position: dict[Node, int]
     """Each node's place in a topological order."""
+    blocks: Dag[Block] = field(default_factory=lambda: Dag([], []))
+    """The outermost blocks as they were recognised, before any grouping."""
 
     @cached_property
     def parts(self) -> dict[str, Part]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from ..analysis.parameters import model_parameters
 from ..ir import Node, Value
 from ..ir.operators import port_names
 from ..outline import Group, Leaf
@@ -43,7 +44,7 @@ class LevelWriter:
             "name": model.name,
             "description": model.description,
             "ops": sum(len(graph.nodes) for graph in model.graphs),
-            "parameters": parameter_count(scene.weights.of_graph(model.main)) or 0,
+            "parameters": model_parameters(model) or 0,
             "symbols": [(short, name) for name, short in scene.symbols.short.items()],
             "warnings": list(model.warnings),
         }

@@ -30,6 +30,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count_text(count)} {noun}{'' if count == 1 else 's'}"
 
 
+def printable(text: str) -> str:
+    """Spells out the characters that a terminal would obey instead of showing."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def short_dtype(dtype: str) -> str:
     return _DTYPE.sub(lambda match: _SHORT_DTYPES[match[1]], dtype)
 

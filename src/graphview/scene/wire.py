@@ -203,6 +203,17 @@ class ChangeList(TypedDict):
     """In reading order, each box with the index of the one around it, or -1."""
 
 
+class Facts(TypedDict):
+    """The fact sheet, in words."""
+
+    phrases: list[str]
+    """The most telling facts, for the status line."""
+    sections: list[tuple[str, list[tuple[str, str]]]]
+    """Each title, with its labels and their texts."""
+    shares: list[tuple[str, str, int]]
+    """Where the parameters lie: a kind of layer, its share as text, and its count."""
+
+
 class Summary(TypedDict):
     name: str
     description: str
@@ -212,6 +223,8 @@ class Summary(TypedDict):
     """Each abbreviation in shapes, with the model's own name for that dimension."""
     warnings: list[str]
     changes: NotRequired[ChangeList]
+    facts: NotRequired[Facts]
+    """They come with the last stage of a scene."""
 
 
 class Snapshot(TypedDict):

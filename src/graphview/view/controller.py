@@ -16,6 +16,7 @@ from functools import cache
 from typing import cast
 
 from ..export import ViewState
+from ..facts import facts_of
 from ..scene.packing import pack, unpack
 from ..scene.places import Place
 from ..scene.scene import Scene
@@ -230,14 +231,18 @@ class Controller:
         with self._lock:
             if self._is_closed or not self._feed.pending:
                 return False
-            if not self._feed.awaits_inference:
+            awaits_inference = self._feed.awaits_inference
+            if not (awaits_inference or self._feed.awaits_facts):
                 if self._feed.advance():
                     with uninterrupted(), self.changing():
                         self._feed.send_stage()
                         self._after_sending()
                 return True
-            model = self.scene.model
-        model.types.try_final(lambda: not self._is_closed and self.scene.model is model)
+            scene, model = self.scene, self.scene.model
+        if awaits_inference:
+            model.types.try_final(lambda: not self._is_closed and self.scene.model is model)
+        else:
+            facts_of(scene, final=gets_final_shapes(model))
         return True
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...ir import Model, Node, element_count
-from ...ir.calls import insides, reachable_graphs
+from ...ir import Model, Node
 from ..dims import Dims
+from ..parameters import model_parameters, parameters_read
 from .meter import Amounts, Meter
 
 _LISTED = 6
@@ -38,7 +37,7 @@ class Cost:
                 self._amounts[node] = Amounts.sum([self._amounts[node], scaled])
         self._total = meter.total
         self._by_name = {key: n for n in model.nodes() for key in (n.name, n.id) if key}
-        self.parameters = _parameters(model.main.nodes)
+        self.parameters = model_parameters(model)
         self.flops = meter.total.flops
         self.activation_bytes = meter.total.bytes
         self.unknown = [node for node in model.nodes() if node in self._reasons]
@@ -51,7 +50,7 @@ class Cost:
         found = self._by_name[key]
         own = self._amounts.get(found, Amounts(uncounted=1, unsized=1))
         return NodeCost(
-            _parameters([found]),
+            parameters_read([found]),
             None if own.uncounted else own.flops,
             None if own.unsized else own.bytes,
         )
@@ -89,13 +88,3 @@ def _call_counts(main: Meter) -> Counter[Meter]:
         for inner in meter.calls.values():
             counts[inner] += counts[meter]
     return counts
-
-
-def _parameters(nodes: Iterable[Node]) -> int | None:
-    held = list(nodes)
-    bodies = {body for node in held for body in insides(node).values() if node.bodies}
-    graphs = {graph for body in bodies for graph in reachable_graphs(body)}
-    held += [node for graph in graphs for node in graph.nodes]
-    values = {value for node in held for value in node.inputs or node.outputs}
-    sizes = [element_count(v.declared.shape) for v in values if v and v.role == "weight"]
-    return None if None in sizes else sum(filter(None, sizes))

@@ -1,9 +1,10 @@
-"""Sends a scene in stages: the first view, the other levels, then the final shapes."""
+"""Sends a scene in stages: the first view, the other levels, then the final shapes and facts."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from ...facts import has_facts
 from ...ir import Model
 from ...scene.places import Place
 from ...scene.scene import Scene
@@ -23,6 +24,12 @@ def gets_final_shapes(model: Model) -> bool:
     return model.types.has_slow_pass and nodes <= FINAL_SHAPES_NODES
 
 
+def _add_facts_if_last(levels: WrittenLevels) -> None:
+    """Facts wait for the best shapes that the scene will get, so that they never change."""
+    if levels.final or not gets_final_shapes(levels.scene.model):
+        levels.add_facts()
+
+
 class Feed:
     """Knows what has been sent and what is still to come. The controller locks around it."""
 
@@ -33,6 +40,7 @@ class Feed:
         self._is_whole = scene.ops.of(scene.root) <= SEND_AT_ONCE_OPS
         if self._is_whole:
             self.sent.add(levels_to_send(scene))
+            _add_facts_if_last(self.sent)
         self.channel = Channel(sink, self.sent.snapshot())
         self._draft: tuple[WrittenLevels, Iterator[Place]] | None = None
         self._has_given_up = False
@@ -53,6 +61,13 @@ class Feed:
         """Whether `advance` would run the slow pass, which the caller should do unlocked."""
         return self._is_whole and not self.sent.scene.model.types.has_final
 
+    @property
+    def awaits_facts(self) -> bool:
+        """Whether the next stage has facts to read, which the caller should do unlocked too."""
+        scene = self.sent.scene
+        final = gets_final_shapes(scene.model)
+        return (self._is_whole or not final) and not has_facts(scene, final=final)
+
     def provide(self, frames: Iterable[Place]) -> bool:
         """Sends the insides of those boxes. Returns whether any was new."""
         if is_more := self.sent.add(frames):
@@ -66,6 +81,7 @@ class Feed:
         levels.add_those_of(self.sent)
         if self._is_whole:
             levels.add(levels_to_send(scene))
+            _add_facts_if_last(levels)
         return levels
 
     def switch(self, levels: WrittenLevels) -> None:
@@ -85,6 +101,7 @@ class Feed:
             levels.add([frame])
         else:
             levels.add_those_of(self.sent)
+            _add_facts_if_last(levels)
         self._draft = draft
         return frame is None
 

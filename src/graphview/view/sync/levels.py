@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from ...facts import facts_of
 from ...scene.levels import LevelWriter
 from ...scene.places import Place
 from ...scene.scene import Scene
@@ -44,6 +45,9 @@ class WrittenLevels:
         for frame in found:
             if frame is not None and frame.can_open:
                 self.add([self.scene.root, *frame.way(), frame])
+
+    def add_facts(self) -> None:
+        self._summary = {**self._summary, "facts": facts_of(self.scene, final=self.final)}
 
     def snapshot(self) -> Snapshot:
         return {"summary": self._summary, "levels": list(self.by_id.values())}

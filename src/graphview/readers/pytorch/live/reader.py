@@ -8,6 +8,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -43,7 +44,12 @@ def read(source: Source) -> Model:
     else:
         program = _of_module(uncompiled(live), source.inputs, builder)
     draw(program, builder, types)
-    return builder.finish(native=program)
+    return replace(builder.finish(native=program), registered_parameters=_registered(live))
+
+
+def _registered(live: ExportedProgram | torch.nn.Module) -> int:
+    """Tied weights count once. An exported program lists them under each of their names."""
+    return sum(weight.numel() for weight in {id(w): w for w in live.parameters()}.values())
 
 
 def _root_class(graph: fx.Graph) -> str | None:

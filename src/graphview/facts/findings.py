@@ -1,0 +1,25 @@
+"""All that was read from a model, before it is put into words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .stacks import Stack
+from .stages import Stages
+
+
+@dataclass(frozen=True)
+class Findings:
+    name: str
+    parameters: int | None
+    active_parameters: int | None = None
+    vocabulary: int | None = None
+    stacks: Sequence[Stack] = ()
+    stages: Stages | None = None
+    recurrent: Mapping[tuple[str, int | None], int] = field(default_factory=dict)
+    """How many layers there are of each kind and width."""
+    shares: Mapping[str, int] = field(default_factory=dict)
+    flops: int | None = None
+    is_too_large: bool = False
+    """Whether its calls multiply beyond what can be read."""
