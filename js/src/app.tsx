@@ -4,6 +4,7 @@ import { canvasCss } from "./canvas/styles";
 import { shareKeysWithNotebook } from "./notebook-keys";
 import changesCss from "./panels/changes.css";
 import editingCss from "./panels/editing.css";
+import factsCss from "./panels/facts.css";
 import { Boundary } from "./panels/failure";
 import heaviestCss from "./panels/heaviest.css";
 import memoryCss from "./panels/memory/memory.css";
@@ -24,6 +25,7 @@ const CSS = [
   toolbarCss,
   sideCss,
   changesCss,
+  factsCss,
   heaviestCss,
   runCss,
   editingCss,

@@ -1,4 +1,4 @@
-import type { ValueInfo } from "./wire";
+import type { ValueInfo, WireBox } from "./wire";
 
 const UNITS = ["", " k", " M", " B", " T"];
 
@@ -21,6 +21,18 @@ export function withCommas(amount: number): string {
 /** "1 operator", "6,423 operators". */
 export function countOf(count: number, one: string, many = `${one}s`): string {
   return `${withCommas(count)} ${count === 1 ? one : many}`;
+}
+
+/** The heading that is drawn on a box. */
+export function titleOf(box: WireBox): string {
+  return box.title ?? box.label;
+}
+
+/** What the author calls a box, where its title does not say so: its label, and its whole name. */
+export function namesOf(box: WireBox): string[] {
+  const { label, name = label } = box;
+  const endsInLabel = [".", "/"].some((separator) => name.endsWith(separator + label));
+  return [...new Set(endsInLabel ? [name] : [label, name])].filter((n) => n && n !== titleOf(box));
 }
 
 /** "B×S×384", "scalar", or the empty string for an unknown rank. */

@@ -1,6 +1,6 @@
 import type { ReadonlySignal } from "@preact/signals";
 import { pointer } from "d3-selection";
-import { countOf } from "../format";
+import { countOf, namesOf, titleOf } from "../format";
 import type { WireBox } from "../wire";
 import { kindOf } from "./box";
 import type { Controls } from "./controls";
@@ -19,10 +19,11 @@ function describe(box: WireBox, { coloring, badges, notes, notesHeld }: Marks): 
   const held = badges.get(box.id)?.reduce((sum, { count }) => sum + count, 0);
   const note = notes.get(box.id);
   const noted = notesHeld.get(box.id);
+  const details = box.settings ?? [box.detail, box.note];
   return [
-    box.label,
-    box.name !== box.label && box.name,
-    [box.op !== box.label && box.op, box.kind !== "op" && kindOf(box), box.detail]
+    titleOf(box),
+    ...namesOf(box),
+    [box.op !== box.label && box.op, box.kind !== "op" && kindOf(box), ...details]
       .filter(Boolean)
       .join(" · "),
     box.shapes,

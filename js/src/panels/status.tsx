@@ -9,11 +9,11 @@ import { CloseButton } from "./parts";
 import { TourChip } from "./tour";
 import { showPage, useView } from "./view";
 
-export function summaryLine({ description, ops, parameters, symbols }: Summary): string {
+export function summaryLine({ description, ops, parameters, symbols, facts }: Summary): string {
   return [
-    description,
-    countOf(ops, "op"),
     parameters > 0 && `${formatCount(parameters)} ${parameters === 1 ? "parameter" : "parameters"}`,
+    ...(facts?.phrases.length ? facts.phrases : [countOf(ops, "op")]),
+    description,
     symbols
       .filter(([short, whole]) => short !== whole)
       .map(([short, whole]) => `${short} = ${whole}`)

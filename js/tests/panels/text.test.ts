@@ -57,7 +57,14 @@ test("a selection counts no input, and no box twice", () => {
 });
 
 test("the status line explains only the abbreviated dimensions", () => {
-  expect(summaryLine(summary)).toBe("ONNX opset 11 · 3 ops · 1.5 k parameters · B = batch_size");
+  expect(summaryLine(summary)).toBe("1.5 k parameters · 3 ops · ONNX opset 11 · B = batch_size");
+});
+
+test("facts take the place of the count of operators", () => {
+  const facts = { phrases: ["6 layers", "width 8"], sections: [], shares: [] };
+  expect(summaryLine({ ...summary, symbols: [], facts })).toBe(
+    "1.5 k parameters · 6 layers · width 8 · ONNX opset 11",
+  );
 });
 
 test("a tooltip spells out dimensions, in expressions too", () => {

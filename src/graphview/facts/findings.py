@@ -16,6 +16,8 @@ class Findings:
     active_parameters: int | None = None
     vocabulary: int | None = None
     stacks: Sequence[Stack] = ()
+    lone_attentions: int = 0
+    """How many attentions lie outside every transformer layer."""
     stages: Stages | None = None
     recurrent: Mapping[tuple[str, int | None], int] = field(default_factory=dict)
     """How many layers there are of each kind and width."""

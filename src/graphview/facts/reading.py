@@ -9,6 +9,7 @@ from ..analysis.parameters import model_parameters, parameters_read
 from ..ir import DECLARED, CallTypes, Model, settings_of
 from ..ir.settings import Lookup, Recurrence
 from ..outline import Outline, Outliner
+from ..outline.blocks import Block
 from .findings import Findings
 from .inlining import inlined, needs_inlining
 from .layers import agreed
@@ -36,11 +37,18 @@ def read_findings(model: Model, drawn: Outline | None = None, *, final: bool = T
         active_parameters=None if total is None or idle is None else total - idle,
         vocabulary=_vocabulary(outline, types),
         stacks=stacks,
+        lone_attentions=sum(map(_lone_attentions, outline.blocks.items)),
         stages=read_stages(outline, types),
         recurrent=_recurrent_layers(outline, types),
         shares=shares_of(outline, total, read) if total and read is not None else {},
         flops=_flops(model) if may_infer and not stacks else None,
     )
+
+
+def _lone_attentions(block: Block) -> int:
+    if block.role in ("attention", "transformer_layer"):
+        return int(block.role == "attention")
+    return sum(map(_lone_attentions, block.members))
 
 
 def _vocabulary(outline: Outline, types: CallTypes) -> int | None:

@@ -40,7 +40,12 @@ def sheet_of(found: Findings) -> Sheet:
     chains = _chains(found.stacks)
     others = {
         "Convolutions": _stage_rows(found.stages) if found.stages else {},
-        "Recurrent layers": _filled({"Layers": ", ".join(_recurrent(found))}),
+        "Other layers": _filled(
+            {
+                "Attention blocks": found.lone_attentions and number(found.lone_attentions),
+                "Recurrent": ", ".join(_recurrent(found)),
+            }
+        ),
     }
     return Sheet(
         found.name,
@@ -210,6 +215,7 @@ def _phrases(found: Findings, chains: Sequence[Chain]) -> tuple[str, ...]:
     return known(
         active and active != found.parameters and f"{count_text(active)} active",
         *own,
+        not chains and found.lone_attentions and _counted(found.lone_attentions, "attention block"),
         *_recurrent(found),
         found.vocabulary and f"vocabulary {number(found.vocabulary)}",
         own and found.flops and f"{count_text(found.flops).replace('B', 'G')}FLOP",
@@ -242,7 +248,7 @@ def _tower_phrases(chains: Sequence[Chain]) -> tuple[str, ...]:
 
 
 def _stage_phrases(found: Stages | None) -> tuple[str, ...]:
-    if found is None:
+    if found is None or found.convolutions == 1:
         return ()
     if found.blocks:
         blocks = " and ".join(_counted(count, noun) for noun, count in found.blocks.items())

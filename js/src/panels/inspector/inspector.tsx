@@ -1,6 +1,6 @@
 import { useCallback } from "preact/hooks";
 import { isGhost } from "../../canvas/changes";
-import { countOf } from "../../format";
+import { countOf, namesOf, titleOf } from "../../format";
 import { ancestors, boxOf } from "../../store/links";
 import type { Scene, Session } from "../../store/types";
 import type { BoxKind, WireBox } from "../../wire";
@@ -13,6 +13,7 @@ import { ChangeOf } from "./change";
 import { AttributeFields, canSetAttributes, RemoveButton } from "./edits";
 import { Markdown } from "./markdown";
 import { BoxLink, Pins } from "./pins";
+import { Role, Settings } from "./role";
 import { Values } from "./values";
 
 const BROWSING_PAUSE_MS = 80;
@@ -36,9 +37,9 @@ function selectedBoxes({ scene, selection }: Session): WireBox[] {
 
 export function selectionTitle(session: Session): string {
   const count = session.selection.value.length;
-  return count > 1
-    ? `${countOf(count, "box", "boxes")} selected`
-    : (selectedBoxes(session)[0]?.label ?? "Selection");
+  if (count > 1) return `${countOf(count, "box", "boxes")} selected`;
+  const [box] = selectedBoxes(session);
+  return box ? titleOf(box) : "Selection";
 }
 
 export function Inspector() {
@@ -69,22 +70,24 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
     operator,
     box.canOpen && box.ops && countOf(box.ops, "operator"),
     box.parameters && countOf(box.parameters, "parameter"),
-  ].filter((part) => part && part !== box.label);
+  ].filter((part) => part && part !== box.label && part !== box.title);
   return (
     <>
-      {box.name && box.name !== box.label && (
-        <p class="gvp-name">
-          <Folded text={box.name} />
+      {namesOf(box).map((name) => (
+        <p key={name} class="gvp-name">
+          <Folded text={name} />
         </p>
-      )}
+      ))}
       {about.length > 0 && <p class="gvp-muted">{about.join(" · ")}</p>}
       {box.shapes && <p class="gvp-muted">{box.shapes}</p>}
+      <Settings box={box} />
       <NoteOn box={box.id} />
       <OpenButton boxes={[box]} />
       <RemoveButton boxes={[box]} />
       <ChangeOf box={box} />
       <FoundAt box={box.id} />
       <Values scene={scene} box={box} />
+      <Role box={box} />
       <Table title="Folded into constants" rows={box.precomputed} limit={4} />
       <Table title="Members differ" rows={box.differences} />
       {canSetAttributes(session, box) ? (

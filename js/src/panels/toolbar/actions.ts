@@ -45,7 +45,7 @@ export function actionGroups(view: View): MenuGroup[] {
     {
       label: "Help",
       items: [
-        { label: MODEL_PAGE.title, run: () => showPage(view, MODEL_PAGE) },
+        { label: "About this model", run: () => showPage(view, MODEL_PAGE) },
         { label: HELP_PAGE.title, hint: "?", run: () => showPage(view, HELP_PAGE) },
       ],
     },

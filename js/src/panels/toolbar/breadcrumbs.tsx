@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { titleOf } from "../../format";
 import { ancestors, boxOf } from "../../store/links";
 import { FRAME, type Scene } from "../../store/types";
 import { useView } from "../view";
@@ -9,6 +10,8 @@ const MOST_SHOWN = 10;
 export interface Crumb {
   readonly id: string;
   readonly label: string;
+  /** What the author calls it, where `label` is its role. */
+  readonly name?: string;
 }
 
 /** From the model down to the box, or to the innermost group that holds all of several. */
@@ -19,7 +22,10 @@ export function crumbsTo(scene: Scene, ids: readonly string[]): Crumb[] {
   const shared = first.filter((id, depth) => others.every((path) => path[depth] === id));
   return [
     { id: FRAME, label: scene.summary.name || "model" },
-    ...shared.map((id) => ({ id, label: boxOf(scene, id)?.label ?? id })),
+    ...shared.map((id) => {
+      const box = boxOf(scene, id);
+      return { id, label: box ? titleOf(box) : id, name: box?.title && box.label };
+    }),
   ];
 }
 
@@ -44,16 +50,17 @@ export function Breadcrumbs() {
       key={crumb.id}
       type="button"
       class="gvp-crumb gvp-clip"
-      title={crumb.label}
+      title={[crumb.label, crumb.name].filter(Boolean).join(" · ")}
       aria-current={crumb === crumbs.at(-1) ? "location" : undefined}
       onClick={() => visit(crumb)}
     >
       {crumb.label}
+      {crumb.name && crumb === crumbs.at(-1) && <span class="gvp-authored"> {crumb.name}</span>}
     </button>
   );
   const items = crumbs
     .slice(start, start + dropped)
-    .map((crumb) => ({ label: crumb.label, run: () => visit(crumb) }));
+    .map((crumb) => ({ label: crumb.label, hint: crumb.name, run: () => visit(crumb) }));
   const parts = [
     ...crumbs.slice(0, start).map(link),
     dropped > 0 && (

@@ -1,5 +1,6 @@
 import { LegendKey } from "../legend";
-import { useView } from "../view";
+import { MODEL_PAGE } from "../model";
+import { showPage, useView } from "../view";
 import { actionGroups } from "./actions";
 import { Breadcrumbs } from "./breadcrumbs";
 import { Menu } from "./menu";
@@ -17,6 +18,7 @@ export function Toolbar() {
     <div class="gvp-ui gvp-toolbar">
       <Breadcrumbs />
       <Search />
+      <FactsSwitch />
       <ColorMenu />
       <PlumbingSwitch />
       <button
@@ -29,6 +31,25 @@ export function Toolbar() {
       </button>
       <Menu label="More actions" face="⋯" groups={() => actionGroups(view)} />
     </div>
+  );
+}
+
+function FactsSwitch() {
+  const view = useView();
+  const shown = view.page.value === MODEL_PAGE;
+  const hide = () => {
+    view.page.value = null;
+  };
+  return (
+    <button
+      type="button"
+      class="gvp-button gvp-roomy"
+      title="Show the model's layers, sizes and parameters"
+      aria-pressed={shown}
+      onClick={shown ? hide : () => showPage(view, MODEL_PAGE)}
+    >
+      Facts
+    </button>
   );
 }
 
@@ -73,7 +94,7 @@ function ColorMenu() {
       face={
         <>
           <span class="gvp-clip">
-            Colour<span class="gvp-roomy">: {title}</span>
+            Colour<span class="gvp-wide">: {title}</span>
           </span>
           <span class="gvp-caret" />
         </>
