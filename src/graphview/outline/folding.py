@@ -123,7 +123,8 @@ def _shape_checks(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[
             is_needed = node in awaited or node in node.graph.ghosts or is_lookup(node)
             if maker and maker.graph is node.graph and maker.inputs and not is_needed:
                 checks[node] = owners.get(maker, maker)
-    return checks
+    # The maker may itself have folded into the question, as the shape behind a slice does.
+    return {node: owner for node, owner in checks.items() if owner not in checks}
 
 
 def _final_barriers(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Node, Node]:
