@@ -573,7 +573,7 @@ export interface HeatMap {
   /** A vector is given as one row. */
   shape: Array<number>;
   rank: number;
-  /** How many rows and columns a cell stands for. It holds their NaN, else their peak. */
+  /** How many rows and columns a cell stands for. It holds their NaN, else one that stands out. */
   block: [number, number];
   /** Row by row as little-endian float64, in base64. */
   cells: string;

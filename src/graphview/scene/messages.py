@@ -152,7 +152,7 @@ class HeatMap(TypedDict):
     """A vector is given as one row."""
     rank: int
     block: tuple[int, int]
-    """How many rows and columns a cell stands for. It holds their NaN, else their peak."""
+    """How many rows and columns a cell stands for. It holds their NaN, else one that stands out."""
     cells: str
     """Row by row as little-endian float64, in base64."""
 

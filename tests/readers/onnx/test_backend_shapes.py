@@ -1,4 +1,4 @@
-"""Inferred shapes against the results in ONNX's own node tests. Unknown is allowed, wrong is not."""
+"""Inferred shapes against the results of ONNX's node tests. Unknown is allowed, wrong is not."""
 
 import copy
 import warnings
