@@ -97,7 +97,8 @@ def inspector_and_search(screen):
     screen.press("Show statistics")
     expect(screen.page.locator(".gvp-histogram")).to_be_visible()
     screen.page.get_by_label("Search the model").fill("softmax")
-    expect(screen.page.get_by_role("option")).to_have_count(2)
+    # In each layer, the operator and the block whose title is its formula.
+    expect(screen.page.get_by_role("option")).to_have_count(4)
 
 
 def heaviest_blocks_and_menu(screen):

@@ -37,7 +37,10 @@ def partial_reach(
     reached = {port_of(need): masks[need] for need in inputs}
     reached[OWN_PORT] = 0
     for leaf in part.leaves:
-        reached[OWN_PORT] |= _ahead(leaf.node, masks) if leaf.node else masks[leaf.value]
+        if leaf.node:
+            reached[OWN_PORT] |= _ahead(leaf.node, masks)
+        elif leaf.value:
+            reached[OWN_PORT] |= masks[leaf.value]
     return [
         (port, [port_of(need) for bit, need in enumerate(outputs) if mask >> bit & 1])
         for port, mask in reached.items()
@@ -46,7 +49,9 @@ def partial_reach(
 
 
 def _needs(wires: Iterable[Wire]) -> Iterator[Need]:
-    return filter(None, (wire.value or (wire.source and wire.source.node) for wire in wires))
+    for wire in wires:
+        if need := wire.value or (wire.source.node if wire.source else None):
+            yield need
 
 
 def _pull_through(place: Place, masks: _Masks, influence: Influence) -> None:

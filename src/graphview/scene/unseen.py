@@ -114,8 +114,8 @@ class Unseen:
             yield None, leaf.value
         for node in leaf.nodes:
             if node not in node.graph.ghosts:
-                reads = self._call.outliner.captures.reads(node)
-                yield from ((node, need) for need in (*reads, *node.control_inputs))
+                yield from ((node, value) for value in self._call.outliner.captures.reads(node))
+                yield from ((node, other) for other in node.control_inputs)
 
     def _only_shows(self, leaf: Leaf) -> bool:
         return leaf.kind == "output" or leaf.value in self._outline.hidden
