@@ -28,9 +28,15 @@ export function titleOf(box: WireBox): string {
   return box.title ?? box.label;
 }
 
+/** Empty for an inferred group, whose label is ours. */
+export function authoredLabel(box: WireBox): string {
+  return box.inferred ? "" : box.label;
+}
+
 /** What the author calls a box, where its title does not say so: its label, and its whole name. */
 export function namesOf(box: WireBox): string[] {
-  const { label, name = label } = box;
+  const label = authoredLabel(box);
+  const name = box.name ?? label;
   const endsInLabel = [".", "/"].some((separator) => name.endsWith(separator + label));
   return [...new Set(endsInLabel ? [name] : [label, name])].filter((n) => n && n !== titleOf(box));
 }

@@ -145,6 +145,14 @@ def test_a_convolutional_network_gives_its_blocks_stages_and_resolutions():
     }
 
 
+def test_stages_are_not_given_where_a_block_of_another_kind_begins_one():
+    plain = Residual(4, 8).branch
+    module = nn.Sequential(Residual(4, 4), Residual(4, 4), plain, Residual(8, 8)).eval()
+    found = rows(describe(module, inputs=torch.ones(1, 4, 8, 8)))
+    assert found["Residual blocks"] == "3"
+    assert "Blocks in each stage" not in found
+
+
 def test_descriptions_stand_side_by_side_row_by_row():
     decoder = describe(Decoder([layer(), layer()]), inputs=IDS)
     encoder = describe(layer(12, 3, 3, causal=False), inputs=torch.ones(1, 7, 12))

@@ -19,7 +19,8 @@ function describe(box: WireBox, { coloring, badges, notes, notesHeld }: Marks): 
   const held = badges.get(box.id)?.reduce((sum, { count }) => sum + count, 0);
   const note = notes.get(box.id);
   const noted = notesHeld.get(box.id);
-  const details = box.settings ?? [box.detail, box.note];
+  const drawn = [box.detail, box.note].flatMap((line) => line?.split(" · ") ?? []);
+  const details = [...new Set([...drawn, ...(box.settings ?? [])])].filter((d) => d !== box.label);
   return [
     titleOf(box),
     ...namesOf(box),

@@ -13,6 +13,7 @@ test.each(Object.entries(EXPLANATIONS))("%s has two or three sentences and a for
 
 test.each<[Partial<WireBox>, string[]]>([
   [{ label: "Relu" }, []],
+  [{ label: "query", title: "Query", inferred: true }, []],
   [{ label: "Conv", title: "3×3 conv", name: "stem/0" }, ["Conv", "stem/0"]],
   [{ label: "mlp", title: "Feed-forward", name: "layers.0.mlp" }, ["layers.0.mlp"]],
   [{ label: "mlp", title: "Feed-forward", name: "mlp" }, ["mlp"]],

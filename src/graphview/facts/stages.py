@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import prod
 
 from ..ir import CallTypes, Node, settings_of
@@ -46,15 +47,16 @@ def read_stages(outline: Outline, types: CallTypes) -> Stages | None:
     # What is pooled to one position, as in a gate or a classifier, is no longer an image.
     known = {size for size in sizes if size and prod(size) > 1}
     found = {at: b for at, b in enumerate(dag.items) if b.role in _NOUNS and _convolutions(b)}
-    counts: dict[str, int] = {}
-    for block in found.values():
-        counts[_NOUNS[block.role]] = counts.get(_NOUNS[block.role], 0) + 1
+    counts = Counter(_NOUNS[block.role] for block in found.values())
     is_complete = not any(
         block.meaning == "add" and len(dag.before[at]) > 1
         for at, block in enumerate(dag.items[: max(found, default=0)])
     )
     shapes = [_shape_of_stage(block, types) for block in found.values()]
-    is_staged = is_complete and None not in shapes and "dense block" not in counts
+    # One convolution between two blocks only resamples. More are a block of another kind.
+    gaps = (dag.items[first + 1 : second] for first, second in pairwise(found))
+    is_unbroken = all(sum(len(_convolutions(block)) for block in gap) <= 1 for gap in gaps)
+    is_staged = is_complete and is_unbroken and None not in shapes and "dense block" not in counts
     return Stages(
         len(convs),
         [] if None in sizes else sorted(known, key=prod, reverse=True),

@@ -88,6 +88,8 @@ def is_lookup(node: Node) -> bool:
     found = settings_of(node) if node.spec.meaning == "gather" else None
     table = node.input_at(found.table) if isinstance(found, Lookup) else None
     maker = table.producer if table else None
+    if maker and maker.spec.meaning == "shape":
+        return False
     if maker and maker.inputs and maker.spec.meaning in (*COPIES, "cast", "dequantize"):
         table = maker.inputs[0]
     is_table = table is not None and table.role == "weight" and len(table.declared.shape or ()) > 1

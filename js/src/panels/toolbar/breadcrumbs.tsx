@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { titleOf } from "../../format";
+import { authoredLabel, titleOf } from "../../format";
 import { ancestors, boxOf } from "../../store/links";
 import { FRAME, type Scene } from "../../store/types";
 import { useView } from "../view";
@@ -24,7 +24,7 @@ export function crumbsTo(scene: Scene, ids: readonly string[]): Crumb[] {
     { id: FRAME, label: scene.summary.name || "model" },
     ...shared.map((id) => {
       const box = boxOf(scene, id);
-      return { id, label: box ? titleOf(box) : id, name: box?.title && box.label };
+      return { id, label: box ? titleOf(box) : id, name: box?.title && authoredLabel(box) };
     }),
   ];
 }

@@ -43,7 +43,15 @@ def _reads_ids(search: Search, index: int) -> bool:
     """Whether it looks rows up by an input of the graph."""
     sources = search.dag.before[index]
     is_lookup = search[index].category == "embedding" and search[index].role is None
-    return is_lookup and bool(sources) and all(search.origin(s, moves) < 0 for s in sources)
+    return is_lookup and bool(sources) and all(_is_input(search, s) for s in sources)
+
+
+def _is_input(search: Search, index: int) -> bool:
+    """Whether it is an input of the graph, perhaps with its negative ids wrapped around."""
+    if (origin := search.origin(index, moves)) < 0:
+        return True
+    origins = {search.origin(source, is_light) for source in search.dag.before[origin]}
+    return search[origin].meaning == "select" and len(origins) == 1 and origins.pop() < 0
 
 
 def _rows(search: Search, block: Block) -> int:

@@ -18,7 +18,8 @@ _LARGEST_NORM = 32
 
 
 def _in_norm(block: Block) -> bool:
-    return block.meaning in _ARITHMETIC or block.meaning in _AVERAGES
+    clamps_variance = block.meaning == "relu" and block.node.spec.meaning == "maximum"
+    return block.meaning in _ARITHMETIC or block.meaning in _AVERAGES or clamps_variance
 
 
 def find_norm(search: Search, root: int) -> Match | None:
