@@ -12,6 +12,8 @@ export type Direction = "down" | "right" | "up" | "left";
 
 export type ReportKind = "fine" | "non-finite" | "failure" | "drift";
 
+export type SideInput = "mask" | "bias" | "positions" | "cache" | "encoder" | "context";
+
 export type TraceDirection = "upstream" | "downstream";
 
 /** A value as one level sees it. */
@@ -75,6 +77,15 @@ export interface UnseenSegment {
   onlyForward?: true;
 }
 
+/** The sizes of one example's feature map. */
+export interface Slab {
+  channels: number;
+  height: number;
+  width: number;
+  /** The same sizes, in the tensor's own order. */
+  text: string;
+}
+
 /** A box. It is the same whether it is open or closed. */
 export interface WireBox {
   id: string;
@@ -99,6 +110,8 @@ export interface WireBox {
   wrapper?: true;
   /** Of a stack, its members by structure, in the order of their first members. */
   variants?: Array<StackVariant>;
+  /** Its result, where that is a new stage of a convolutional network. */
+  slab?: Slab;
   /** The main shapes in and out, for a third line while it is closed. */
   shapes?: string;
   category: Category;
@@ -149,6 +162,10 @@ export interface Segment {
   targetPort?: string;
   /** The target's name for this input, where the order of its arguments matters. */
   argument?: string;
+  /** What the attention in its target takes it as. It is no part of the main path. */
+  side?: SideInput;
+  /** It leads from the way down of a U to the way up. */
+  skip?: true;
   control?: true;
   /** A real back edge of a loop. */
   back?: true;
@@ -321,6 +338,8 @@ export interface Trace {
 export interface Focus {
   serial: number;
   boxes: Array<string>;
+  /** The camera goes to their insets, which then show in a view of any width. */
+  insets?: true;
 }
 
 /** Where a camera is, told by a box, so that it holds in a layout that is made afresh. */
@@ -430,6 +449,8 @@ export interface Traits {
   _bookmark: Bookmark | null;
   selection: Array<string>;
   expanded: Array<string>;
+  /** The boxes whose insides are drawn beside the overview. For a stack, one of its members. */
+  insets: Array<string>;
   height: number;
   direction: Direction;
   plumbing: boolean;
@@ -497,6 +518,8 @@ export interface SearchRequest {
 export interface ExportRequest {
   method: "export";
   format: ExportFormat;
+  /** The boxes to draw, if not the whole view. */
+  focus?: Array<string>;
 }
 
 export interface OutputPort {

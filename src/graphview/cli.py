@@ -10,7 +10,7 @@ import sys
 import tempfile
 import warnings
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -22,7 +22,6 @@ from .export.focusing import focused
 from .export.summary import listed_as, summary_table
 from .readers import load
 from .scene.places import Place
-from .scene.scene import MAX_OPEN_BOXES, too_many_boxes
 from .scene.text import printable
 from .scene.wire import Direction
 from .tools import describe
@@ -102,18 +101,20 @@ def _run(options: argparse.Namespace) -> None:
     with closing(view):
         focus = [] if options.focus is None else _find(view, options.focus)
         if focus:
-            _open_below(view, focus, 1 if options.depth is None else options.depth)
-            view.reveal([place.id for place in focus])
-        if options.output is not None and focus and format_of(options.output) != "html":
-            save(lambda: focused(view._controller.capture(), focus), options.output)
-        elif options.output is not None:
-            view.save(options.output)
+            view.collapse_all()
+
+        def write(path: str) -> None:
+            state, depth = view._controller.capture(), 1 if options.depth is None else options.depth
+            save(lambda: focused(state, focus, format_of(path), depth) if focus else state, path)
+
+        if options.output is not None:
+            write(options.output)
         if options.summary:
             print(summary_table(view._controller.scene, focus, options.depth))
             if not focus:
                 print(f"\n{describe(model)}")
         elif options.output is None:
-            _open_in_browser(view)
+            _open_in_browser(write)
 
 
 def _find(view: GraphView, name: str) -> list[Place]:
@@ -131,21 +132,11 @@ def _find(view: GraphView, name: str) -> list[Place]:
     return listed[:1]
 
 
-def _open_below(view: GraphView, places: list[Place], depth: int) -> None:
-    opened: list[str] = []
-    while depth and (frames := [place for place in places if place.can_open]):
-        opened += (frame.id for frame in frames)
-        places, depth = [child for frame in frames for child in frame.children], depth - 1
-        if len(opened) + len(places) > MAX_OPEN_BOXES:
-            raise too_many_boxes()
-    view.expanded = opened
-
-
-def _open_in_browser(view: GraphView) -> None:
+def _open_in_browser(write: Callable[[str], None]) -> None:
     # The file stays, because the browser reads it after this process has ended.
     handle, name = tempfile.mkstemp(prefix="graphview-", suffix=".html")
     os.close(handle)
-    view.save(name)
+    write(name)
     print(name, flush=True)
     if not webbrowser.open(Path(name).as_uri()):
         _report("warning", "No browser could be started. Open that file in one.")

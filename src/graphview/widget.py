@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from . import export
 from .analysis.memory import MemoryPlan
 from .editing import extract
+from .export.focusing import focused
 from .export.preview import prepare_previews
 from .export.values import with_values
 from .ir import Model, Node
@@ -41,6 +42,7 @@ class GraphView(LiveWidget):
         signature: The entry point to show, for a model that has several.
         height: In pixels. None fits the first view.
         depth: How many levels start open. None chooses a readable first view.
+        insets: Draws what the main stack repeats beside it, unless `depth` is given.
         direction: Where the data flows: "down", "right", "up" or "left".
         plumbing: Gives every node a box, constants included.
         tensors: Draws tensors as boxes of their own.
@@ -55,16 +57,19 @@ class GraphView(LiveWidget):
         signature: str | None = None,
         height: int | None = None,
         depth: int | None = None,
+        insets: bool = True,
         direction: Direction = "down",
         plumbing: bool = False,
         tensors: bool = False,
         label: Callable[[Node], object] | None = None,
     ) -> None:
+        if not isinstance(insets, bool):
+            raise TypeError(f"insets is True or False. To add one, call view.inset({insets!r}).")
         prepare_previews()
         viewer = Viewer(
             WidgetSink(self),
             source,
-            Options(bool(plumbing), tensors, label),
+            Options(bool(plumbing), tensors, label, insets and depth is None),
             inputs=inputs,
             signature=signature,
             height=height,
@@ -88,13 +93,13 @@ class GraphView(LiveWidget):
         """The nodes that the selection stands for, each once."""
         return list(dict.fromkeys(node for box in self.selected_boxes for node in box.nodes))
 
-    def boxes(self) -> list[Box]:
-        """The boxes that are open to view, each frame before its inside."""
-        return self._viewer.navigation.boxes()
+    def boxes(self, *, insets: bool = False) -> list[Box]:
+        """The boxes that are open to view, each frame before its inside, then those in insets."""
+        return self._viewer.navigation.boxes(insets)
 
-    def links(self) -> list[Link]:
-        """The links between `boxes()`."""
-        return self._viewer.navigation.links()
+    def links(self, *, insets: bool = False) -> list[Link]:
+        """The links between `boxes()`, then those within insets."""
+        return self._viewer.navigation.links(insets)
 
     def select(self, target: Target) -> None:
         """Selects the target and opens the way to it."""
@@ -111,6 +116,10 @@ class GraphView(LiveWidget):
     def collapse(self, target: Target) -> None:
         """Closes the target. What was open inside it opens again with it."""
         self._viewer.navigation.collapse(target)
+
+    def inset(self, target: Target) -> None:
+        """Shows the target's inside beside it. A stack shows one of its members."""
+        self._viewer.navigation.inset(target)
 
     def expand_all(self) -> None:
         """Opens everything. Raises `ValueError` past the limit of boxes."""
@@ -175,19 +184,26 @@ class GraphView(LiveWidget):
         split: bool = False,
         weights: bool = False,
         values: Target | None = None,
+        focus: Target | None = None,
     ) -> None:
-        """Writes the view as .html, .svg, .png, .pdf or .dot, or the model as .onnx, by suffix."""
+        """Writes the view as .html, .svg, .png, .pdf or .dot, or the model as .onnx, by suffix.
+
+        With `focus`, an image shows only that block, and a page opens at it.
+        """
         if values is not None and Path(path).suffix.lower() != ".html":
             raise ValueError("values= is for .html files.")
         if Path(path).suffix.lower() == ".onnx":
+            if focus is not None:
+                raise ValueError("focus= is for pictures. For a part of a model, use view.extract.")
             self._viewer.editing.save_model(Path(path).expanduser())
-        else:
-            export.save(
-                lambda: with_values(self._controller.capture(), values),
-                path,
-                split=split,
-                weights=weights,
-            )
+            return
+        places = None if focus is None else self._controller.targets.places(focus)
+
+        def capture() -> export.ViewState:
+            state = with_values(self._controller.capture(), values)
+            return state if places is None else focused(state, places, export.format_of(path))
+
+        export.save(capture, path, split=split, weights=weights)
 
     @property
     def edit(self) -> Editor:

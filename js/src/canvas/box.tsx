@@ -1,9 +1,11 @@
 import { formatCount } from "../format";
+import { isCircle } from "../layout/boxes";
 import { fitWords, measure } from "../layout/text";
 import type { PlacedText } from "../layout/types";
 import type { BoxKind, WireBox } from "../wire";
 import { changeInWords, drawChangeTag, isGhost } from "./changes";
 import { grow, type Spot } from "./geometry";
+import { drawInsetButton, drawInsetControls } from "./insets";
 import type { Marks } from "./marks";
 import { drawNoteMarks } from "./notes";
 import { isData } from "./palette";
@@ -30,6 +32,12 @@ const GLYPHS: Partial<Record<BoxKind | "differs", string>> = {
   loop: "M3.7 1.5A4 4 0 1 1 3-2.7M3.6-5v3h-3",
   differs: "M-3.5-1.6h7M-3.5 1.6h7M1.8-4-1.8 4",
 };
+/** The signs in the circles that join two paths. */
+const SIGNS: Record<NonNullable<WireBox["glyph"]>, string> = {
+  sum: "M-5 0h10M0-5v10",
+  product: "M-3.6-3.6l7.2 7.2M3.6-3.6l-7.2 7.2",
+  concat: "M-2-4.5v9M2-4.5v9",
+};
 /** A small tilde, for "about": the group is our reading, not the author's. */
 const INFERRED = "M-3.5 1q1.75-3.2 3.5-1t3.5-1";
 
@@ -51,8 +59,9 @@ export function textAt({ x, y, anchor, text }: PlacedText, name: string) {
   );
 }
 
-function radiusOf({ kind }: WireBox, height: number, open: boolean): number {
+function radiusOf({ kind, glyph }: WireBox, height: number, open: boolean): number {
   if (open) return 8;
+  if (glyph && height < 26) return height / 2;
   if (kind === "input" || kind === "output") return Math.min(14, height / 2);
   return kind === "tensor" ? 2 : 6;
 }
@@ -81,7 +90,7 @@ export function drawBanner({ x, y, width, placed, parent }: Spot, scale: number)
   const room = (text: string) => size * (0.64 * text.length + 1);
   const { text } = placed.label;
   const crowded = parent && placed.y < size * 1.2 && placed.x < room(parent.placed.label.text);
-  if (crowded || room(text) > width) return null;
+  if (!text || crowded || room(text) > width) return null;
   return (
     <text
       key={placed.box.id}
@@ -124,18 +133,24 @@ function badges(held: readonly { color: string; count: number }[], width: number
 /** One box or frame, without what is inside it. The keyboard's box gets `cursorId` as its id. */
 export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, cursorId?: string) {
   const { placed, width, height } = spot;
-  const { box, toggle } = placed;
+  const { box, toggle, inset } = placed;
   const { id } = box;
-  const readable = scale >= TEXT_SCALE;
+  const circle = isCircle(placed);
+  const isFrameless = open && box.wrapper && !inset;
+  // The frame of an inset stands for its box only where that is not drawn as well.
+  const isTwin = inset?.anchor === id;
+  const readable = scale >= TEXT_SCALE && !isFrameless;
   const paint = marks.coloring.paint(box);
   const highlight = marks.highlighted.get(id);
   const held = open ? undefined : marks.badges.get(id);
-  const selected = marks.selected.has(id);
-  const note = marks.notes.get(id);
+  const selected = !isTwin && marks.selected.has(id);
+  const note = isTwin ? undefined : marks.notes.get(id);
   const notesHeld = (!open && marks.notesHeld.get(id)) || 0;
   const awaited = marks.awaited.has(id);
   const stacked = !open && (box.repeat ?? 1) > 1;
-  const glyph = readable && GLYPHS[box.differences?.length ? "differs" : box.kind];
+  // The layers of a stack nearly always differ in the width that enters the first.
+  const differs = box.differences?.length && box.topic !== "conv" && box.topic !== "linear";
+  const glyph = readable && !inset && GLYPHS[differs ? "differs" : box.kind];
   const radius = radiusOf(box, height, open);
   const around = (name: string, gap: number, color?: string) => {
     const depth = stacked ? 8 : 0;
@@ -150,19 +165,22 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   const said = placed.detail?.text.startsWith(`${amount} `);
   const tag = said || !amount ? "" : fitWords(amount, "tag", MAX_TAG).text;
   // A frame has its glyph in the same corner.
-  const tagRight = open && glyph ? width - 11 : width + 5;
+  const tagRight = open && glyph ? width - 11 : width + (circle ? pillWidth(tag) - 3 : 5);
   // Links are drawn over frames, and tend to enter in the middle.
   const isCrossed = open && !paint?.solid && pillWidth(tag) > width / 2;
   return (
     <g
-      key={id}
+      key={inset ? `inset ${id}` : id}
       id={cursorId}
-      data-id={id}
+      data-id={isTwin ? undefined : id}
+      data-inset={inset && id}
       role="treeitem"
       aria-level={spot.depth + 1}
       aria-label={[
+        inset && "Inset",
         box.title && box.label,
         placed.label.text,
+        inset?.stepping && `member ${inset.stepping.number}`,
         placed.detail?.text,
         placed.shapes?.text,
         changeInWords(box),
@@ -178,6 +196,9 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       class={classes(
         `gv-box gv-kind-${box.kind}`,
         open ? "gv-open" : placed.inside && "gv-shrunk",
+        inset && "gv-inset",
+        circle && "gv-circle",
+        isFrameless && "gv-frameless",
         open && spot.depth % 2 === 1 && "gv-nested",
         paint ? paint.solid && "gv-solid" : isData(box) ? "gv-data" : "gv-blank",
         isGhost(box) && "gv-removed",
@@ -192,7 +213,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       {stacked && card("gv-card", 8)}
       {stacked && card("gv-card", 4)}
       {card("gv-body")}
-      {box.kind === "function" && readable && (
+      {box.kind === "function" && readable && !inset && (
         <rect class="gv-lining" {...grow({ x: 0, y: 0, width, height }, -2.5)} rx={radius - 2} />
       )}
       {!selected &&
@@ -203,11 +224,20 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       {cursorId &&
         !(selected && marks.selected.size === 1) &&
         around("gv-cursor", highlight === undefined ? 8 : 10.5)}
-      {readable ? textAt(placed.label, "gv-label") : !open && poster(spot, scale)}
+      {circle && box.glyph && (
+        <path
+          class="gv-sign"
+          d={SIGNS[box.glyph]}
+          transform={`translate(${width / 2} ${height / 2})`}
+        />
+      )}
+      {!circle && (readable ? textAt(placed.label, "gv-label") : !open && poster(spot, scale))}
       {/* The spaces keep the lines apart in the text that assistive tools read. */}{" "}
       {readable && placed.detail && textAt(placed.detail, "gv-detail")}{" "}
       {readable && placed.shapes && textAt(placed.shapes, "gv-detail gv-shapes")}{" "}
-      {readable && box.inferred && (
+      {readable && inset && drawInsetControls(placed)}
+      {readable && toggle && !open && drawInsetButton(placed)}
+      {readable && box.inferred && !box.topic && !circle && (
         <path
           class="gv-inferred"
           d={INFERRED}

@@ -26,7 +26,11 @@ export function followCues(
   const isStepOpen = computed(() =>
     session.tourStep.value?.open.every((id) => session.expanded.value.has(id)),
   );
-  const showFocus = () => reveal(session.focus.peek()?.boxes ?? [], "readable");
+  function showFocus(): void {
+    const boxes = session.focus.peek()?.boxes ?? [];
+    if (session.focus.peek()?.insets) director.showInsets(boxes);
+    else reveal(boxes, "readable");
+  }
   const showSelection = () => reveal(session.selection.peek(), "panned");
 
   const saved = session.bookmark.peek();

@@ -1,6 +1,7 @@
-import { signal } from "@preact/signals";
+import { batch, signal } from "@preact/signals";
 import type { Point, Rect } from "../layout/types";
-import type { Session } from "../store/types";
+import { insetsOf } from "../store/insets";
+import { FRAME, type Session } from "../store/types";
 import type { CameraPlace } from "../wire";
 import { viewAt } from "./bookmark";
 import type { Camera } from "./camera";
@@ -27,6 +28,7 @@ import {
   childrenOf,
   contains,
   grow,
+  insetsIn,
   locate,
   locateExactly,
   ORIGIN,
@@ -36,6 +38,7 @@ import {
   spotsOf,
   union,
 } from "./geometry";
+import { InsetRoom } from "./inset-room";
 import { nearest } from "./navigation";
 import { findVisible } from "./visible";
 
@@ -52,12 +55,17 @@ export type Framing = "readable" | "centred" | "panned";
 const SLIVER = 6;
 /** Room for the ring and the links around a box that the camera goes to. */
 const SURROUNDINGS = 20;
+/** The camera zooms out this far to show a new inset with all the rest. */
+const SHRINKING = 0.85;
 /** The minimap's padding and its distance from the edges, for each of its sides. */
 const MINIMAP_INSET = 14;
 
 /** Decides where the camera goes when the picture changes or boxes are asked for. */
 export class Director {
   readonly picture = signal<Picture | null>(null);
+  readonly insetRoom = new InsetRoom();
+  /** The inset that was asked for last, until the camera has gone to it. */
+  private awaitedInset: string | undefined;
   private toggled: { id: string; opens: boolean; grip: Grip } | undefined;
   private wanted: { ids: readonly string[]; framing: Framing } | undefined;
   /** The boxes that were last centred, and the user's count of gestures at that time. */
@@ -80,6 +88,22 @@ export class Director {
     this.wanted = this.centred = undefined;
     if (opens) this.session.open([id]);
     else this.session.close([id]);
+  }
+
+  /** Closes a box's inset if that shows, and otherwise gives it one. */
+  toggleInset(id: string): void {
+    const picture = this.picture.peek();
+    if (!picture) return;
+    const shown = insetsOf(picture.scene, [...insetsIn(picture.root).keys()], id);
+    this.wanted = this.centred = this.toggled = undefined;
+    if (shown.length) this.session.insets.remove(id);
+    else batch(() => this.showInsets([this.session.insets.add(id)]));
+  }
+
+  /** Keeps those insets however narrow the view is, and goes to the last once it is drawn. */
+  showInsets(ids: readonly string[]): void {
+    this.awaitedInset = ids.at(-1);
+    this.insetRoom.keep(ids);
   }
 
   fit(): void {
@@ -211,6 +235,7 @@ export class Director {
     const { camera, toggled } = this;
     const size = camera.size.peek();
     const area = areaOf(camera.target, size);
+    if (this.followInsets(previous, next)) return;
     const spot = toggled && locateExactly(next, toggled.id);
     if (!toggled || !this.session.awaited.peek().has(toggled.id)) this.toggled = undefined;
     if (spot) {
@@ -232,6 +257,23 @@ export class Director {
       camera.moved = false;
       camera.glide(home(next, size));
     }
+  }
+
+  /** Makes room for insets that came or went. Returns whether that settles the camera. */
+  private followInsets(previous: Picture, next: Picture): boolean {
+    const size = this.camera.size.peek();
+    const asked = insetsIn(next.root).get(this.awaitedInset ?? FRAME);
+    const differ = insetsIn(previous.root).size !== insetsIn(next.root).size;
+    if (asked) this.awaitedInset = undefined;
+    else if (!differ || this.camera.moved || this.toggled) return false;
+    const isWhole =
+      fitScale(next.root, size) >= Math.max(READABLE, this.camera.target.k * SHRINKING);
+    if (asked && !isWhole) this.show(asked);
+    else {
+      this.camera.moved = false;
+      this.camera.glide(home(next, size));
+    }
+    return true;
   }
 
   /** Shows the boxes readably, or the first of them if they lie too far apart. */

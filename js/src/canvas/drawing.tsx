@@ -2,8 +2,10 @@
 import type { PlacedSegment, Point } from "../layout/types";
 import { classes, drawBanner, drawBox, textAt } from "./box";
 import { ORIGIN, type Spot } from "./geometry";
+import { drawWedges } from "./insets";
 import type { Marks } from "./marks";
 import { linkTone } from "./palette";
+import { drawSlab } from "./slabs";
 import { DETAIL_SCALE, outline, TEXT_SCALE, type Visible, type VisibleLevel } from "./visible";
 
 /** The box that the keyboard is on, and the DOM id to give it. */
@@ -102,21 +104,36 @@ function drawPorts({ level, frame }: VisibleLevel, marks: Marks) {
   );
 }
 
+function drawSlabs({ level, frame }: VisibleLevel, { traced }: Marks) {
+  if (!level.slabs) return null;
+  return (
+    <g key={level.id} transform={shift(frame)}>
+      {level.slabs.map((slab) => drawSlab(slab, traced !== null && !traced.boxes.has(slab.id)))}
+    </g>
+  );
+}
+
 /** Draws frames, then links, then closed boxes, side by side and never one inside another. */
 export function drawPicture(
-  { levels, boxes }: Visible,
+  { levels, boxes, insets }: Visible,
   scale: number,
   marks: Marks,
   cursor?: Cursor,
 ) {
   const box = (spot: Spot, open: boolean) => {
-    const id = spot.placed.box.id === cursor?.box ? cursor.elementId : undefined;
-    return drawBox(spot, open, scale, marks, id);
+    const { id } = spot.placed.box;
+    const isCursor = id === cursor?.box && spot.placed.inset?.anchor !== id;
+    return drawBox(spot, open, scale, marks, isCursor ? cursor.elementId : undefined);
   };
   const readable = scale >= TEXT_SCALE;
+  const frames = levels.flatMap(({ frame }) => frame ?? []);
   return (
     <g class={classes(!readable && "gv-far")}>
-      <g>{levels.flatMap(({ frame }) => (frame ? [box(frame, true)] : []))}</g>
+      <g>{frames.map((frame) => box(frame, true))}</g>
+      <g class="gv-wedges">
+        {drawWedges(insets, ({ placed }) => marks.coloring.paint(placed.box)?.color)}
+      </g>
+      <g>{readable && levels.map((level) => drawSlabs(level, marks))}</g>
       <g class="gv-links">
         {levels.map((level) =>
           level.sketch ? drawSketch(level, marks) : drawLinks(level, scale, marks),

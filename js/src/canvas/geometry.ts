@@ -8,6 +8,8 @@ export interface Picture {
   readonly scene: Scene;
   readonly expanded: ReadonlySet<string>;
   readonly direction: Direction;
+  /** All that are listed, of which a narrow view draws only some. */
+  readonly insets: readonly string[];
 }
 
 /** A box in the coordinates of the whole picture. */
@@ -71,7 +73,8 @@ const indexes = new WeakMap<PlacedLevel, Map<string, PlacedBox>>();
 function boxIn(level: PlacedLevel, id: string): PlacedBox | undefined {
   let index = indexes.get(level);
   if (!index) {
-    index = new Map(level.boxes.map((placed) => [placed.box.id, placed]));
+    const own = level.boxes.filter((placed) => !placed.inset);
+    index = new Map(own.map((placed) => [placed.box.id, placed]));
     indexes.set(level, index);
   }
   return index.get(id);
@@ -85,13 +88,29 @@ export function holdersOf(scene: Scene, id: string): string[] {
   return holders;
 }
 
-/** Where a box is, or else the closed group that hides it. */
+const insetIndexes = new WeakMap<PlacedLevel, Map<string, Spot>>();
+
+/** The frames of the insets that are drawn, by their boxes' ids. */
+export function insetsIn(root: PlacedLevel): ReadonlyMap<string, Spot> {
+  let index = insetIndexes.get(root);
+  if (!index) {
+    const frames = root.boxes.filter((placed) => placed.inset);
+    index = new Map(frames.map((placed) => [placed.box.id, spotOf(placed, undefined)]));
+    insetIndexes.set(root, index);
+  }
+  return index;
+}
+
+/** Where a box is, or else the closed group that hides it. It may lie in an inset, or be one. */
 export function locate({ root, scene }: Picture, id: string): Spot | undefined {
-  let spot: Spot | undefined;
-  for (const step of [...holdersOf(scene, id).reverse(), id]) {
+  const insets = insetsIn(root);
+  const holders = holdersOf(scene, id).reverse();
+  const start = holders.findLastIndex((holder) => insets.has(holder));
+  let spot = insets.get(holders[start] ?? FRAME);
+  for (const step of [...holders.slice(start + 1), id]) {
     const level = spot ? spot.placed.inside : root;
     const placed = level && boxIn(level, step);
-    if (!placed) break;
+    if (!placed) return insets.get(id) ?? spot;
     spot = spotOf(placed, spot);
   }
   return spot;

@@ -7,7 +7,7 @@ import type { Controls } from "./controls";
 import { followCues } from "./cues";
 import { Director, type Framing } from "./director";
 import { areaOf } from "./framing";
-import { frameFilling, locateExactly, type Picture } from "./geometry";
+import { frameFilling, insetsIn, locateExactly, type Picture } from "./geometry";
 import { listenToKeys } from "./keyboard";
 import { marksOf } from "./marks";
 import { createMinimap } from "./minimap";
@@ -40,6 +40,7 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
   const layouter = createLayouter(acquireEngine());
   const camera = new Camera(surface, lifetime.signal);
   const director = new Director(session, camera);
+  const { insetRoom } = director;
   const cursor = signal<string | undefined>();
   const controls: Controls = {
     surface,
@@ -70,11 +71,19 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
     createTooltip(addDiv(element, "gv-tooltip", { role: "status" }), controls, marks),
   );
 
+  // The size with the panels, so that opening the inspector hides no inset.
+  const room = computed(() => {
+    const outer = camera.size.value && camera.outerSize;
+    return session.insets.ids.value.length ? JSON.stringify([outer, insetRoom.changes.value]) : "";
+  });
+  const laidOutFor = signal("");
   const current = computed(() => {
     const picture = director.picture.value;
     return (
       picture?.scene === session.scene.value &&
       picture.expanded === session.expanded.value &&
+      picture.insets === session.insets.ids.value &&
+      room.value === laidOutFor.value &&
       picture.direction === session.direction.value
     );
   });
@@ -122,10 +131,17 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
       const scene = session.scene.value;
       const expanded = session.expanded.value;
       const direction = session.direction.value;
+      const insets = session.insets.ids.value;
+      const size = room.value;
       if (!scene) return;
       let superseded = false;
-      untracked(() => layouter.layout(scene, expanded, direction))
-        .then((root) => root && !superseded && present({ root, scene, expanded, direction }))
+      const choose = insetRoom.chooser(camera, direction);
+      untracked(() => layouter.layout(scene, expanded, direction, insets, choose))
+        .then((root) => {
+          if (!root || superseded) return;
+          laidOutFor.value = size;
+          present({ root, scene, expanded, direction, insets });
+        })
         .catch((cause) => superseded || fail(cause));
       return () => {
         superseded = true;
@@ -151,6 +167,11 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
       const area = areaOf(camera.view.value, camera.size.value);
       return (root && frameFilling(root, area)?.placed.box.id) ?? FRAME;
     }),
+    shownInsets: computed(() => {
+      const root = director.picture.value?.root;
+      return root ? [...insetsIn(root).keys()] : [];
+    }),
+    toggleInset: (id) => director.toggleInset(id),
     fit: () => director.fit(),
     zoomBy: (factor) => camera.zoomBy(factor),
     reveal: (ids) => reveal(ids, "readable"),

@@ -1,13 +1,15 @@
 import { isNotebookKey } from "../notebook-keys";
 import type { Direction, TraceDirection } from "../wire";
-import { type Controls, toggleSelected } from "./controls";
-import { contains, locate, overlaps, type Spot } from "./geometry";
+import { type Controls, stepInset, toggleSelected } from "./controls";
+import { contains, insetsIn, locate, overlaps, type Spot } from "./geometry";
 import { firstIn, nearest, step } from "./navigation";
 import { findVisible } from "./visible";
 
 export const SHORTCUTS: { keys: string; action: string }[] = [
   { keys: "Arrows", action: "Move between boxes" },
   { keys: "Enter", action: "Open or close the group" },
+  { keys: "I", action: "Show the group in an inset, or close its inset" },
+  { keys: ", / .", action: "Step an inset through its stack" },
   { keys: "Backspace", action: "Go to the group around, then close it" },
   { keys: "Space", action: "Add to the selection, or remove from it" },
   { keys: "Shift + arrows", action: "Pan" },
@@ -59,14 +61,33 @@ export function listenToKeys(controls: Controls, notify: (message: string) => vo
 
   function openOrClose(): void {
     const spot = current();
-    if (spot?.placed.box.canOpen) director.toggle(spot.placed.box.id);
+    if (spot?.placed.inset) goTo(firstInside(spot));
+    else if (spot?.placed.box.canOpen) director.toggle(spot.placed.box.id);
     else goTo(spot);
   }
 
   function goOut(): void {
     const spot = current();
-    if (spot?.placed.inside) director.toggle(spot.placed.box.id);
+    if (spot?.placed.inset) director.toggleInset(spot.placed.box.id);
+    else if (spot?.placed.inside) director.toggle(spot.placed.box.id);
     else goTo(spot?.parent);
+  }
+
+  function firstInside(frame: Spot): Spot | undefined {
+    const picture = director.picture.peek();
+    return picture ? firstIn(picture, frame, picture.direction) : undefined;
+  }
+
+  function toggleInset(): void {
+    const spot = current();
+    if (spot?.placed.box.canOpen) director.toggleInset(spot.placed.box.id);
+    else notify("Select a box that can open, to show it in an inset.");
+  }
+
+  function stepThrough(way: "previous" | "next"): void {
+    const picture = director.picture.peek();
+    const spot = current() ?? (picture && [...insetsIn(picture.root).values()][0]);
+    if (spot) stepInset(controls, spot, way);
   }
 
   function collect(): void {
@@ -109,6 +130,9 @@ export function listenToKeys(controls: Controls, notify: (message: string) => vo
     ["arrowleft", (shift) => arrow("left", -1, 0, shift)],
     ["arrowright", (shift) => arrow("right", 1, 0, shift)],
     ["enter", openOrClose],
+    ["i", toggleInset],
+    [",", () => stepThrough("previous")],
+    [".", () => stepThrough("next")],
     ["backspace", goOut],
     [" ", collect],
     ["escape", dismiss],

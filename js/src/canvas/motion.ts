@@ -42,6 +42,6 @@ export function animateChange(
       }
     }
   }
-  if (animations.length) world.querySelectorAll(".gv-links, .gv-ports").forEach(fadeIn);
+  if (animations.length) world.querySelectorAll(".gv-links, .gv-ports, .gv-wedges").forEach(fadeIn);
   return animations;
 }

@@ -21,7 +21,8 @@ function least(spots: Spot[], cost: (spot: Spot) => number): Spot | undefined {
 
 /** The box of a level that is met first when travelling in a direction. */
 export function firstIn(picture: Picture, frame: Spot | undefined, direction: Direction) {
-  return least(childrenOf(picture.root, frame), (spot) => project(spot, direction).start);
+  const boxes = childrenOf(picture.root, frame).filter(({ placed }) => !placed.inset);
+  return least(boxes, (spot) => project(spot, direction).start);
 }
 
 /** The box nearest to the middle of an area. */
@@ -40,9 +41,12 @@ function sibling(picture: Picture, from: Spot, direction: Direction): Spot | und
     if (direction === OPPOSITE[picture.direction] && segment.target === id)
       linked.add(segment.source);
   }
-  const ahead = childrenOf(picture.root, from.parent).filter(
+  const beyond = childrenOf(picture.root, from.parent).filter(
     (spot) => project(spot, direction).start >= here.end - 1 && spot.placed !== from.placed,
   );
+  const isAlongFlow = direction === picture.direction || direction === OPPOSITE[picture.direction];
+  // Insets lie beside the overview, so only a key across the flow leads into one.
+  const ahead = beyond.filter(({ placed }) => !isAlongFlow || !placed.inset === !from.placed.inset);
   const joined = ahead.filter((spot) => linked.has(spot.placed.box.id));
   return least(joined.length ? joined : ahead, (spot) => {
     const { start, side, breadth } = project(spot, direction);
@@ -64,6 +68,7 @@ export function step(picture: Picture, from: Spot, direction: Direction): Spot |
   if (inner) return inner;
   for (let spot: Spot | undefined = from; spot; spot = spot.parent) {
     const next = sibling(picture, spot, direction);
+    if (next?.placed.inset) return nearest(childrenOf(picture.root, next), from);
     if (next) return next;
   }
   return undefined;

@@ -1,11 +1,13 @@
 import { pointer } from "d3-selection";
-import { type Controls, toggleSelected } from "./controls";
-import { contains, locateExactly, type Spot } from "./geometry";
+import { type Controls, stepInset, toggleSelected } from "./controls";
+import { contains, insetsIn, locateExactly, type Spot } from "./geometry";
 
 /** The box whose element an event happened on. */
 export function spotUnder(event: Event, { director }: Controls): Spot | undefined {
-  const id = (event.target as Element).closest("[data-id]")?.getAttribute("data-id");
+  const element = (event.target as Element).closest("[data-id], [data-inset]");
+  const [id, inset] = [element?.getAttribute("data-id"), element?.getAttribute("data-inset")];
   const picture = director.picture.peek();
+  if (picture && inset) return insetsIn(picture.root).get(inset);
   return picture && id ? locateExactly(picture, id) : undefined;
 }
 
@@ -19,9 +21,17 @@ export function listenToPointer(controls: Controls): void {
   let toggled = false;
 
   function click(event: MouseEvent): void {
-    if (event.detail > 1 && toggled) return;
+    const action = (event.target as Element).closest("[data-action]")?.getAttribute("data-action");
+    const steps = action === "previous" || action === "next";
+    if (event.detail > 1 && toggled && !steps) return;
     surface.focus({ preventScroll: true });
     const spot = spotUnder(event, controls);
+    if (spot && action) {
+      toggled = true;
+      if (steps) stepInset(controls, spot, action);
+      else director.toggleInset(spot.placed.box.id);
+      return;
+    }
     const adds = event.shiftKey || event.ctrlKey || event.metaKey;
     toggled = Boolean(spot && !adds && within(event, ".gv-toggle"));
     // A frame that covers the whole view looks like the background.
@@ -38,7 +48,7 @@ export function listenToPointer(controls: Controls): void {
 
   function doubleClick(event: MouseEvent): void {
     const spot = spotUnder(event, controls);
-    if (toggled || !spot?.placed.box.canOpen || event.shiftKey) return;
+    if (toggled || !spot?.placed.box.canOpen || spot.placed.inset || event.shiftKey) return;
     const [x, y] = pointer(event, surface);
     const view = camera.view.peek();
     const grip = { x: (x - view.x) / view.k, y: (y - view.y) / view.k };

@@ -7,6 +7,10 @@ export interface Canvas {
   readonly error: ReadonlySignal<string | null>;
   /** The innermost open frame that fills the view, or the empty string. */
   readonly framed: ReadonlySignal<string>;
+  /** The insets that it has room for. */
+  readonly shownInsets: ReadonlySignal<readonly string[]>;
+  /** Gives a box an inset and brings that into view, or closes the one that shows. */
+  toggleInset(id: string): void;
   fit(): void;
   zoomBy(factor: number): void;
   /** Moves the camera to the boxes, as soon as they are laid out. */

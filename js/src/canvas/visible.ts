@@ -1,5 +1,5 @@
 import type { PlacedBox, PlacedLevel, PlacedSegment, Point, Rect } from "../layout/types";
-import { centre, grow, ORIGIN, overlaps, type Spot, spotOf } from "./geometry";
+import { centre, grow, insetsIn, ORIGIN, overlaps, type Spot, spotOf } from "./geometry";
 
 /** Below this scale, text is too small to read. */
 export const TEXT_SCALE = 0.45;
@@ -25,6 +25,8 @@ export interface Visible {
   readonly levels: readonly VisibleLevel[];
   /** The boxes that are drawn closed, which includes open ones that are too small. */
   readonly boxes: readonly Spot[];
+  /** All insets, because a wedge may cross the view from one that lies outside it. */
+  readonly insets: readonly Spot[];
 }
 
 export function outline({ x, y, width, height }: Rect): string {
@@ -60,10 +62,10 @@ export function findVisible(root: PlacedLevel, area: Rect, scale: number): Visib
     for (const placed of inView) {
       const spot = spotOf(placed, frame);
       const large = Math.sqrt(placed.width * placed.height) * scale >= SMALLEST_FRAME;
-      if (placed.inside && (readable || large)) frames.push([placed.inside, spot]);
+      if (placed.inside && (readable || large || placed.inset)) frames.push([placed.inside, spot]);
       else boxes.push(spot);
     }
     queue.push(...frames.sort((a, b) => distance(a[1]) - distance(b[1])));
   }
-  return { levels, boxes };
+  return { levels, boxes, insets: [...insetsIn(root).values()] };
 }

@@ -46,7 +46,7 @@ function marksFor(scene: Scene, { decorations, traits }: ImageRequest): Marks {
 
 export async function drawImage(request: ImageRequest, engine: Engine): Promise<string> {
   const { snapshot, unfocused, decorations, traits, message } = request;
-  const { direction } = traits;
+  const { direction, insets } = traits;
   const whole = unfocused ? sceneOf(unfocused) : null;
   const scene = sceneOf(snapshot, whole);
   const expanded = new Set(traits.expanded);
@@ -54,9 +54,9 @@ export async function drawImage(request: ImageRequest, engine: Engine): Promise<
   const layouter = createLayouter(engine);
   // The inside of a part then keeps the arrangement that it has in the whole view.
   if (whole) await layouter.layout(whole, expanded, direction);
-  const root = await layouter.layout(scene, expanded, direction);
+  const root = await layouter.layout(scene, expanded, direction, insets);
   if (!root) throw new Error("The layout gave no picture.");
-  const picture: Picture = { root, scene, expanded, direction };
+  const picture: Picture = { root, scene, expanded, direction, insets };
   const marks = marksFor(scene, request);
   const { cards, footnotes } = placeNotes(picture, marks.notes);
   const drawn = [...cards.values()].reduce<Rect>(union, boundsOf(root));

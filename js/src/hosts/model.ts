@@ -16,6 +16,7 @@ const CHANGE_EVENTS = Object.keys({
   _trace: true,
   selection: true,
   expanded: true,
+  insets: true,
   height: true,
   direction: true,
   plumbing: true,

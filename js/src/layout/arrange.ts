@@ -1,11 +1,12 @@
 // Gives every cell of a grid its x, by dot where it can, and remembers the answers.
 import { FRAME } from "../store/types";
-import { append, RecentMap } from "./collections";
+import { append, maxOf, RecentMap } from "./collections";
 import { readDot, suitsDot, writeDot } from "./dot";
 import { approachOf } from "./ends";
 import type { Engine } from "./engine";
 import { CELL_GAP, type Cell, type Grid } from "./grid";
 import { arrangePlainly } from "./plain";
+import { LEFT } from "./spine";
 
 type Pins = readonly (readonly Cell[])[];
 
@@ -17,6 +18,8 @@ interface Order {
 
 /** With more inlets than this, a given order makes more crossings inside than it saves outside. */
 const MAX_PINNED_INLETS = 3;
+
+const MOST_SHORTCUT_SHIFT = 60;
 
 const MAX_PLAIN_TIES = 160;
 const TOP_CROSSINGS_PER_TIE = 0.1;
@@ -34,7 +37,7 @@ function obeys(middles: readonly number[], pins: Pins): boolean {
 /** Mirrors the picture if its boxes then read more from left to right, the top rows above all. */
 function inReadingOrder(grid: Grid, middles: readonly number[]): readonly number[] {
   // The ports of an open box would not be mirrored with it.
-  if (grid.cells.some((cell) => cell.frame)) return middles;
+  if (grid.hasSides || grid.cells.some((cell) => cell.frame)) return middles;
   const compare = byPlace(middles);
   let score = 0;
   for (const row of grid.rows.map(boxCells)) {
@@ -99,6 +102,27 @@ function balance({ rows, ties }: Grid): void {
   }
 }
 
+/** Slides the rows from where equal branches meet, so that the path goes on in line. */
+function closeForks({ forks, rows }: Grid): void {
+  for (const [start, end] of forks) {
+    if (rows[end.row]?.length !== 1 || rows[start.row]?.length !== 1) continue;
+    const by = start.x - end.x;
+    for (const cell of rows.slice(end.row).flat()) cell.x += by;
+  }
+}
+
+/** Puts shortcuts that are leftmost in their rows on one line, unless that takes one far out. */
+function alignShortcuts({ routes, rows }: Grid): void {
+  const isLeftmost = (lane: Cell) => rows[lane.row]?.every((cell) => cell.x >= lane.x);
+  const lanes = routes
+    .filter((route) => route.kind === "forward" && route.lanes[0]?.side === LEFT)
+    .flatMap((route) => (route.lanes.every(isLeftmost) ? route.lanes : []));
+  const left = -maxOf(lanes, (lane) => -lane.x, -Infinity);
+  if (lanes.every((lane) => lane.x - left <= MOST_SHORTCUT_SHIFT)) {
+    for (const lane of lanes) lane.x = left;
+  }
+}
+
 export class Arranger {
   private readonly answers = new RecentMap<Promise<number[] | null>>(600);
   private readonly orders = new RecentMap<Order>(10_000);
@@ -142,6 +166,8 @@ export class Arranger {
       if (!middles || !obeys(middles, pins)) middles = arrangePlainly(grid, pins);
       settle(grid, middles);
       balance(grid);
+      closeForks(grid);
+      alignShortcuts(grid);
       if (isClosed) this.noteArrivals(grid);
       const boxes = boxCells(grid.cells);
       this.orders.set(id, { rows: rowsOf(boxes), middles: boxes.map((cell) => cell.x) });

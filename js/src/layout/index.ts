@@ -1,3 +1,4 @@
+import { drawnInsets, type Inset } from "../store/insets";
 import { FRAME, type HeldLevel, type Scene } from "../store/types";
 import type { Direction, WireBox } from "../wire";
 import { Arranger } from "./arrange";
@@ -6,20 +7,23 @@ import { append } from "./collections";
 import { drawLevel } from "./draw";
 import type { Engine } from "./engine";
 import { buildGrid } from "./grid";
-import type { Layouter, PlacedLevel } from "./types";
+import { withInsets } from "./insets";
+import type { InsetChooser, Layouter, PlacedLevel } from "./types";
+import { drawAsU } from "./u-shape";
 
 /** A level that is open to view. */
 interface Task {
   readonly level: HeldLevel;
   readonly box?: WireBox;
   readonly parent?: Task;
+  readonly inset?: Inset;
   /** The open boxes in it, filled in as they are finished. */
   readonly frames: Map<string, Frame>;
   /** How many levels are open below it, at the deepest. */
   depth: number;
 }
 
-interface Finished extends Pick<Task, "level" | "box" | "frames"> {
+interface Finished extends Pick<Task, "level" | "box" | "inset" | "frames"> {
   readonly direction: Direction;
   readonly frame: Frame;
 }
@@ -32,11 +36,15 @@ const SLICE_MS = 50;
 const NOTHING: HeldLevel = { id: FRAME, boxes: new Map(), links: new Map(), values: new Map() };
 
 /** The open levels in batches. A level comes in a later batch than those inside it. */
-function plan(scene: Scene, expanded: ReadonlySet<string>): Task[][] {
+function plan(scene: Scene, expanded: ReadonlySet<string>, insets: readonly Inset[]): Task[][] {
   const tasks: Task[] = [
     { level: scene.levels.get(FRAME) ?? NOTHING, frames: new Map(), depth: 0 },
   ];
-  const seen = new Set([FRAME]);
+  for (const inset of insets) {
+    const level = scene.levels.get(inset.box.id) ?? NOTHING;
+    tasks.push({ level, box: inset.box, inset, frames: new Map(), depth: 0 });
+  }
+  const seen = new Set(tasks.map((task) => task.level.id));
   for (const parent of tasks) {
     for (const box of parent.level.boxes.values()) {
       const level = box.canOpen && expanded.has(box.id) ? scene.levels.get(box.id) : undefined;
@@ -75,6 +83,10 @@ function newParents(tasks: readonly Task[], finished: ReadonlyMap<string, Finish
   return boxes <= REHEARSED_BOXES ? parents.reverse() : [];
 }
 
+/** All that an inset's frame depends on, beside its box. */
+const insetKey = (inset: Inset | undefined) =>
+  inset && JSON.stringify([inset.parent, inset.stepping?.text, inset.stepping?.next === undefined]);
+
 function isCurrent(done: Finished, task: Task, direction: Direction): boolean {
   return (
     done.level === task.level &&
@@ -82,6 +94,8 @@ function isCurrent(done: Finished, task: Task, direction: Direction): boolean {
     done.box?.label === task.box?.label &&
     done.box?.title === task.box?.title &&
     done.box?.detail === task.box?.detail &&
+    done.box?.wrapper === task.box?.wrapper &&
+    insetKey(done.inset) === insetKey(task.inset) &&
     done.frames.size === task.frames.size &&
     [...task.frames].every(([id, frame]) => done.frames.get(id) === frame)
   );
@@ -97,11 +111,15 @@ export function createLayouter(engine: Engine): Layouter {
     scene: Scene,
     expanded: ReadonlySet<string>,
     direction: Direction,
+    insetIds: readonly string[] = [],
+    choose: InsetChooser = (all) => all,
   ): Promise<PlacedLevel | null> {
     const call = ++latest;
-    const batches = plan(scene, expanded);
-    for (const { level } of newParents(batches.flat(), finished)) {
-      await arranger.arrange(new Map([[level.id, buildGrid(level, new Map(), direction)]]));
+    const insets = drawnInsets(scene, expanded, insetIds);
+    const batches = plan(scene, expanded, insets);
+    for (const task of newParents(batches.flat(), finished)) {
+      const { level } = task;
+      await arranger.arrange(new Map([[level.id, buildGrid(level, new Map(), direction, task)]]));
       if (disposed || call !== latest) return null;
     }
     let rested = performance.now();
@@ -111,17 +129,19 @@ export function createLayouter(engine: Engine): Layouter {
         rested = performance.now();
       }
       if (disposed || call !== latest) return null;
-      const stale = batch
-        .filter((task) => {
-          const done = finished.get(task.level.id);
-          return !done || !isCurrent(done, task, direction);
-        })
-        .map((task) => ({ ...task, grid: buildGrid(task.level, task.frames, direction) }));
+      const stale = batch.flatMap((task) => {
+        const { level, box, frames } = task;
+        const done = finished.get(level.id);
+        if (done && isCurrent(done, task, direction)) return [];
+        const frame = !box && !frames.size && direction === "down" ? drawAsU(level) : undefined;
+        if (frame) finished.set(level.id, { level, frames, direction, frame });
+        return frame ? [] : { ...task, grid: buildGrid(level, frames, direction, task) };
+      });
       await arranger.arrange(new Map(stale.map(({ level, grid }) => [level.id, grid])));
       if (disposed || call !== latest) return null;
-      for (const { level, box, frames, grid } of stale) {
+      for (const { level, box, inset, frames, grid } of stale) {
         const frame = drawLevel(level, box, grid, direction);
-        finished.set(level.id, { level, box, frames, direction, frame });
+        finished.set(level.id, { level, box, inset, frames, direction, frame });
       }
       for (const { level, parent } of batch) {
         const done = finished.get(level.id);
@@ -130,7 +150,11 @@ export function createLayouter(engine: Engine): Layouter {
     }
     const open = new Set(batches.flat().map((task) => task.level.id));
     for (const id of finished.keys()) if (!open.has(id)) finished.delete(id);
-    return finished.get(FRAME)?.frame.level ?? null;
+    const top = finished.get(FRAME)?.frame.level;
+    if (!top || !insets.length) return top ?? null;
+    const frames = new Map(Array.from(finished, ([id, { frame }]) => [id, frame]));
+    const compose = (chosen: readonly Inset[]) => withInsets(top, chosen, frames, direction);
+    return compose(choose(insets, compose));
   }
 
   return {

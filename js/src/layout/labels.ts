@@ -28,16 +28,28 @@ const MAX_BENDS = 150;
 const CLEARANCE = 4;
 const OFFSET = 7;
 /** Labels keep this far from a box, to leave room for its selection ring. */
-export const RING_ROOM = 6;
+export const RING_ROOM = 4;
+
+/** What else in the picture says the shapes. */
+interface Surroundings {
+  readonly hasSlabs: boolean;
+  readonly isInset: boolean;
+}
 
 /** The labels that a level should have: argument names first, as they matter more. */
-export function wishLabels(level: HeldLevel, routes: readonly Route[], direction: Direction) {
+export function wishLabels(
+  level: HeldLevel,
+  routes: readonly Route[],
+  direction: Direction,
+  { hasSlabs, isInset }: Surroundings,
+) {
   const wishes: Wish[] = [];
   const wish = (route: Route, role: Wish["role"], { text, width }: Text, gap: number) =>
     wishes.push({ route, role, text, gap, ...extent(width, LINE_HEIGHT, direction) });
   const shapeOf = ({ segment }: Route) => {
     const value = level.values.get(segment.port);
-    return value?.shape?.some((size) => size !== "?") ? shapeText(value) : "";
+    const isSlab = hasSlabs && value?.shape?.length === 4;
+    return !isSlab && value?.shape?.some((size) => size !== "?") ? shapeText(value) : "";
   };
 
   const arriving = new Map<Cell, string[]>();
@@ -45,7 +57,12 @@ export function wishLabels(level: HeldLevel, routes: readonly Route[], direction
     const { segment, from, to } = route;
     append(arriving, to.cell, shapeOf(route));
     const count = bundleLabel(route.segments);
-    if (count && route.kind === "forward") {
+    if (route.kind === "aside") {
+      const sides = [...new Set(route.segments.map(({ side }) => side))].join(", ");
+      wish(route, "argument", fitText(sides, "link", 110), to.cell.row - 1);
+    } else if (segment.skip) {
+      wish(route, "shape", fitText("skip", "link", 150), from.cell.row);
+    } else if (count && route.kind === "forward") {
       // A bundle that goes on into an open box is counted there.
       if (!to.cell.frame || !to.isPort)
         wish(route, "shape", fitText(count, "link", 150), Math.max(from.cell.row, 0));
@@ -56,12 +73,15 @@ export function wishLabels(level: HeldLevel, routes: readonly Route[], direction
   const done = new Set<End>();
   for (const route of routes) {
     const { from, to, segment } = route;
-    if (route.segments.length > 1) continue;
+    if (route.segments.length > 1 || segment.skip || segment.side) continue;
     // What crosses the frame has its label outside.
     if (route.kind !== "forward" || !from.cell.face || !to.cell.face || done.has(from)) continue;
+    if (to.cell.face.box.glyph === "sum") continue;
     done.add(from);
     const shape = shapeOf(route);
-    if (!shape || arriving.get(from.cell)?.includes(shape)) continue;
+    // Between the parts of a named block, the boxes themselves say the sizes.
+    if (!shape || (from.cell.face.box.topic && to.cell.face.box.topic && isInset)) continue;
+    if (arriving.get(from.cell)?.includes(shape)) continue;
     const listed = `[${level.values.get(segment.port)?.shape?.join()}]`;
     const says = ({ face }: Cell) =>
       face?.box.detail?.split(" ").includes(shape) || face?.box.detail?.includes(listed);

@@ -1,5 +1,6 @@
 import type { HeldLevel } from "../store/types";
 import { maxOf } from "./collections";
+import { isSecondStream } from "./spine";
 
 interface Vertex {
   readonly kind: string;
@@ -12,6 +13,8 @@ interface Vertex {
   latest: number;
   /** An input reaches it, so it goes as high as it can. Others go just above their reader. */
   fed: boolean;
+  /** It gives a mask, positions or the like. A row of its own keeps the picture narrow. */
+  flanks: boolean;
 }
 
 /** The most rows that a link may grow by to bring an input to the top or an output to the end. */
@@ -54,15 +57,22 @@ export function rankBoxes(level: HeldLevel): Map<string, number> {
       row: 1,
       latest: 1,
       fed: false,
+      flanks: true,
     });
   }
   for (const link of level.links.values()) {
     const source = vertices.get(link.source);
     const target = vertices.get(link.target);
-    if (!target || link.back) continue;
+    if (source && (!link.side || isSecondStream(link))) source.flanks = false;
+    // An encoder stands beside its decoder, not above it.
+    if (!target || link.back || (source && link.side === "encoder")) continue;
     target.sources++;
     if (source) source.next.push(target);
     else if (!link.stub) target.fed = true;
+  }
+  for (const [id, vertex] of vertices) {
+    const { topic } = level.boxes.get(id) ?? {};
+    if (topic === "position_embedding" && !vertex.sources) vertex.flanks = true;
   }
   const downwards = sorted([...vertices.values()]);
   const upwards = downwards.toReversed();
@@ -72,8 +82,12 @@ export function rankBoxes(level: HeldLevel): Map<string, number> {
     return readers.length ? -maxOf(readers, (next) => -next[key], -Infinity) - 1 : vertex.row;
   };
 
+  const flanked = new Set(downwards.flatMap((each) => (each.flanks && below(each)[0]) || []));
   for (const vertex of downwards) {
-    for (const next of below(vertex)) next.row = Math.max(next.row, vertex.row + 1);
+    for (const next of below(vertex)) {
+      const rows = flanked.has(next) && !vertex.flanks ? 2 : 1;
+      next.row = Math.max(next.row, vertex.row + rows);
+    }
   }
   for (const vertex of upwards) vertex.latest = justAbove(vertex, "latest");
   for (const vertex of downwards) {
@@ -82,7 +96,8 @@ export function rankBoxes(level: HeldLevel): Map<string, number> {
   }
   for (const vertex of upwards) {
     const row = justAbove(vertex, "row");
-    if (!vertex.fed || (vertex.sources === 1 && row - vertex.row > FAR)) vertex.row = row;
+    const isFar = vertex.sources === 1 && row - vertex.row > FAR;
+    if (!vertex.fed || vertex.flanks || isFar) vertex.row = row;
   }
 
   const last = maxOf(downwards, (vertex) => vertex.row);

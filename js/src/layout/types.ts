@@ -1,3 +1,4 @@
+import type { Inset } from "../store/insets";
 import type { Scene } from "../store/types";
 import type { Direction, Segment, ValueInfo, WireBox } from "../wire";
 
@@ -30,6 +31,19 @@ export interface PlacedBox extends Rect {
   readonly toggle?: Point;
   /** Present when it is open. It has the box's size. */
   readonly inside?: PlacedLevel;
+  /** Present on the frame of an inset, which is a box of the top level. `from` is its anchor. */
+  readonly inset?: Inset & { readonly from: Rect };
+  /** The middle of an inset's member number, and how far from it the arrows lie. */
+  readonly stepper?: Point & { readonly reach: number };
+}
+
+/** A tensor as a solid. The rectangle is its near side, whose width stands for the channels. */
+export interface PlacedSlab extends Rect {
+  /** The box whose result it is. */
+  readonly id: string;
+  /** How far its far side lies to the right and above. */
+  readonly depth: Point;
+  readonly label: PlacedText;
 }
 
 export interface PlacedSegment {
@@ -55,14 +69,23 @@ export interface PlacedLevel {
   readonly segments: readonly PlacedSegment[];
   /** Where links cross the frame. */
   readonly ports: readonly Point[];
+  readonly slabs?: readonly PlacedSlab[];
 }
 
+/** Chooses the insets to show. `compose` gives the picture that a choice would make. */
+export type InsetChooser = (
+  insets: readonly Inset[],
+  compose: (chosen: readonly Inset[]) => PlacedLevel,
+) => readonly Inset[];
+
 export interface Layouter {
-  /** Lays out the top level and all that is open. Null if a later call has superseded it. */
+  /** Lays out the top level, all that is open, and the insets. Null if a later call has superseded it. */
   layout(
     scene: Scene,
     expanded: ReadonlySet<string>,
     direction: Direction,
+    insets?: readonly string[],
+    choose?: InsetChooser,
   ): Promise<PlacedLevel | null>;
   dispose(): void;
 }

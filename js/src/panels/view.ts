@@ -63,7 +63,7 @@ export function goTo(view: View, id: string, path?: readonly string[]): void {
 export function goToAll(view: View, ids: readonly string[], around: readonly string[]): void {
   const { session, canvas } = view;
   batch(() => {
-    session.open(around);
+    session.insets.openWay(around, canvas.shownInsets.peek());
     session.select(ids);
     view.page.value = null;
     view.inspectorClosed.value = false;

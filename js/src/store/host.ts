@@ -8,6 +8,7 @@ export type SharedName =
   | "_bookmark"
   | "selection"
   | "expanded"
+  | "insets"
   | "height"
   | "direction"
   | "plumbing"

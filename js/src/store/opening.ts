@@ -5,11 +5,17 @@ import { FRAME, type Scene } from "./types";
 export const MAX_OPEN_BOXES = 200_000;
 
 /** The boxes that should be open to view, but whose levels are not held. */
-export function awaitedBoxes(scene: Scene, expanded: ReadonlySet<string>): Set<string> {
+export function awaitedBoxes(
+  scene: Scene,
+  expanded: ReadonlySet<string>,
+  insets: readonly string[],
+): Set<string> {
   const awaited = new Set<string>();
-  for (const id of expanded) {
+  for (const id of [...expanded, ...insets]) {
     if (scene.levels.has(id) || !boxOf(scene, id)?.canOpen) continue;
-    if (ancestors(scene, id).every((group) => expanded.has(group))) awaited.add(id);
+    const way = [...ancestors(scene, id), id];
+    const inner = way.slice(way.findLastIndex((group) => insets.includes(group)) + 1);
+    if (inner.every((group) => expanded.has(group))) awaited.add(id);
   }
   return awaited;
 }

@@ -3,6 +3,7 @@ import type { Decorations, MemoryChart, RemoteHit, Revision, TensorStats } from 
 import { CatchUp } from "./catch-up";
 import { createEditing } from "./editing";
 import type { Host } from "./host";
+import { createInsets } from "./inset-actions";
 import { segmentsAround } from "./links";
 import { awaitedBoxes, heldGroups } from "./opening";
 import { Requests } from "./requests";
@@ -44,6 +45,7 @@ export function createSession(
   };
   const shared = {
     expanded: new SharedTrait(host, "expanded"),
+    insets: new SharedTrait(host, "insets"),
     selection: new SharedTrait(host, "selection"),
     trace: new SharedTrait(host, "_trace"),
     editing: new SharedTrait(host, "_editing"),
@@ -90,8 +92,9 @@ export function createSession(
   });
   const scene = computed(() => reading.value.scene);
   const expanded = computed(() => new Set(shared.expanded.value.value));
+  const insets = createInsets(scene, shared);
   const awaited = computed(() =>
-    scene.value ? awaitedBoxes(scene.value, expanded.value) : new Set<string>(),
+    scene.value ? awaitedBoxes(scene.value, expanded.value, insets.ids.value) : new Set<string>(),
   );
   const selection = shared.selection.value;
   const trace = shared.trace.value;
@@ -147,6 +150,7 @@ export function createSession(
     kernel: requests.kernel,
     unanswered: requests.unanswered,
     expanded,
+    insets,
     awaited,
     selection,
     selectedSegments: computed(() =>
@@ -205,12 +209,14 @@ export function createSession(
     tensor: (box, value) => requests.ask<TensorStats>({ method: "tensor", box, value }),
     captured: (box, value) => requests.ask({ method: "captured", box, value }),
     heatMap: (box, value, plane) => requests.ask({ method: "heatMap", box, value, plane }),
-    export: (format) => requests.ask<string>({ method: "export", format }).then(fromBase64),
+    export: (format, focus = []) =>
+      requests.ask<string>({ method: "export", format, focus: [...focus] }).then(fromBase64),
 
     dispose() {
       clearTimeout(connecting);
       for (const stop of stops) stop();
       for (const trait of Object.values(shared)) trait.dispose();
+      insets.dispose();
       versions.dispose();
       requests.dispose();
     },

@@ -20,6 +20,7 @@ import type {
 } from "../wire";
 import type { Editing } from "./editing";
 import type { ExportedPage } from "./host";
+import type { Insets } from "./inset-actions";
 import type { KernelStatus } from "./requests";
 import type { Stepper } from "./versions";
 
@@ -83,6 +84,7 @@ export interface Session {
   readonly unanswered: ReadonlySignal<boolean>;
   /** A box is open when it and all its ancestors are listed, and its level is held. */
   readonly expanded: ReadonlySignal<ReadonlySet<string>>;
+  readonly insets: Insets;
   /** Boxes that should be open to view, but whose levels have not arrived. */
   readonly awaited: ReadonlySignal<ReadonlySet<string>>;
   readonly selection: ReadonlySignal<readonly string[]>;
@@ -129,5 +131,5 @@ export interface Session {
   tensor(box: string, value: string): Promise<TensorStats>;
   captured(box: string, value: string): Promise<Captured | null>;
   heatMap(box: string, value: string, plane: Plane | null): Promise<HeatMap>;
-  export(format: ExportFormat): Promise<Uint8Array<ArrayBuffer>>;
+  export(format: ExportFormat, focus?: readonly string[]): Promise<Uint8Array<ArrayBuffer>>;
 }

@@ -55,7 +55,7 @@ export function pictureOf(top: Cell[][]): Picture {
   }
   const root = place("", top);
   const expanded = new Set(held.map(({ id }) => id));
-  return { root, scene: sceneOf(held), expanded, direction: "down" };
+  return { root, scene: sceneOf(held), expanded, direction: "down", insets: [] };
 }
 
 export function grid<T>(rows: number, columns: number, cell: (name: string) => T): T[][] {

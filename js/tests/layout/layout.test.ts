@@ -157,10 +157,10 @@ test("a long label loses its middle", async () => {
 });
 
 test("a frame wider than dot's tables allow is placed correctly", async () => {
-  const boxes = Array.from({ length: 500 }, (_, index) => box(`op${index}`));
+  const boxes = Array.from({ length: 700 }, (_, index) => box(`op${index}`));
   const scene = sceneOf([
     level("", [box("a"), box("b"), box("wide", { canOpen: true })], [link("a", "wide")]),
-    level("wide", boxes, [link("", "op499", { port: "a" })]),
+    level("wide", boxes, [link("", "op699", { port: "a" })]),
   ]);
   const placed = await place(scene);
   expect(find(placed, "wide").width).toBeGreaterThan(65_535);

@@ -49,6 +49,7 @@ export function traits(first: Snapshot, more: Partial<Traits> = {}): Traits {
     _trace: null,
     selection: [],
     expanded: [],
+    insets: [],
     height: 500,
     direction: "down",
     plumbing: false,

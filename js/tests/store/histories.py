@@ -4,7 +4,7 @@ import json
 import random
 import sys
 
-from random_models import edited, random_model
+from support.random_models import edited, random_model
 
 from graphview.readers import load
 from graphview.scene.delta import diff

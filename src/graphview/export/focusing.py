@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..scene.places import Place
+from ..scene.insets import drawn_insets, drawn_levels
+from ..scene.levels import LevelWriter
+from ..scene.opening import frames_below
+from ..scene.places import Place, way_to
 from ..scene.wire import BoxKind, Level, Segment, WireBox
 from .state import ViewState
 
@@ -13,11 +16,30 @@ FRAME = ""
 """The id of the top level, and of a segment's end that lies on its level's frame."""
 
 
-def focused(state: ViewState, places: Sequence[Place]) -> ViewState:
-    """Returns a state whose top level is these boxes, between the values they read and write.
+def focused(state: ViewState, places: Sequence[Place], format: str, depth: int = 1) -> ViewState:
+    """Returns the state for an export of these boxes, which are open at least `depth` deep.
 
-    The groups around each box must be open.
+    A page keeps the whole model and opens at them. Any other format shows them alone.
     """
+    if not places:
+        raise ValueError("The focus is empty, so there is nothing to draw. Name a block.")
+    scene, traits = state.scene, state.traits.copy()
+    opening = [*way_to(places), *frames_below(places, depth)]
+    traits["expanded"] = list(dict.fromkeys([*traits["expanded"], *(f.id for f in opening)]))
+    chosen = set(places)
+    insets = drawn_insets(scene, set(traits["expanded"]), traits["insets"])
+    traits["insets"] = [each.id for each in insets if not chosen.isdisjoint(each.ancestors())]
+    traits["_bookmark"] = None
+    traits["_focus"] = {"serial": 1, "boxes": [place.id for place in places]}
+    writer = LevelWriter(scene, final=state.final)
+    frames = drawn_levels(scene, traits["expanded"], traits["insets"])
+    missing = {frame.id: writer.level(frame) for frame in frames if frame.id not in state.levels}
+    state = replace(state, levels={**state.levels, **missing}, traits=traits)
+    return state if format == "html" else _alone(state, places)
+
+
+def _alone(state: ViewState, places: Sequence[Place]) -> ViewState:
+    """Returns a state whose top level is these boxes, between the values they read and write."""
     chosen = set(places)
     outermost = [place for place in places if chosen.isdisjoint(place.ancestors())]
     ids = {place.id for place in outermost}

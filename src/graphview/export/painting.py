@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 _FONTS = Path(__file__).with_name("fonts")
-_BEYOND_OUR_FONTS = re.compile("[^\x20-\x7e\xa0-\u017f–—•…›→−∞≠≤≥Δ]")
+_BEYOND_OUR_FONTS = re.compile("[^\x20-\x7e\xa0-\u017f–—•…›→−∞≠≤≥Δ√ᵀ]")
 """A letter that may need one of the machine's fonts, which are slow to load."""
 
 _PDF_PAGE = """

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
+from ..scene.places import way_to
 from ..scene.wire import Level
 from .headless import Renderer
 from .request import image_request, open_levels
@@ -59,8 +60,13 @@ def _request_for(state: ViewState) -> str:
             break
         shown += levels
     traits = state.traits.copy()
-    traits["expanded"] = [level["id"] for level in shown[1:]]
-    held = state.levels.values() if _depends_on_closed_levels(state) else shown
+    ids = {level["id"] for level in shown}
+    traits["expanded"] = [id for id in traits["expanded"] if id in ids]
+    traits["insets"] = [id for id in traits["insets"] if id in ids]
+    # An inset finds its place through the closed levels around it.
+    ids.update(frame.id for frame in way_to(filter(None, map(state.scene.find, traits["insets"]))))
+    is_all_needed = _depends_on_closed_levels(state)
+    held = [level for id, level in state.levels.items() if is_all_needed or id in ids]
     return image_request(replace(state, traits=traits), held)
 
 

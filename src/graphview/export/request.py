@@ -13,13 +13,15 @@ _PACKED_TRAITS = ("_snapshot", "_log", "_batch", "_decorations", "_memory")
 
 
 def open_levels(state: ViewState) -> Iterator[list[Level]]:
-    """Yields the levels that are open to view, in one list for each depth, from the top."""
+    """Yields the levels that are drawn: a list for each depth from the top, then each inset's."""
     expanded = set(state.traits["expanded"]) & state.levels.keys()
-    levels = [state.levels[""]]
-    while levels:
-        yield levels
-        ids = (box["id"] for level in levels for box in level["boxes"])
-        levels = [state.levels[id] for id in ids if id in expanded]
+    drawn: set[str] = set()
+    for top in ("", *state.traits["insets"]):
+        ids = [top] if top in state.levels else []
+        while levels := [state.levels[id] for id in ids if id not in drawn]:
+            yield levels
+            drawn.update(ids)
+            ids = [box["id"] for level in levels for box in level["boxes"] if box["id"] in expanded]
 
 
 def image_request(state: ViewState, levels: Iterable[Level], message: str = "") -> str:

@@ -92,12 +92,24 @@ class AttentionFacts:
     @cached_property
     def has_position_bias(self) -> bool:
         """Whether learned numbers are looked up and added to the scores."""
+        start = self._masked_scores
+        return start is not None and any(map(is_lookup, _upstream(start)))
+
+    @cached_property
+    def applied_to_scores(self) -> set[Value]:
+        """The nearest values behind the mask, or behind the scores once it is applied."""
+        if (start := self._masked_scores) is None:
+            return set()
+        nodes = (node for node in _upstream(start) if node.spec.category != "linear")
+        return {start, *(value for node in nodes for value in node.inputs if value)}
+
+    @cached_property
+    def _masked_scores(self) -> Value | None:
+        """What enters the softmax. Of a fused operator, its mask."""
         fused, anatomy = self._fused, self.anatomy
         if fused and fused.mask is not None:
-            start = anatomy.mix.inputs[fused.mask]
-        else:
-            start = anatomy.softmax.inputs[0] if anatomy.softmax else None
-        return start is not None and any(map(is_lookup, _upstream(start)))
+            return anatomy.mix.inputs[fused.mask]
+        return anatomy.softmax.inputs[0] if anatomy.softmax else None
 
     @cached_property
     def scale(self) -> float | None:

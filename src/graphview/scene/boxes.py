@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,6 +10,7 @@ from ..ir import Node, Shape, Value
 from ..outline import Group
 from .captions import label_of, outputs_of
 from .headings import title_of
+from .insets import drawn_insets
 from .places import Place
 from .scene import Scene
 from .segments import body_values, join
@@ -77,9 +78,21 @@ def make_box(scene: Scene, place: Place, is_open: bool) -> Box:
     )
 
 
-def visible_links(scene: Scene, expanded: Container[str]) -> list[Link]:
+def visible_boxes(scene: Scene, expanded: Container[str], insets: Iterable[str]) -> list[Box]:
+    """The boxes that are open to view, and then those of each inset. A box is listed once."""
+    shown = dict(scene.visible(expanded))
+    for inset in drawn_insets(scene, expanded, insets):
+        shown.setdefault(inset, True)
+        shown.update(scene.visible(expanded, inset))
+    return [make_box(scene, *each) for each in shown.items()]
+
+
+def visible_links(scene: Scene, expanded: Container[str], insets: Iterable[str]) -> list[Link]:
+    """The links of the overview, and then those between the boxes of each inset."""
+    tops = [scene.root, *drawn_insets(scene, expanded, insets)]
     links = (
         Link(source.id, target.id, first.value, "data" if first.value else "control")
-        for first, source, target in join(scene.open_levels(expanded))
+        for top in tops
+        for first, source, target in join(scene.open_levels(expanded, top))
     )
     return list(dict.fromkeys(links))

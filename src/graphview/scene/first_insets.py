@@ -19,7 +19,7 @@ _SUBLAYERS: tuple[tuple[Role, ...], ...] = (("attention",), ("mixture", "feed_fo
 
 def first_insets(scene: Scene, expanded: Container[str]) -> list[str]:
     """What the main stack repeats and, in a transformer, the parts of that layer."""
-    if scene.ops.of(scene.root) <= SHOWN_WHOLE:
+    if not scene.options.insets or scene.ops.of(scene.root) <= SHOWN_WHOLE:
         return []
     closed = [place for place, is_open in scene.visible(expanded) if place.can_open and not is_open]
     closed.sort(key=lambda place: -scene.ops.of(place))

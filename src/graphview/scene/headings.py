@@ -14,9 +14,10 @@ from .places import Place
 from .scene import Scene
 from .wire import WireBox
 
-LINE_CHARACTERS = 36
+LINE_CHARACTERS = 32
 """With longer lines, an overview and two insets would not fit 1,000 pixels."""
 _GLYPHS: Mapping[str | None, Glyph] = {"add": "sum", "mul": "product", "concat": "concat"}
+_PARTS = ("attention_core", "router", "mask", "position_bias", "rotary_positions")
 _LETTERS = {"query": "Q", "key": "K", "value": "V"}
 _LARGEST_FUNCTION = 200
 """A larger function is not outlined just to see whether it is one block."""
@@ -65,6 +66,8 @@ def write_lines(
         is_layer = part.block is not None and (part.block.meaning is not None or not place.can_open)
         sizes = [] if is_layer or _is_part(place) else [_size(captions, place, types, weights)]
         lines = _packed([*_names(place, heading), *heading.notes, *sizes])
+        if _stands_in_a_row(place, heading):
+            lines = [*_packed(heading.notes), *_names(place, heading)][:2]
         has_room = len(lines) < 2 and not _is_part(place)
         is_plain = not part.block or (place.node is not None and bool(place.node.title))
         shapes = captions.shapes(place, types) if has_room and is_plain else ""
@@ -125,10 +128,17 @@ def _sole(place: Place) -> Sequence[Place]:
     return place.children if len(place.children) == 1 else ()
 
 
+def _stands_in_a_row(place: Place, heading: Heading) -> bool:
+    """Whether it has neighbours, and so stays narrow: its settings and name take a line each."""
+    around = place.parent.part.block if place.parent else None
+    is_branch = around is not None and around.role == "inception"
+    return is_branch or heading.topic in ("query", "key", "value", "position_embedding")
+
+
 def _is_part(place: Place) -> bool:
     """Whether it is a part of an attention or a mixture, whose notes say enough."""
     block = place.part.block
-    return block is not None and block.role in ("attention_core", "router", "mask")
+    return block is not None and block.role in _PARTS
 
 
 def _names(place: Place, heading: Heading) -> list[str]:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..analysis.parameters import model_parameters
-from ..ir import Node, Value
+from ..ir import CallTypes, Node, Value
 from ..ir.operators import port_names
-from ..outline import Group, Leaf
+from ..outline import Group, Leaf, Outline
 from .captions import Captions, label_of, outputs_of
 from .changes import ChangeWriter
 from .headings import attention_ports, glyph_of, write_lines
@@ -16,6 +16,8 @@ from .places import GraphCall, Place
 from .reach import partial_reach
 from .scene import Scene
 from .segments import Piece, body_values, pieces
+from .side_paths import SideInputs, skips_among
+from .slabs import slabs_of
 from .stacks import Differences, variants_of
 from .text import attribute_rows, preview, short_dtype
 from .unseen import steers
@@ -35,6 +37,7 @@ class LevelWriter:
         self.final = final
         self._captions = Captions(scene)
         self._differences = Differences(scene.symbols)
+        self._side_inputs: dict[Outline, SideInputs] = {}
         changes = scene.model.changes
         self._changes = ChangeWriter(scene, changes, final=final) if changes else None
 
@@ -61,14 +64,9 @@ class LevelWriter:
         readers = Counter((piece.source, piece.port) for piece in found if piece.target)
         types = call.types(self.final)
         links = [_segment(piece, readers[piece.source, piece.port]) for piece in found]
-        ports = {
-            child: named for child in level.children if (named := attention_ports(child, types))
-        }
-        for piece, link in zip(found, links, strict=True) if ports else ():
-            if piece.target in ports and piece.target and piece.value:
-                link.pop("argument", None)
-                if name := ports[piece.target].get(piece.value):
-                    link["argument"] = name
+        self._name_links(level, dict(zip(found, links, strict=True)), types)
+        for at, slab in slabs_of(self.scene, level, types):
+            boxes[at]["slab"] = slab
         for piece, link in zip(found, links, strict=True) if self.scene.ghosts else ():
             if any(end and self.scene.is_ghost(end) for end in (piece.source, piece.target)):
                 link["ghost"] = True
@@ -78,6 +76,23 @@ class LevelWriter:
             "links": links,
             "values": [self._value(call, value) for value in used],
         }
+
+    def _name_links(self, level: Place, links: dict[Piece, Segment], types: CallTypes) -> None:
+        """Says which links are Q, K and V, side inputs or skips."""
+        outline = (level.inner or level.call).outline
+        if outline not in self._side_inputs:
+            self._side_inputs[outline] = SideInputs(outline, types)
+        side_inputs = self._side_inputs[outline]
+        letters = {child: attention_ports(child, types) for child in level.children}
+        for piece, link in links.items():
+            if piece.target and piece.value and letters[piece.target]:
+                link.pop("argument", None)
+                if letter := letters[piece.target].get(piece.value):
+                    link["argument"] = letter
+            if side := side_inputs.of(piece):
+                link["side"] = side
+        for piece in skips_among(level, list(links), types):
+            links[piece]["skip"] = True
 
     def _box(self, place: Place, used: dict[Value, None]) -> WireBox:
         scene, part, node = self.scene, place.part, place.node

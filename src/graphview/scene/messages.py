@@ -70,6 +70,8 @@ class ExportRequest(TypedDict):
 
     method: Literal["export"]
     format: ExportFormat
+    focus: NotRequired[list[str]]
+    """The boxes to draw, if not the whole view."""
 
 
 class OutputPort(TypedDict):

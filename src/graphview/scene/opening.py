@@ -11,8 +11,8 @@ from .scene import MAX_OPEN_BOXES, Scene, too_many_boxes
 from .segments import pieces
 
 FIRST_VIEW_BOXES = 40
-READABLE_HEIGHT = 1040
-HEIGHTS = (520, 860)
+READABLE_ROWS = 17
+"""More would not fit the tallest widget at a readable scale."""
 SMALL_MODEL_OPS = 30
 
 
@@ -20,13 +20,18 @@ def open_to_depth(scene: Scene, depth: int | None) -> list[str]:
     """Every box down to `depth`, or to the bottom."""
     if depth is None and scene.ops.of(scene.root) > 10 * MAX_OPEN_BOXES:
         raise too_many_boxes()
-    opened: list[str] = []
-    row = scene.root.children
+    return [frame.id for frame in frames_below(scene.root.children, depth)]
+
+
+def frames_below(places: Sequence[Place], depth: int | None) -> list[Place]:
+    """Those of the boxes that can open, and those within them down to `depth`."""
+    opened: list[Place] = []
+    row = list(places)
     count = len(row)
     while row and depth != 0:
         frames, row = [place for place in row if place.can_open], []
         for frame in frames:
-            opened.append(frame.id)
+            opened.append(frame)
             row += frame.children
             if count + len(row) > MAX_OPEN_BOXES:
                 raise too_many_boxes()
@@ -50,7 +55,7 @@ def first_view(scene: Scene) -> list[str]:
         too_tall = (
             not is_alone
             and total > SMALL_MODEL_OPS
-            and _height(scene.root, {*opened, largest.id}) > READABLE_HEIGHT
+            and _rows(scene.root, {*opened, largest.id}) > READABLE_ROWS
         )
         if too_tall or len(after) > FIRST_VIEW_BOXES:
             break
@@ -70,29 +75,17 @@ def _has_role(place: Place) -> bool:
     return bool(block and block.inside and block.meaning is None and block.role != "formula")
 
 
-def fitting_height(scene: Scene, expanded: Container[str]) -> int:
-    """A height for the widget, in pixels, at which its first view is readable."""
-    bars, least_zoom = 100, 0.9
-    return min(
-        max(bars + round(least_zoom * _height(scene.root, expanded)), HEIGHTS[0]), HEIGHTS[1]
-    )
-
-
-def _height(level: Place, expanded: Container[str]) -> int:
-    """Roughly what the browser's layout will need."""
+def _rows(level: Place, expanded: Container[str]) -> int:
+    """How many boxes lie on the longest way through a level. A frame counts as one more."""
     sources: defaultdict[Place, list[Place]] = defaultdict(list)
     for piece in pieces(level):
         if piece.source and piece.target and not piece.is_back:
             sources[piece.target].append(piece.source)
     rows: dict[Place, int] = {}
-    heights: defaultdict[int, int] = defaultdict(int)
     for place in level.children:
-        rows[place] = 1 + max((rows.get(source, 0) for source in sources[place]), default=0)
-        own = 84 if place.can_open or (place.node and place.node.title) else 64
-        if place.can_open and place.id in expanded:
-            own += _height(place, expanded)
-        heights[rows[place]] = max(heights[rows[place]], own)
-    return sum(heights.values())
+        inner = _rows(place, expanded) if place.can_open and place.id in expanded else 0
+        rows[place] = 1 + inner + max((rows.get(source, 0) for source in sources[place]), default=0)
+    return max(rows.values(), default=0)
 
 
 def _is_inner(place: Place) -> bool:

@@ -33,6 +33,8 @@ class Options:
     plumbing: bool = False
     tensors: bool = False
     label: Callable[[Node], object] | None = None
+    insets: bool = True
+    """Whether a model opens with insets."""
 
 
 class Scene:
@@ -99,9 +101,11 @@ class Scene:
             place = found
         return place
 
-    def visible(self, expanded: Container[str]) -> Iterator[tuple[Place, bool]]:
+    def visible(
+        self, expanded: Container[str], within: Place | None = None
+    ) -> Iterator[tuple[Place, bool]]:
         """Each box that is open to view, and whether it is itself open. Frames come first."""
-        pending = self.root.children[::-1]
+        pending = (within or self.root).children[::-1]
         count = 0
         while pending:
             place = pending.pop()
@@ -112,8 +116,10 @@ class Scene:
             if is_open:
                 pending += reversed(place.children)
 
-    def open_levels(self, expanded: Container[str]) -> list[Place]:
-        return [self.root, *(place for place, is_open in self.visible(expanded) if is_open)]
+    def open_levels(self, expanded: Container[str], within: Place | None = None) -> list[Place]:
+        """The top level, or that of `within`, and the levels that are open inside it."""
+        inner = (place for place, is_open in self.visible(expanded, within) if is_open)
+        return [within or self.root, *inner]
 
     def places_of(self, node: Node) -> list[Place]:
         """The box that stands for the node, at each call."""

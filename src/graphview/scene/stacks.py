@@ -58,7 +58,7 @@ def _which(own: list[int], count: int, kinds: int, has_window: bool) -> str:
     elif own == list(range(own[0] % 2, count, 2)):
         text = "every other layer"
     else:
-        text = f"member {own[0]} of {count}" if len(own) == 1 else f"{len(own)} of {count}"
+        text = f"member {own[0]} of {count}" if len(own) == 1 else f"one of {len(own)} alike"
     return f"{text}: sliding window" if has_window else text
 
 

@@ -14,6 +14,7 @@ BoxKind = Literal[
 ]
 Direction = Literal["down", "right", "up", "left"]
 ReportKind = Literal["fine", "non-finite", "failure", "drift"]
+SideInput = Literal["mask", "bias", "positions", "cache", "encoder", "context"]
 TraceDirection = Literal["upstream", "downstream"]
 
 
@@ -83,6 +84,16 @@ class UnseenSegment(TypedDict):
     """Its source only shows the value, so a trace upstream does not go there."""
 
 
+class Slab(TypedDict):
+    """The sizes of one example's feature map."""
+
+    channels: int
+    height: int
+    width: int
+    text: str
+    """The same sizes, in the tensor's own order."""
+
+
 class WireBox(TypedDict):
     """A box. It is the same whether it is open or closed."""
 
@@ -108,6 +119,8 @@ class WireBox(TypedDict):
     """A call that holds the whole model, so that its frame says nothing."""
     variants: NotRequired[list[StackVariant]]
     """Of a stack, its members by structure, in the order of their first members."""
+    slab: NotRequired[Slab]
+    """Its result, where that is a new stage of a convolutional network."""
     shapes: NotRequired[str]
     """The main shapes in and out, for a third line while it is closed."""
     category: Category
@@ -166,6 +179,10 @@ class Segment(TypedDict):
     targetPort: NotRequired[str]
     argument: NotRequired[str]
     """The target's name for this input, where the order of its arguments matters."""
+    side: NotRequired[SideInput]
+    """What the attention in its target takes it as. It is no part of the main path."""
+    skip: NotRequired[Literal[True]]
+    """It leads from the way down of a U to the way up."""
     control: NotRequired[Literal[True]]
     back: NotRequired[Literal[True]]
     """A real back edge of a loop."""
@@ -346,6 +363,8 @@ class Focus(TypedDict):
 
     serial: int
     boxes: list[str]
+    insets: NotRequired[Literal[True]]
+    """The camera goes to their insets, which then show in a view of any width."""
 
 
 class CameraPlace(TypedDict):
@@ -459,6 +478,8 @@ class Traits(TypedDict):
     _bookmark: Bookmark | None
     selection: list[str]
     expanded: list[str]
+    insets: list[str]
+    """The boxes whose insides are drawn beside the overview. For a stack, one of its members."""
     height: int
     direction: Direction
     plumbing: bool

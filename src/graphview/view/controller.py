@@ -17,6 +17,8 @@ from typing import cast
 
 from ..export import ViewState
 from ..facts import facts_of
+from ..scene.first_insets import first_insets
+from ..scene.insets import drawn_levels
 from ..scene.packing import pack, unpack
 from ..scene.places import Place
 from ..scene.scene import Scene
@@ -46,9 +48,9 @@ class Controller:
         self._lock = threading.RLock()
         self._worker = Worker(start_thread)
         self._features: list[Feature] = []
-        self._feed = Feed(sink, scene, scene.open_levels(set(self.traits["expanded"])))
+        self._provided = self._on_view()
+        self._feed = Feed(sink, scene, drawn_levels(scene, *self._provided))
         self._targets = Targets(scene)
-        self._provided = tuple(self.traits["expanded"])
         self._unhook: Callable[[], None] | None = None
         self._is_started = self._is_closed = False
         self._decorate()
@@ -85,14 +87,14 @@ class Controller:
         """Opens exactly those boxes, and sends the levels that come into view."""
         with self.changing():
             self.traits["expanded"] = list(dict.fromkeys(boxes))
-            self.provide_expanded()
+            self.provide_drawn()
 
-    def provide_expanded(self) -> None:
-        """Sends the levels that are open to view, if front ends lack any."""
+    def provide_drawn(self) -> None:
+        """Sends the levels that are open to view or in insets, if front ends lack any."""
         with self._lock:
-            if (expanded := tuple(self.traits["expanded"])) != self._provided:
-                self.provide(self.scene.open_levels(set(expanded)))
-                self._provided = expanded
+            if (wanted := self._on_view()) != self._provided:
+                self.provide(drawn_levels(self.scene, *wanted))
+                self._provided = wanted
 
     def provide(self, frames: Iterable[Place]) -> None:
         """Sends the insides of those boxes, if front ends lack any."""
@@ -114,15 +116,16 @@ class Controller:
         """
         with self._lock:
             layers = self._layers_for(scene)
-            frames = [*scene.open_levels(set(expanded)), *_frames_of(layers.values())]
+            insets = self._insets_for(scene, expanded)
+            frames = [*drawn_levels(scene, expanded, insets), *_frames_of(layers.values())]
             levels = self._feed.prepare(scene, frames)
             with uninterrupted(), self.changing():
                 before, self._targets = self.scene, Targets(scene)
                 for feature, layer in layers.items():
                     feature.layer = layer
                 self._feed.switch(levels)
-                self._provided = tuple(expanded)
-                self.traits["expanded"] = list(expanded)
+                self._provided = tuple(expanded), tuple(insets)
+                self.traits["expanded"], self.traits["insets"] = list(expanded), insets
                 self._after_sending()
                 for feature in self._features:
                     feature.scene_changed(before)
@@ -134,7 +137,7 @@ class Controller:
         if wait:
             self.finish()
         with self._lock:
-            self.provide_expanded()
+            self.provide_drawn()
             live = cast(Mapping[str, object], self.traits)
             traits = cast(Traits, {name: copy(live[name]) for name in Traits.__annotations__})
             sent, decorations = self.sent, unpack(traits["_decorations"])
@@ -148,7 +151,7 @@ class Controller:
         with self._lock:
             layers = self._layers_for(scene).values()
             levels = WrittenLevels(scene, final=gets_final_shapes(scene.model))
-            levels.add(scene.open_levels(set(traits["expanded"])))
+            levels.add(drawn_levels(scene, traits["expanded"], traits["insets"]))
             levels.add(_frames_of(layers))
             levels.add(levels_to_send(scene))
             decorations = _decorations(layers, levels)
@@ -197,6 +200,19 @@ class Controller:
             self.finish()
         elif in_colab():
             self.settle()
+
+    def _on_view(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return tuple(self.traits["expanded"]), tuple(self.traits["insets"])
+
+    def _insets_for(self, scene: Scene, expanded: Sequence[str]) -> list[str]:
+        """Another model gets insets of its own, unless the user has chosen them."""
+        opened, insets = self._on_view()
+        if scene.model is self.scene.model:
+            return list(insets)
+        kept = [id for id in insets if (place := scene.find(id)) and place.can_open]
+        if len(kept) == len(insets) > 0 or list(insets) != first_insets(self.scene, set(opened)):
+            return kept
+        return first_insets(scene, set(expanded))
 
     def _layers(self) -> dict[Feature, Layer]:
         return {feature: feature.layer for feature in self._features}

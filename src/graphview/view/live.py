@@ -10,6 +10,7 @@ import anywidget
 import traitlets
 
 from ..export.preview import preview_svg
+from ..scene.insets import as_members
 from ..scene.wire import Direction, Traits
 from .controller import Controller
 from .hosts.front_end import LoadingWidget
@@ -48,6 +49,7 @@ class LiveWidget(LoadingWidget):
 
     selection: Any = traitlets.Tuple().tag(sync=True)
     expanded: Any = traitlets.Tuple().tag(sync=True)
+    insets: Any = traitlets.Tuple().tag(sync=True)
     height = traitlets.Int(560, min=1).tag(sync=True)
     direction = traitlets.Enum(get_args(Direction), "down").tag(sync=True)
     plumbing = traitlets.Bool(False).tag(sync=True)
@@ -140,7 +142,7 @@ class LiveWidget(LoadingWidget):
         viewer = self._open_viewer
         return viewer.controller.exclusively() if viewer else nullcontext()
 
-    @traitlets.validate("selection", "expanded")
+    @traitlets.validate("selection", "expanded", "insets")
     def _check_ids(self, proposal: Any) -> Any:
         name, ids = proposal["trait"].name, proposal["value"]
         if not all(isinstance(box, str) for box in ids):
@@ -148,6 +150,9 @@ class LiveWidget(LoadingWidget):
         if name == "expanded" and self._open_viewer:
             with self._exclusively():
                 self._controller.scene.open_levels(set(ids))  # Refuses what is past the limit.
+        if name == "insets" and self._open_viewer:
+            with self._exclusively():
+                return tuple(as_members(self._controller.scene, ids))
         return ids
 
     @traitlets.validate("step")
@@ -159,14 +164,14 @@ class LiveWidget(LoadingWidget):
         viewer = self._open_viewer
         return viewer.versioning.checked(proposal["value"]) if viewer else proposal["value"]
 
-    @traitlets.observe("expanded", "plumbing", "version", "step", "_color")
+    @traitlets.observe("expanded", "insets", "plumbing", "version", "step", "_color")
     def _pass_on(self, change: Any) -> None:
         if (viewer := self._open_viewer) is None:
             return
         name, value = change["name"], change["new"]
         is_from_browser = name in self._property_lock and self._property_lock[name] == value
-        if name == "expanded":
-            viewer.controller.provide_expanded()
+        if name in ("expanded", "insets"):
+            viewer.controller.provide_drawn()
         elif name == "plumbing":
             viewer.versioning.show_plumbing(value)
         elif name == "version":

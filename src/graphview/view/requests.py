@@ -6,6 +6,7 @@ import base64
 
 from ..editing.errors import EditError
 from ..export import render
+from ..export.focusing import focused
 from ..ir import ModelError
 from ..scene.captured import describe_captured, map_captured
 from ..scene.messages import (
@@ -59,7 +60,10 @@ def _answer(
         with controller.exclusively():
             return search_unsent(controller.scene, controller.sent.by_id, request["query"])
     if request["method"] == "export":
-        return base64.b64encode(render(controller.capture(), request["format"])).decode()
+        state, format = controller.capture(), request["format"]
+        if boxes := request.get("focus"):
+            state = focused(state, [_place(controller, box) for box in boxes], format)
+        return base64.b64encode(render(state, format)).decode()
     if request["method"] == "frontEnd":
         return FRONT_END
     controller.resend(request["held"])

@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import get_args
 
 from ..gc_pause import gc_paused
-from ..scene.opening import first_view, fitting_height, open_to_depth
+from ..scene.first_insets import first_insets
+from ..scene.heights import fitting_height
+from ..scene.insets import drawn_insets
+from ..scene.opening import first_view, open_to_depth
 from ..scene.scene import Options, Scene
 from ..scene.wire import Direction
 from .arguments import require_choice
@@ -51,9 +54,13 @@ class Viewer:
                 scene = Scene(model, options)
                 progress.stage = DRAWING
                 expanded = first_view(scene) if depth is None else open_to_depth(scene, depth)
-                traits["expanded"] = expanded
-                traits["height"] = fitting_height(scene, {*expanded}) if height is None else height
+                insets = first_insets(scene, set(expanded))
+                traits["expanded"], traits["insets"] = expanded, insets
                 self.controller = controller = Controller(sink, scene)
+        if height is None:
+            places = drawn_insets(scene, set(expanded), insets)
+            height = fitting_height(controller.sent.by_id, set(expanded), places)
+        traits["height"] = height
         self.navigation = Navigation(controller)
         self.marking = Marking(controller)
         self.runs = Runs(controller, self.navigation)

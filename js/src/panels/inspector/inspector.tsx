@@ -1,6 +1,7 @@
 import { useCallback } from "preact/hooks";
 import { isGhost } from "../../canvas/changes";
 import { countOf, namesOf, titleOf } from "../../format";
+import { insetsOf, wayToOpen } from "../../store/insets";
 import { ancestors, boxOf } from "../../store/links";
 import type { Scene, Session } from "../../store/types";
 import type { BoxKind, WireBox } from "../../wire";
@@ -148,20 +149,34 @@ function Table(props: { title: string; rows: [string, string][] | undefined; lim
 }
 
 function OpenButton({ boxes }: { boxes: readonly WireBox[] }) {
-  const { session } = useView();
+  const { session, canvas } = useView();
   const ids = boxes.filter((box) => box.canOpen).map((box) => box.id);
   if (ids.length === 0) return null;
+  const shown = canvas.shownInsets.value;
   const open = ids.every((id) => session.expanded.value.has(id));
   const toggle = () => {
     const scene = session.scene.peek();
     if (open) session.close(ids);
-    else if (scene) session.open(ids.flatMap((id) => [...ancestors(scene, id), id]));
+    else if (scene) session.open(ids.flatMap((id) => wayToOpen(scene, shown, id)));
   };
+  const [only] = ids.length === 1 ? ids : [];
+  const held = session.scene.value;
   return (
     <div class="gvp-buttons">
       <button type="button" class="gvp-button" onClick={toggle}>
         {open ? "Close" : "Open"}
       </button>
+      {held && only !== undefined && (
+        <button
+          type="button"
+          class="gvp-button"
+          aria-pressed={insetsOf(held, shown, only).length > 0}
+          aria-keyshortcuts="I"
+          onClick={() => canvas.toggleInset(only)}
+        >
+          Inset
+        </button>
+      )}
     </div>
   );
 }

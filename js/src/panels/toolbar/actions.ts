@@ -2,7 +2,7 @@ import type { Direction } from "../../wire";
 import { HELP_PAGE } from "../help";
 import { MODEL_PAGE } from "../model";
 import { showPage, type View } from "../view";
-import { exportGroup } from "./exports";
+import { exportGroups } from "./exports";
 import type { MenuGroup, MenuItem } from "./menu";
 
 const ZOOM_STEP = 1.25;
@@ -41,7 +41,7 @@ export function actionGroups(view: View): MenuGroup[] {
     },
     { label: "Show", items: displayItems(view) },
     ...(session.page ? [] : [editGroup(view)]),
-    exportGroup(view),
+    ...exportGroups(view),
     {
       label: "Help",
       items: [

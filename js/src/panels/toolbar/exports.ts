@@ -1,4 +1,5 @@
 import { effect } from "@preact/signals";
+import { boxOf } from "../../store/links";
 import type { ExportFormat } from "../../wire";
 import { messageOf } from "../failure";
 import { kernelTrouble } from "../kernel";
@@ -12,26 +13,34 @@ const MEDIA_TYPES: Record<ExportFormat, string> = {
   pdf: "application/pdf",
   dot: "text/vnd.graphviz",
 };
+const IMAGE_FORMATS = ["svg", "png", "pdf"] as const;
 /** Long enough for a browser to ask where the file should go. */
 const DOWNLOAD_MS = 60_000;
 
 /** The kernel draws the pictures, so an exported page can only save itself. */
-export function exportGroup(view: View): MenuGroup {
-  const formats = view.session.page ? ["html" as const] : Object.keys(MEDIA_TYPES);
-  return {
-    label: "Export",
+export function exportGroups(view: View): MenuGroup[] {
+  const { page, selection } = view.session;
+  const group = (label: string, formats: readonly ExportFormat[], focus: readonly string[]) => ({
+    label,
     inline: true,
-    items: (formats as ExportFormat[]).map((format) => ({
-      label: `Export as ${format.toUpperCase()}`,
+    items: formats.map((format) => ({
+      label: `${label} as ${format.toUpperCase()}`,
       hint: format.toUpperCase(),
-      run: () => void exportView(view, format),
+      run: () => void exportView(view, format, focus),
     })),
-  };
+  });
+  if (page) return [group("Export", ["html"], [])];
+  const whole = group("Export", Object.keys(MEDIA_TYPES) as ExportFormat[], []);
+  const boxes = selection.value;
+  return boxes.length ? [whole, group("Export selection", IMAGE_FORMATS, boxes)] : [whole];
 }
 
-async function exportView({ session, message }: View, format: ExportFormat): Promise<void> {
-  const model = session.scene.peek()?.summary.name || "model";
-  const name = `${model.replace(/[^\p{L}\p{N}._-]+/gu, "_")}.${format}`;
+async function exportView(view: View, format: ExportFormat, focus: readonly string[]) {
+  const { session, message } = view;
+  const scene = session.scene.peek();
+  const box = scene && focus[0] !== undefined ? boxOf(scene, focus[0]) : undefined;
+  const stem = [scene?.summary.name || "model", box?.label].filter(Boolean).join("-");
+  const name = `${stem.replace(/[^\p{L}\p{N}._-]+/gu, "_")}.${format}`;
   let pending = message.peek();
   const stopExplaining = effect(() => {
     const text = `Preparing ${name}… ${kernelTrouble(session)}`.trim();
@@ -40,7 +49,7 @@ async function exportView({ session, message }: View, format: ExportFormat): Pro
     pending = text;
   });
   try {
-    const content = session.page?.html() ?? (await session.export(format));
+    const content = session.page?.html() ?? (await session.export(format, focus));
     download(name, new Blob([content], { type: MEDIA_TYPES[format] }));
     if (message.peek() === pending) message.value = "";
   } catch (error) {

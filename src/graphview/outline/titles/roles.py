@@ -19,7 +19,7 @@ _FIXED: Mapping[str | None, Heading] = {
         ("round_trip", "Quantise and back", None, "A quantisation is undone at once."),
         ("rotary", "Rotary", "rotary", "Pairs of features are mixed as a rotation mixes them."),
         ("mask", "Mask", "mask", "Only attention reads it, and applies it to the scores."),
-        ("position_bias", "Relative position bias", "position_bias",
+        ("position_bias", "Position bias", "position_bias",
          "Numbers from a learned table are added to the scores of attention."),
         ("position_embedding", "Position embedding", "position_embedding",
          "A stored vector for each position is added before attention."),
