@@ -4,7 +4,7 @@ import pytest
 
 SETUP = """
 import graphview
-from support.networks import transformer
+from support.networks import transformer, unet
 from support.onnx_text import control_flow, parse
 """
 
@@ -23,7 +23,8 @@ READ_SHAPES = """(picture) => {
     const isText = shape.tagName === "text";
     const fill = rgba(style.fill, style.fillOpacity);
     const stroke = rgba(isText ? "none" : style.stroke, style.strokeOpacity);
-    if (style.display === "none" || !(fill[3] || stroke[3])) return [];
+    if (!shape.getClientRects().length || shape.closest(".gv-button-close")) return [];
+    if (!(fill[3] || stroke[3])) return [];
     let opacity = 1;
     for (let at = shape; at !== picture; at = at.parentElement) {
       opacity *= getComputedStyle(at).opacity;
@@ -53,6 +54,9 @@ box = [box for box in v.boxes() if box.nodes][-1]
 v.note(box, "A note\\n- with a [link](https://example.org)\\n- and a list")
 v.tour([graphview.Step(None, "Look.", {"tomato": v.model.find(op="Softmax"), "#08f": box})])
 """,
+    "with insets": "v = graphview.GraphView(transformer(3), height=900)\n",
+    "with slabs": "v = graphview.GraphView(unet(has_skips=False), height=1400)\n",
+    "as a U": "v = graphview.GraphView(unet(), insets=False, height=900)\n",
     "traced through a loop": """
 v = graphview.GraphView(control_flow(), depth=0, direction="up", height=1600)
 v.expand(next(box for box in v.boxes() if box.kind == "loop"))

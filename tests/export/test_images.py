@@ -196,7 +196,7 @@ def test_a_focus_keeps_the_arrangement_of_the_whole_view(name):
     view.expand_all()
     (place,) = view._controller.targets.places(name)
     state = view._controller.capture()
-    part = places_within(render(focused(state, [place]), "svg"), place.id)
+    part = places_within(render(focused(state, [place], "svg"), "svg"), place.id)
     whole = places_within(render(state, "svg"), place.id)
     shared = part.keys() & whole.keys()
     assert 5 < len(shared) < len(whole) / 2

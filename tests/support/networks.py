@@ -1,6 +1,7 @@
 """Textbook architectures as ONNX, spelled out the way exporters do."""
 
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 from onnx import helper, numpy_helper
@@ -46,14 +47,15 @@ class Network:
         leading = self.op(scope, "Slice", self.op(scope, "Shape", x), [0], [2])
         return self.op(scope, "Reshape", x, self.op(scope, "Concat", leading, list(tail), axis=0))
 
-    def attention(self, scope, x, mask):
+    def attention(self, scope, x, mask, memory=None):
         def heads(name, perm):
-            split = self.reshape(scope, self.linear(f"{scope}/{name}", x), 2, 4)
+            source = x if name == "query" else memory or x
+            split = self.reshape(scope, self.linear(f"{scope}/{name}", source), 2, 4)
             return self.op(scope, "Transpose", split, perm=perm)
 
         scores = self.op(scope, "MatMul", heads("query", [0, 2, 1, 3]), heads("key", [0, 2, 3, 1]))
-        scores = self.op(scope, "Add", self.op(scope, "Div", scores, 2.0), mask)
-        weights = self.op(scope, "Softmax", scores)
+        scores = self.op(scope, "Div", scores, 2.0)
+        weights = self.op(scope, "Softmax", self.op(scope, "Add", scores, mask) if mask else scores)
         mixed = self.op(scope, "MatMul", weights, heads("value", [0, 2, 1, 3]))
         merged = self.reshape(scope, self.op(scope, "Transpose", mixed, perm=[0, 2, 1, 3]), 8)
         return self.linear(f"{scope}/out", merged)
@@ -85,6 +87,43 @@ def transformer(layers, named=True, widths=None):
         x = net.op(scope, "Add", x, fed)
     output = net.linear("/head", net.layer_norm("/norm", x), 8, 3)
     return net.finish({"x": ("batch", "tokens", 8), "mask": ("tokens", "tokens")}, output)
+
+
+def translator(layers=3):
+    """An encoder, and a decoder that reads it by cross-attention."""
+    net = Network()
+
+    def tower(name, x, memory=None):
+        x = net.linear(f"/{name}/embed", x)
+        for scope in (f"/{name}/layer.{index}" for index in range(layers)):
+            for part, source in [("self", None), ("cross", memory)][: 2 if memory else 1]:
+                normed = net.layer_norm(f"{scope}/{part}_norm", x)
+                x = net.op(scope, "Add", x, net.attention(f"{scope}/{part}", normed, None, source))
+            fed = net.feed_forward(f"{scope}/mlp", net.layer_norm(f"{scope}/mlp_norm", x))
+            x = net.op(scope, "Add", x, fed)
+        return net.layer_norm(f"/{name}/norm", x)
+
+    output = tower("decoder", "target", tower("encoder", "source"))
+    return net.finish({"source": (1, 9, 8), "target": (1, 4, 8)}, output)
+
+
+def unet(widths=(4, 8, 16, 32), has_skips=True):
+    net = Network(named=False)
+
+    def pair(x, before, after):
+        for channels in (before, after):
+            x = net.op("", "Relu", net.op("", "Conv", x, ones(after, channels, 3, 3), pads=[1] * 4))
+        return x
+
+    x, skips = pair("x", 3, widths[0]), []
+    for before, after in pairwise(widths):
+        skips.append(x)
+        x = pair(net.op("", "MaxPool", x, kernel_shape=[2, 2], strides=[2, 2]), before, after)
+    for before, after in pairwise(widths[::-1]):
+        x = net.op("", "ConvTranspose", x, ones(before, after, 2, 2), strides=[2, 2])
+        x = net.op("", "Concat", skips.pop(), x, axis=1) if has_skips else x
+        x = pair(x, before if has_skips else after, after)
+    return net.finish({"x": (1, 3, 32, 48)}, net.op("", "Conv", x, ones(2, widths[0], 1, 1)))
 
 
 def resnet(stages):

@@ -181,7 +181,7 @@ class Builder implements Grid {
     const byReader = new Map<string, Segment[]>();
     const onPath = new Set([...links.values()].flatMap((link) => (link.side ? [] : link.target)));
     for (const link of this.level.links.values()) {
-      const isAside = link.source === FRAME && link.side && onPath.has(link.target);
+      const isAside = link.source === FRAME && link.side && link.target && onPath.has(link.target);
       // A link into an open box must reach its port.
       if (!isAside || this.boxes.get(link.target)?.frame) continue;
       append(byReader, link.target, link);

@@ -122,7 +122,7 @@ class Composition {
     const edge = maxOf(spans, (span) => this.reach(span.y + by, span.height, side), -Infinity);
     const beyond = maxOf(rows, ({ anchor }) => farSide(anchor, side), edge);
     for (const [at, { row, anchor }] of rows.entries()) {
-      let near = beyond + WEDGE_GAP;
+      let near = Math.ceil(beyond) + WEDGE_GAP;
       for (const inset of row) {
         const size = this.sizeOf(inset);
         const rect = { ...size, x: side > 0 ? near : -near - size.width, y: (ys[at] ?? 0) + by };

@@ -85,7 +85,7 @@ class Finder {
       }
       // A box of many operators outweighs a few small ones, but not a whole branch of layers.
       weight += 1 + Math.log2(box?.ops ?? 1) / 2;
-      if (!box || box.kind === "input") weight += INPUT_WEIGHT;
+      if ((id === FRAME || box?.kind === "input") && this.leaving.has(id)) weight += INPUT_WEIGHT;
       best.set(id, { weight, from });
       if (weight > (best.get(end)?.weight ?? 0)) end = id;
     }

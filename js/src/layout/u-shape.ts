@@ -119,8 +119,8 @@ class U {
 
   /** Whether a box of the way up stands beside the one before it, which is a circle on a rung. */
   private isBeside(at: number): boolean {
-    const isRung = this.rungs.some(([, to]) => to === at - 1);
-    return isRung && at < this.path.length && isCircle(this.stop(at - 1));
+    const isRung = (place: number) => this.rungs.some(([, to]) => to === place);
+    return isRung(at - 1) && !isRung(at) && isCircle(this.stop(at - 1));
   }
 
   private arrange(): void {

@@ -1,3 +1,4 @@
+import { isCircle } from "../../src/layout/boxes";
 import { type Font, measure } from "../../src/layout/text";
 import type { PlacedBox, PlacedLevel, PlacedText, Point, Rect } from "../../src/layout/types";
 
@@ -35,7 +36,7 @@ function blend(hull: Point[], t: number): Point {
 
 function rectOf({ text, x, y, anchor }: PlacedText, font: Font): Rect {
   const width = measure(text, font);
-  return { x: anchor === "middle" ? x - width / 2 : x, y: y - 6, width, height: 12 };
+  return { x: x - width * { start: 0, middle: 0.5, end: 1 }[anchor], y: y - 6, width, height: 12 };
 }
 
 const SLACK = 0.2;
@@ -50,10 +51,10 @@ const overlap = (a: Rect, b: Rect) =>
 const within = (rect: Rect, { width, height }: PlacedLevel | PlacedBox) =>
   Math.min(rect.x, rect.y, width - rect.x - rect.width, height - rect.y - rect.height) >= -SLACK;
 
-const textsOf = (box: PlacedBox) => [
-  rectOf(box.label, "label"),
-  ...(box.detail ? [rectOf(box.detail, "detail")] : []),
-];
+const textsOf = (box: PlacedBox) =>
+  isCircle(box)
+    ? []
+    : [rectOf(box.label, "label"), ...(box.detail ? [rectOf(box.detail, "detail")] : [])];
 
 /** Everything wrong with a level and those open inside it. */
 export function faults(level: PlacedLevel, frame?: PlacedBox): string[] {
@@ -79,10 +80,10 @@ export function faults(level: PlacedLevel, frame?: PlacedBox): string[] {
       ["source", at(points, 0)],
       ["target", at(points, -1)],
     ] as const) {
-      const box = level.boxes.find((each) => each.box.id === segment[side]);
+      const box = level.boxes.find((each) => each.box.id === segment[side] && !each.inset);
       if (!box) {
         const isPort = level.ports.some((port) => port.x === point.x && port.y === point.y);
-        if (!isPort) report("a link misses its frame's port");
+        if (!isPort && !frame?.inset) report("a link misses its frame's port");
         continue;
       }
       const grown = { x: box.x - 9, y: box.y - 9, width: box.width + 18, height: box.height + 18 };

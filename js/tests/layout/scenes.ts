@@ -43,8 +43,9 @@ export function sceneOf(levels: HeldLevel[]): Scene {
   };
 }
 
-/** Nested levels with every kind of box and link, in tangles that no model would have. */
-export function randomScene(seed: number): Scene {
+/** Nested levels with every kind of box and link, in tangles that no model would have.
+ * `asFigure` adds circles and side inputs. */
+export function randomScene(seed: number, asFigure = false): Scene {
   let state = seed * 7919 + 1;
   const below = (limit: number) => {
     state = (state * 48271) % 2147483647;
@@ -59,6 +60,7 @@ export function randomScene(seed: number): Scene {
         kind: below(6) ? "op" : below(2) ? "input" : "output",
         canOpen: depth < 2 && !below(3) ? true : undefined,
         repeat: below(8) ? undefined : 3,
+        glyph: asFigure && !below(4) ? "sum" : undefined,
       }),
     );
     const ends = ["", ...boxes.map((each) => each.id), ""];
@@ -78,6 +80,7 @@ export function randomScene(seed: number): Scene {
         back: back && below(2) ? true : undefined,
         stub: below(12) ? undefined : true,
         argument: below(6) ? undefined : "value",
+        side: asFigure && !below(5) ? (below(3) ? "mask" : "encoder") : undefined,
       });
     }).filter((each) => id || (each.source && each.target));
     levels.push(level(id, boxes, links, () => ["B", `${below(2000)}`]));

@@ -171,7 +171,7 @@ function OpenButton({ boxes }: { boxes: readonly WireBox[] }) {
           type="button"
           class="gvp-button"
           aria-pressed={insetsOf(held, shown, only).length > 0}
-          aria-keyshortcuts="I"
+          aria-keyshortcuts="S"
           onClick={() => canvas.toggleInset(only)}
         >
           Inset
