@@ -94,6 +94,16 @@ def test_layers_of_another_kind_leave_the_depth_and_the_cache_unknown(position):
     assert rows(found)["Cache for each token"] == "unknown"
 
 
+def test_a_long_table_of_positions_is_not_the_vocabulary():
+    class Positioned(Decoder):
+        def forward(self, ids, positions):
+            return self.head(self.layers(self.embedding(ids) + self.positions(positions)))
+
+    module = Positioned([layer()])
+    module.positions = nn.Embedding(4 * VOCABULARY, 24)
+    assert describe(module, inputs=(IDS, IDS.clone())).vocabulary in (None, VOCABULARY)
+
+
 def test_the_encoder_comes_first():
     module = nn.Transformer(12, 3, 3, 2, 20, batch_first=True).eval()
     found = describe(module, inputs=(torch.ones(1, 7, 12), torch.ones(1, 4, 12)))

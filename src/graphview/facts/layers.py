@@ -75,7 +75,7 @@ def read_layer(block: Block, own: AttentionAnatomy, outline: Outline, types: Cal
     width = _width(facts, dense, types)
     dtype = types.of(own.operands["value"]).dtype
     return Layer(
-        width=width,
+        width=_restored_width(parts, types) or width,
         heads=facts.heads,
         kv_heads=facts.key_value_heads,
         head_size=facts.head_size,
@@ -97,7 +97,7 @@ def read_layer(block: Block, own: AttentionAnatomy, outline: Outline, types: Cal
 
 
 def _width(facts: AttentionFacts, dense: list[FeedForwardAnatomy], types: CallTypes) -> int | None:
-    """The length of the vector that the layer passes on for each position."""
+    """The length of the vector that its attention and feed-forward part work on."""
     if found := facts.features("output")[1]:
         return found
     if found := agreed(features(each.down, types)[1] for each in dense):
@@ -106,6 +106,13 @@ def _width(facts: AttentionFacts, dense: list[FeedForwardAnatomy], types: CallTy
     shape = types.of(facts.anatomy.mix.outputs[0]).shape or ()
     is_whole = not facts.anatomy.projections and len(shape) == 3
     return shape[-1] if is_whole and isinstance(shape[-1], int) else None
+
+
+def _restored_width(parts: list[Block], types: CallTypes) -> int | None:
+    """What a layer passes on, if it works in a bottleneck and ends in a projection of its own."""
+    last = next(part for part in reversed(parts) if part.anatomy or part.is_projection)
+    width = None if last.anatomy else features(last.node, types)[1]
+    return None if width == 1 else width  # One number for each position is a gate.
 
 
 def _cache_bytes(facts: AttentionFacts, width: int | None, dtype: str | None) -> int | None:

@@ -10,12 +10,16 @@ from ..ir import DECLARED, CallTypes, Model, settings_of
 from ..ir.settings import Lookup, Recurrence
 from ..outline import Outline, Outliner
 from ..outline.blocks import Block
+from ..outline.titles.roles import features
 from .findings import Findings
 from .inlining import inlined, needs_inlining
 from .layers import agreed
 from .shares import idle_parameters, shares_of
 from .stacks import find_stacks
 from .stages import read_stages
+
+_FEWEST_TOKENS = 8
+"""A smaller table holds segments, and has the size of a classifier by chance."""
 
 
 def read_findings(model: Model, drawn: Outline | None = None, *, final: bool = True) -> Findings:
@@ -52,13 +56,23 @@ def _lone_attentions(block: Block) -> int:
 
 
 def _vocabulary(outline: Outline, types: CallTypes) -> int | None:
-    rows = []
-    for block in (each for top in outline.blocks.items for each in top.walk()):
-        lookup = settings_of(block.node, types) if block.role == "token_embedding" else None
-        if isinstance(lookup, Lookup) and (table := block.node.input_at(lookup.table)):
-            size = (types.of(table).shape or (None,))[0]
-            rows.append(size if isinstance(size, int) else None)
-    return agreed(rows)
+    """None too if the model scores the rows of another table than its token embedding."""
+    blocks = [each for top in outline.blocks.items for each in top.walk()]
+    tables = [
+        (block.role, _rows(block, types)) for block in blocks if block.category == "embedding"
+    ]
+    size = agreed(rows for role, rows in tables if role == "token_embedding")
+    others = {rows for _, rows in tables if rows and rows != size and rows >= _FEWEST_TOKENS}
+    last = next((block for block in reversed(outline.blocks.items) if block.is_projection), None)
+    is_scored = last and last.is_returned and features(last.node, types)[1] in others
+    return None if is_scored else size
+
+
+def _rows(block: Block, types: CallTypes) -> int | None:
+    lookup = settings_of(block.node, types)
+    table = block.node.input_at(lookup.table) if isinstance(lookup, Lookup) else None
+    shape = types.of(table).shape if table else None
+    return shape[0] if shape and isinstance(shape[0], int) else None
 
 
 def _recurrent_layers(outline: Outline, types: CallTypes) -> Counter[tuple[str, int | None]]:

@@ -234,13 +234,13 @@ def _tower_phrases(chains: Sequence[Chain]) -> tuple[str, ...]:
     layers = _layers(stacks)
     depths = [len(stack.layers) for stack in stacks]
     depth = " + ".join(map(str, depths)) if len(depths) <= _MOST_LISTED // 2 else str(sum(depths))
-    noun = "transformer layer" if any(stack.is_mixed for stack in stacks) else "layer"
+    at_least = "at least " * any(stack.is_mixed for stack in stacks)
     width, heads = _span(x.width for x in layers), _span(x.heads for x in layers)
     shared = _span(layer.kv_heads for layer in layers)
     shared = f", {shared} for keys and values" if shared not in ("", heads) else ""
     experts = agreed((x.mixture.active, x.mixture.count) for x in layers if x.mixture)
     return known(
-        f"{depth} {noun}{'s' * (depth != '1')}",
+        f"{at_least}{depth} layer{'s' * (depth != '1')}",
         width and f"width {width}",
         heads and f"{heads} head{'s' * (heads != '1')}{shared}",
         experts and f"{experts[0]} of " * bool(experts[0]) + f"{experts[1]} experts",
@@ -250,10 +250,10 @@ def _tower_phrases(chains: Sequence[Chain]) -> tuple[str, ...]:
 def _stage_phrases(found: Stages | None) -> tuple[str, ...]:
     if found is None or found.convolutions == 1:
         return ()
-    if found.blocks:
+    if found.blocks and found.is_complete:
         blocks = " and ".join(_counted(count, noun) for noun, count in found.blocks.items())
         stages = f" in {len(found.stages)} stages" if len(found.stages) > 1 else ""
-        return ("at least " * (not found.is_complete) + blocks + stages,)
+        return (blocks + stages,)
     sides = [prod(size) ** (1 / len(size)) for size in found.resolutions]
     is_resampled = len(sides) > 1 and all(a >= _LEAST_STEP * b for a, b in pairwise(sides))
     return known(
