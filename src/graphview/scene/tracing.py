@@ -14,15 +14,16 @@ def traced_nodes(scene: Scene, places: list[Place], direction: TraceDirection) -
     starts: list[tuple[CallPath, Node | Value]] = []
     for place in places:
         call = place.inner if place.role is not None and place.inner else place.call
-        starts += [(call.path, node) for node in place.nodes if node.graph is call.outline.graph]
+        nodes = [node for node in place.nodes if node.graph is call.outline.graph]
+        if direction == "downstream":
+            # Folded nodes also serve other boxes, which are not downstream of this one.
+            folded = {node for leaf in place.part.leaves for node in leaf.folded}
+            nodes = [node for node in nodes if node not in folded]
+        starts += [(call.path, node) for node in nodes]
         starts += [(call.path, leaf.value) for leaf in place.part.leaves if leaf.value]
         if place.role is not None:
             body = place.bodies[place.role]
             ends = (*body.inputs, *body.outputs, *scene.influence.captures.of_graph(body))
             starts += [(call.path, value) for value in ends]
-    # Folded nodes also serve other boxes, which are not downstream of this one.
-    if direction == "downstream":
-        folded = {node for place in places for leaf in place.part.leaves for node in leaf.folded}
-        starts = [(path, start) for path, start in starts if start not in folded]
     reached = trace(scene.model.main, starts, direction, scene.influence)
     return [node for node in scene.model.nodes() if node in reached]
