@@ -13,7 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...analysis.compare import compare_models
-from ...ir import Model, ModelError, Node
+from ...ir import Model, ModelError, Node, Value
+from ...ir.calls import Captures
 from ...readers import load
 from ..contract import Timing
 from .optimizing import optimize_model, write_optimized
@@ -108,7 +109,36 @@ def _origins(model: Model, executed: Model) -> dict[Kernel, list[Node]]:
     origins = {new: [old] for new, old in comparison.matches.pairs.items()}
     for new, replaced in comparison.fused:
         origins[new] = [old for old in replaced if old not in comparison.static] or list(replaced)
+    for new, call in _inlined_from(model, executed).items():
+        if all(old.graph is not model.main or _is_call(old) for old in origins.get(new, ())):
+            origins[new] = [call]
     return {(new.name, new.op): old for new, old in origins.items() if new.graph is executed.main}
+
+
+def _inlined_from(model: Model, executed: Model) -> dict[Node, Node]:
+    """The call of a local function that each kernel lies in, by the value names that survive."""
+    captures, kept = Captures(), model.main.values.keys() & executed.main.values.keys()
+
+    def makers(value: Value) -> set[Node]:
+        """The nodes between a value and the surviving ones before it, on its own side."""
+        found: set[Node] = set()
+        pending = [value]
+        for result in pending:
+            if (node := result.producer) and node not in found:
+                found.add(node)
+                pending += (read for read in captures.reads(node) if read.name not in kept)
+        return found
+
+    inlined = {}
+    for name in sorted(kept) if any(map(_is_call, model.main.nodes)) else ():
+        calls = list(filter(_is_call, makers(model.main.values[name])))
+        if len(calls) == 1:
+            inlined |= dict.fromkeys(makers(executed.main.values[name]), calls[0])
+    return inlined
+
+
+def _is_call(node: Node) -> bool:
+    return any(body.kind == "function" for body in node.bodies.values())
 
 
 def _place(kernels: Mapping[Kernel, list[float]], origins: Mapping[Kernel, list[Node]]) -> Timing:
