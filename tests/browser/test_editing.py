@@ -1,5 +1,6 @@
 """The edit mode in JupyterLab, judged by what ONNX Runtime makes of the saved model."""
 
+import pytest
 from playwright.sync_api import expect
 
 SETUP = '''
@@ -25,12 +26,17 @@ view
 ORIGINAL = [[-3, 8]]
 
 
-def test_editing_by_pointer_and_by_keyboard(lab, notebook):
-    view, page = notebook.show(SETUP), lab.page
+def start_editing(view):
     view.get_by_role("button", name="More").click()
     view.get_by_role("menuitemcheckbox", name="Edit the model").click()
     status = view.get_by_role("region", name="Editing").get_by_role("status")
     expect(status).to_contain_text("Drag from an output")
+    return status
+
+
+def test_editing_by_pointer_and_by_keyboard(lab, notebook):
+    view, page = notebook.show(SETUP), lab.page
+    status = start_editing(view)
 
     def box(label):
         return view.locator(f'[data-id][aria-label^="{label},"]')
@@ -92,3 +98,81 @@ def test_editing_by_pointer_and_by_keyboard(lab, notebook):
 
     view.get_by_role("button", name="Done").click()
     expect(view.locator("[data-port]")).to_have_count(0)
+
+
+CONVOLUTIONS = '''
+import onnx.parser
+from graphview import GraphView, compare
+
+def network(op):
+    return onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["" : 18]>
+        net (float[1,3,8,8] x, float[4,3,1,1] w1, float[4,4,1,1] w2) => (float[1,4,8,8] y) {
+            [first] a = Conv(x, w1)
+            [act] b = OP(a)
+            [second] y = Conv(b, w2)
+        }""".replace("OP", op))
+'''
+
+
+def test_quick_presses_undo_and_redo_every_edit(lab, notebook):
+    view = notebook.show(SETUP)
+    status = start_editing(view)
+    notebook.run("for a in (1.0, 2.0, 3.0, 4.0): view.edit.set_attribute('leaky', 'alpha', a)")
+    expect(status).to_contain_text("Edit 4")
+    # Slow answers make sure that the presses overtake them.
+    notebook.run("import time; view.observe(lambda _: time.sleep(0.2), '_edits')")
+    view.locator('[data-id][aria-label^="Neg,"]').click()
+    for _ in range(4):
+        lab.page.keyboard.press("Control+z")
+    expect(status).to_contain_text("Drag from an output")
+    assert notebook.value("results()") == ORIGINAL
+    for _ in range(4):
+        lab.page.keyboard.press("Control+Shift+z")
+    expect(status).to_contain_text("Edit 4")
+
+
+def test_too_few_channels_are_refused_with_the_reason(lab, notebook):
+    view = notebook.show(
+        CONVOLUTIONS + "view = GraphView(network('Relu'), height=640, depth=9)\nview"
+    )
+    status = start_editing(view)
+    x, second = notebook.value(
+        "[b.id for b in view.boxes() if b.label == 'x' or view.model.main.nodes[2] in b.nodes]"
+    )
+    target = view.locator(f'[data-port="in 0 {second}"]')
+    notebook.ready(view)
+    view.locator(f'[data-port="out 0 {x}"]').hover()
+    lab.page.mouse.down()
+    target.hover()
+    expect(target).to_contain_class("gv-unfit")
+    lab.page.mouse.up()
+    expect(status).to_contain_text("it needs 4 input channels, and 'x' has 3")
+    assert notebook.value("view.model.main.nodes[2].inputs[0].name") == "b"
+
+
+@pytest.mark.parametrize("has_versions", [True, False])
+def test_versions_stay_and_a_comparison_comes_back(lab, notebook, has_versions):
+    sides = "network('Relu'), network('Tanh')"
+    made = (
+        f"GraphView([{sides}]); view.version = 1"
+        if has_versions
+        else f"GraphView(compare({sides}))"
+    )
+    view = notebook.show(f"{CONVOLUTIONS}view = {made}\nview.expand_all()\nview")
+    status = start_editing(view)
+    changes, versions = (
+        view.locator(".gvp-changes:not(.gvp-editing)"),
+        view.get_by_role("region", name="Versions"),
+    )
+    marks = changes.text_content()
+    view.locator('[data-id][aria-label^="Tanh,"]').click()
+    lab.page.keyboard.press("Delete")
+    expect(status).to_have_text("Edit 1: remove Tanh")
+    if has_versions:
+        expect(changes).to_contain_text("Undo the edits to see its changes again")
+    lab.page.keyboard.press("Control+z")
+    expect(changes).to_have_text(marks)
+    if has_versions:
+        versions.get_by_role("slider").press("Home")
+        expect(view.locator('[data-id][aria-label^="Relu,"]')).to_have_count(1)

@@ -63,3 +63,25 @@ def test_another_format_says_why_not(tmp_path):
 )
 def test_attributes_are_literals(text, current, value):
     assert parse_attribute(text, current) == value
+
+
+def chain(op):
+    return onnx.parser.parse_model(MODEL.replace("Neg", op))
+
+
+def test_each_version_keeps_its_own_edits():
+    view = GraphView([chain(op) for op in ("Neg", "Relu", "Tanh")])
+    view.version = 1
+    marks = view.model.changes
+    view.edit.remove("neg")
+    assert (view.version, view._versions["marksHidden"]) == (1, True)
+    view.version = 2
+    assert view.model.find(op="Tanh")
+    view.edit.mark_output("a")
+    view.version = 1
+    assert (view._edits["done"], view.model.find(op="Relu")) == (["remove Relu"], [])
+    view.edit.undo()
+    assert view.model.changes is marks
+    assert "marksHidden" not in view._versions
+    view.version = 2
+    assert len(view.model.main.outputs) == 3
