@@ -12,9 +12,11 @@ from ...ir import Model, Node, Value, element_count
 from ...ir.calls import Captures
 from ...readers.onnx.graphs import opset_versions
 from ...readers.onnx.specs import find_schema
-from ...readers.onnx.types import write_type
+from ...readers.onnx.types import read_type, write_type
 from ..errors import EditError
+from .demands import unmet_demand
 from .protos import Locator
+from .sweep import unmet_demands
 
 # Inference needs the elements of shapes, axes and pads, which are never longer.
 _MAX_READ_ELEMENTS = 64
@@ -59,22 +61,22 @@ def makers_of(value: Value) -> set[Node | None]:
 def check_operator(
     node: Node, message: NodeProto, arguments: list[Value | None], fixed: ModelProto
 ) -> None:
-    """Asks the operator's schema about an edited node, with the best known types."""
-    if node.bodies:
+    """Raises `EditError` if an edited node cannot take arguments of the best known types."""
+    if node.bodies or any(attribute.ref_attr_name for attribute in message.attribute):
         return
     schema = schema_of(node, fixed)
     present = [value for value in arguments if value]
-    types = {value: node.graph.types.definition(value) for value in present}
-    if schema is None or not all(type_.dtype for type_ in types.values()):
-        return
-    if any(attribute.ref_attr_name for attribute in message.attribute):
-        return
+    types = {value.name: node.graph.types.definition(value) for value in present}
     data = {v.name: numpy_helper.from_array(v.numpy()) for v in present if _is_small(v)}
-    try:
-        given = {value.name: write_type(type_) for value, type_ in types.items()}
-        shape_inference.infer_node_outputs(schema, message, given, data)
-    except _FAULTS as error:
-        raise EditError(f"{title(node)} would not work: {_reason(error)}") from error
+    if schema and all(type_.dtype for type_ in types.values()):
+        try:
+            given = {name: write_type(type_) for name, type_ in types.items()}
+            results = shape_inference.infer_node_outputs(schema, message, given, data)
+        except _FAULTS as error:
+            raise EditError(f"{title(node)} would not work: {_reason(error)}") from error
+        types |= {name: read_type(type_) for name, type_ in results.items()}
+    if reason := unmet_demand(message, {name: t.shape for name, t in types.items()}, data):
+        raise EditError(f"{title(node)} would not work: {reason}")
 
 
 def schema_of(node: Node, fixed: ModelProto) -> onnx.defs.OpSchema | None:
@@ -95,13 +97,15 @@ def _is_small(value: Value) -> bool:
 def retype(before: ModelProto, after: ModelProto, fixed: ModelProto, model: Model) -> None:
     """Infers the types of `after` and stores them in it.
 
-    Raises `EditError` if inference fails on `after` and succeeded on `before`.
+    Raises `EditError` if `after` has a fault that `before` had not.
     """
     try:
-        _infer(after, fixed, keeps_types=True)
-        return
+        inferred = _infer(after, fixed, keeps_types=True)
     except _FAULTS:
         pass
+    else:
+        _check_demands(inferred, before, fixed, model)
+        return
     try:
         inferred = _infer(after, fixed, keeps_types=False)
     except _FAULTS as error:
@@ -110,6 +114,7 @@ def retype(before: ModelProto, after: ModelProto, fixed: ModelProto, model: Mode
         except _FAULTS:
             return  # It was broken already, and this may be a step of the repair.
         raise EditError(f"Further on, {model.name} would not work: {_reason(error)}") from error
+    _check_demands(inferred, before, fixed, model)
     del after.graph.value_info[:]
     for stated, found in zip(after.graph.output, inferred.graph.output, strict=True):
         tensor = found.type.tensor_type
@@ -122,6 +127,20 @@ def retype(before: ModelProto, after: ModelProto, fixed: ModelProto, model: Mode
             stated.type.tensor_type.elem_type = tensor.elem_type
             for dim in stated.type.tensor_type.shape.dim:
                 dim.Clear()
+
+
+def _check_demands(
+    inferred: ModelProto, before: ModelProto, fixed: ModelProto, model: Model
+) -> None:
+    if not (faults := list(unmet_demands(inferred))):
+        return
+    try:
+        known = list(unmet_demands(_infer(before, fixed, keeps_types=True)))
+    except _FAULTS:
+        return
+    if len(faults) > len(known):  # Otherwise this may be a step of a repair.
+        fault = next((fault for fault in faults if fault not in known), faults[0])
+        raise EditError(f"Further on, {model.name} would not work: {fault}")
 
 
 def _infer(structure: ModelProto, fixed: ModelProto, *, keeps_types: bool) -> ModelProto:
