@@ -13,6 +13,7 @@ v.layout.width = "1000px"
 scopes = lambda ids: [".".join(v._controller.scene.find(id).part.scope) for id in ids]
 """
 LISTED = "sorted(box.id for box in v.boxes(insets=True))"
+SELECTED = "'.'.join(v.selected_nodes[0].scope)"
 SCALE = "(world) => world.transform.baseVal.consolidate().matrix.a"
 
 
@@ -30,7 +31,7 @@ def test_insets_step_and_take_the_selection_with_them(notebook, view):
     view.get_by_text("Key", exact=True).click(force=True)
     notebook.ready(view).locator("[data-action=next]").click(click_count=2)
     notebook.wait_for("scopes(v.insets)", insets_of(2))
-    assert notebook.value("scopes(v.selection)") == ["layer.2.attention.key"]
+    assert notebook.value(SELECTED) == "layer.2.attention.key"
     for key in "<<<":
         notebook.ready(view).get_by_role("tree").press(key)
     notebook.wait_for("scopes(v.insets)", insets_of(11))
@@ -38,7 +39,7 @@ def test_insets_step_and_take_the_selection_with_them(notebook, view):
     view.get_by_role("searchbox").fill("layer.5.mlp.down")
     view.get_by_role("searchbox").press("Enter")
     notebook.wait_for("scopes(v.insets)", insets_of(5))
-    assert notebook.value("[v.expanded, scopes(v.selection)]") == [[], ["layer.5.mlp.down"]]
+    assert notebook.value(f"[v.expanded, {SELECTED}]") == [[], "layer.5.mlp.down"]
     expect(notebook.ready(view).locator("[data-id][aria-selected=true]")).to_be_in_viewport()
 
 

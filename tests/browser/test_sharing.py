@@ -56,7 +56,7 @@ def test_an_exported_page_works_offline(offline, tmp_path):
     expect(view).to_contain_text("First the embedding")
     view.get_by_role("button", name="Next step").click()
     expect(view).to_contain_text("Then attention")
-    expect(view.locator('[data-id][aria-label^="Softmax,"]')).to_have_count(1)
+    expect(view.locator('[aria-expanded=true][aria-label*="Self-attention"]').last).to_be_visible()
     view.get_by_role("button", name="Previous step").click()
     expect(view).to_contain_text("First the embedding")
 

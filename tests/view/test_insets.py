@@ -66,7 +66,10 @@ def test_an_inset_takes_the_place_of_an_open_box_and_gives_it_back():
     view.inset("encoder")
     (encoder,) = (box for box in view.boxes() if box.label == "encoder")
     assert (view.insets, encoder.is_open) == ((encoder.id,), False)
-    assert [b.label for b in view.boxes(insets=True) if b.parent == encoder.id] == ["project", "Relu"]
+    assert [b.label for b in view.boxes(insets=True) if b.parent == encoder.id] == [
+        "project",
+        "Relu",
+    ]
     view.expand(encoder)
     assert view.insets == (encoder.id,)
     assert view.boxes(insets=True) == view.boxes()

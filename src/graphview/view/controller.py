@@ -24,7 +24,7 @@ from ..scene.places import Place
 from ..scene.scene import Scene
 from ..scene.targets import Targets
 from ..scene.wire import Decorations, Traits
-from .feature import Feature, Layer
+from .feature import Feature, FeatureLayer
 from .hosts.kernel import in_colab
 from .hosts.threads import after_cells, in_headless_cell, start_thread
 from .hosts.waiting import uninterrupted
@@ -214,10 +214,10 @@ class Controller:
             return kept
         return first_insets(scene, set(expanded))
 
-    def _layers(self) -> dict[Feature, Layer]:
+    def _layers(self) -> dict[Feature, FeatureLayer]:
         return {feature: feature.layer for feature in self._features}
 
-    def _layers_for(self, scene: Scene) -> dict[Feature, Layer]:
+    def _layers_for(self, scene: Scene) -> dict[Feature, FeatureLayer]:
         return {feature: feature.layer_for(scene) for feature in self._features}
 
     def _decorate(self) -> None:
@@ -262,11 +262,11 @@ class Controller:
         return True
 
 
-def _frames_of(layers: Iterable[Layer]) -> list[Place]:
+def _frames_of(layers: Iterable[FeatureLayer]) -> list[Place]:
     return [frame for layer in layers for frame in layer.frames]
 
 
-def _decorations(layers: Iterable[Layer], levels: WrittenLevels) -> Decorations:
+def _decorations(layers: Iterable[FeatureLayer], levels: WrittenLevels) -> Decorations:
     decorations: Decorations = {"overlays": [], "highlights": []}
     places = cache(levels.places)
     for layer in layers:

@@ -13,7 +13,7 @@ SentPlaces = Callable[[], Sequence[Place]]
 """Lists the boxes that front ends hold. There may be many, so it is called only if needed."""
 
 
-class Layer:
+class FeatureLayer:
     """What one feature paints over one scene. This one paints nothing."""
 
     @property
@@ -28,10 +28,10 @@ class Layer:
 class Feature:
     """One thing that a view can do, with its state. A subclass overrides what concerns it."""
 
-    layer = Layer()
+    layer = FeatureLayer()
     """What it paints over the scene on show. After changing it, call `Controller.repaint`."""
 
-    def layer_for(self, scene: Scene) -> Layer:
+    def layer_for(self, scene: Scene) -> FeatureLayer:
         """What it would paint over another scene. This may be slow or fail, and changes nothing."""
         return self.layer
 

@@ -17,14 +17,14 @@ RANK_DIRECTIONS = {"down": "TB", "right": "LR", "up": "BT", "left": "RL"}
 
 
 @dataclass(eq=False)
-class Item:
+class DotItem:
     """A closed box, or an open one, which has children."""
 
     name: str
     """Safe in DOT."""
     box: WireBox
-    parent: Item | None
-    children: list[Item] = field(default_factory=list)
+    parent: DotItem | None
+    children: list[DotItem] = field(default_factory=list)
     fill: str = WHITE
     line: str = MUTED
     amount: str = ""
@@ -33,20 +33,20 @@ class Item:
     notes: list[str] = field(default_factory=list)
     dimmed: bool = False
 
-    def outward(self) -> Iterator[Item]:
-        item: Item | None = self
+    def outward(self) -> Iterator[DotItem]:
+        item: DotItem | None = self
         while item:
             yield item
             item = item.parent
 
-    def leaf(self, index: int) -> Item:
+    def leaf(self, index: int) -> DotItem:
         return self.children[index].leaf(index) if self.children else self
 
 
 @dataclass(eq=False)
 class Edge:
-    source: Item
-    target: Item
+    source: DotItem
+    target: DotItem
     value: ValueInfo | None
     port: str
     """The value's id, as the target's pins know it."""
@@ -79,7 +79,7 @@ class Edge:
 
 @dataclass(frozen=True)
 class Figure:
-    items: list[Item]
+    items: list[DotItem]
     """Each frame comes before its inside."""
     edges: list[Edge]
     direction: Direction
@@ -92,15 +92,15 @@ def faded(color: str, dimmed: bool) -> str:
 def figure_of(state: ViewState) -> Figure:
     """Returns what is open to view, with links joined across frames."""
     expanded = set(state.traits["expanded"])
-    items: dict[str, Item] = {}
+    items: dict[str, DotItem] = {}
     levels: dict[str, Level] = {"": state.levels[""]}
-    pending: list[tuple[WireBox, Item | None]] = [
+    pending: list[tuple[WireBox, DotItem | None]] = [
         (box, None) for box in reversed(levels[""]["boxes"])
     ]
     while pending:
         box, parent = pending.pop()
         inside = state.levels.get(box["id"]) if box["id"] in expanded else None
-        item = items[box["id"]] = Item(f"n{len(items)}", box, parent)
+        item = items[box["id"]] = DotItem(f"n{len(items)}", box, parent)
         if parent:
             parent.children.append(item)
         if inside and inside["boxes"]:
@@ -134,7 +134,7 @@ def figure_of(state: ViewState) -> Figure:
     return Figure(list(items.values()), edges, state.traits["direction"])
 
 
-def _decorate(state: ViewState, items: dict[str, Item]) -> None:
+def _decorate(state: ViewState, items: dict[str, DotItem]) -> None:
     for highlight in state.decorations["highlights"]:
         color = from_css(highlight["color"])
         for id in highlight["boxes"]:
@@ -152,7 +152,7 @@ def _decorate(state: ViewState, items: dict[str, Item]) -> None:
                 items[holder].notes.append(f"Inside: {text}")
 
 
-def _paint(item: Item, paints: Mapping[str, Paint] | None) -> None:
+def _paint(item: DotItem, paints: Mapping[str, Paint] | None) -> None:
     box = item.box
     paint = paints.get(box["id"]) if paints else None
     item.amount = paint.text if paint else ""

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 import graphviz
 
 from ..state import ViewState
-from .figure import RANK_DIRECTIONS, Edge, Item, faded, figure_of
+from .figure import RANK_DIRECTIONS, DotItem, Edge, faded, figure_of
 from .palette import MUTED, NOTE_FILL, NOTE_LINE, TEXT, mix
 from .text import printable, shorten, type_text, wrap_note
 
@@ -34,7 +34,7 @@ def to_dot(state: ViewState) -> graphviz.Digraph:
         node_attr={**font, "shape": "box", "fontsize": "12", "height": "0.3", "margin": "0.1,0.03"},
         edge_attr={**font, "fontsize": "9", "arrowsize": "0.7"},
     )
-    stubs: defaultdict[Item, dict[str, Edge]] = defaultdict(dict)
+    stubs: defaultdict[DotItem, dict[str, Edge]] = defaultdict(dict)
     for index, edge in enumerate(figure.edges):
         if edge.stub:
             stubs[edge.target][f"stub{index}"] = edge
@@ -42,7 +42,7 @@ def to_dot(state: ViewState) -> graphviz.Digraph:
         if item.parent is None:
             _add_item(graph, item, stubs)
 
-    arrivals: Counter[tuple[Item, str]] = Counter()
+    arrivals: Counter[tuple[DotItem, str]] = Counter()
     for index, edge in enumerate(figure.edges):
         tail, head, attributes = edge.ends()
         if ports := _ports_for(edge):
@@ -64,7 +64,7 @@ def _escape(text: str) -> str:
     return html.escape(printable(shorten(text, _LONGEST))).replace("\\", "\\\\") or " "
 
 
-def _port_names(item: Item) -> list[str]:
+def _port_names(item: DotItem) -> list[str]:
     pins = item.box["inputs"]
     has_ports = item.box["kind"] == "op" and not item.children and 1 < len(pins) <= _MAX_PORTS
     return [pin["name"] or str(index) for index, pin in enumerate(pins)] if has_ports else []
@@ -78,7 +78,7 @@ def _ports_for(edge: Edge) -> list[int]:
     return [index for index in ports if pins[index]["name"] == edge.argument] or ports
 
 
-def _label(item: Item) -> str:
+def _label(item: DotItem) -> str:
     box, ports = item.box, _port_names(item)
     small = f'<FONT POINT-SIZE="9" COLOR="{faded(MUTED, item.dimmed)}">{{}}</FONT>'.format
     cell = f'<TR><TD COLSPAN="{len(ports) or 1}"{{}}>{{}}</TD></TR>'.format
@@ -101,7 +101,9 @@ def _label(item: Item) -> str:
     return f'<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="2">{"".join(rows)}</TABLE>>'
 
 
-def _add_item(graph: graphviz.Digraph, item: Item, stubs: dict[Item, dict[str, Edge]]) -> None:
+def _add_item(
+    graph: graphviz.Digraph, item: DotItem, stubs: dict[DotItem, dict[str, Edge]]
+) -> None:
     for name, edge in stubs.get(item, {}).items():
         graph.node(name, f"<<I>{_escape(edge.stub_text)}</I>>", shape="plain", fontsize="9")
     look = {

@@ -16,7 +16,7 @@ from ...scene.targets import Targets
 from ...scene.wire import Decorations
 from ..arguments import require_choice
 from ..controller import Controller
-from ..feature import Feature, Layer, SentPlaces
+from ..feature import Feature, FeatureLayer, SentPlaces
 from .measures import COUNTED, TIME, Inputs, Painter, painter_for
 from .runs import RUN_COLORS, Runs
 
@@ -28,7 +28,7 @@ CUSTOM = "custom"
 
 
 @dataclass(frozen=True)
-class _ColorLayer(Layer):
+class _ColorLayer(FeatureLayer):
     colorings: Mapping[str, OverlayRule]
 
     def decorate(self, decorations: Decorations, places: SentPlaces) -> None:
@@ -45,7 +45,7 @@ class Colors(Feature):
         self._sizes: Dims = {}
         self.layer = _ColorLayer({})
 
-    def layer_for(self, scene: Scene) -> Layer:
+    def layer_for(self, scene: Scene) -> FeatureLayer:
         return _ColorLayer({name: paint(scene) for name, paint in self._painters.items()})
 
     def scene_changed(self, before: Scene) -> None:

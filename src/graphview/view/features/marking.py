@@ -14,11 +14,11 @@ from ...scene.tracing import traced_nodes
 from ...scene.wire import Decorations, TraceDirection
 from ..arguments import require_choice
 from ..controller import Controller
-from ..feature import Feature, Layer, SentPlaces
+from ..feature import Feature, FeatureLayer, SentPlaces
 
 
 @dataclass(frozen=True)
-class _HighlightLayer(Layer):
+class _HighlightLayer(FeatureLayer):
     scene: Scene
     highlights: Highlights
 
@@ -34,7 +34,7 @@ class Marking(Feature):
         self._controller = controller
         self.layer = _HighlightLayer(controller.scene, Highlights())
 
-    def layer_for(self, scene: Scene) -> Layer:
+    def layer_for(self, scene: Scene) -> FeatureLayer:
         return _HighlightLayer(scene, self.layer.highlights)
 
     def highlight(self, target: Target, color: str) -> None:

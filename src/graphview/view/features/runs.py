@@ -15,14 +15,14 @@ from ...scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY, RunO
 from ...scene.scene import Scene
 from ...scene.wire import Decorations
 from ..controller import Controller
-from ..feature import Feature, Layer, SentPlaces
+from ..feature import Feature, FeatureLayer, SentPlaces
 from ..hosts.waiting import Progress
 from .navigation import Navigation
 
 RUN_COLORS = (MAGNITUDE, SPARSITY)
 
 
-class _FindingsLayer(Layer):
+class _FindingsLayer(FeatureLayer):
     def __init__(self, scene: Scene) -> None:
         self.overlays = RunOverlays(scene)
 
@@ -38,7 +38,7 @@ class Runs(Feature):
         self._navigation = navigation
         self.layer = _FindingsLayer(controller.scene)
 
-    def layer_for(self, scene: Scene) -> Layer:
+    def layer_for(self, scene: Scene) -> FeatureLayer:
         return _FindingsLayer(scene)
 
     def scene_changed(self, before: Scene) -> None:

@@ -15,7 +15,7 @@ from ...scene.scene import Scene
 from ...scene.targets import Target, Targets
 from ...scene.wire import Decorations, TourStep
 from ..controller import Controller
-from ..feature import Feature, Layer, SentPlaces
+from ..feature import Feature, FeatureLayer, SentPlaces
 from .anchors import Anchor, Finder, anchors_of, note_anchors
 
 StepHighlights: TypeAlias = "Target | Mapping[str, Target] | None"
@@ -47,7 +47,7 @@ class _Stop:
 
 
 @dataclass(frozen=True)
-class Lesson(Layer):
+class Lesson(FeatureLayer):
     """The notes and the tour over one scene. It is immutable, so a failed call changes nothing."""
 
     scene: Scene
@@ -152,7 +152,7 @@ class Teaching(Feature):
         self._controller = controller
         self.layer = Lesson(controller.scene)
 
-    def layer_for(self, scene: Scene) -> Layer:
+    def layer_for(self, scene: Scene) -> FeatureLayer:
         return replace(self.layer, scene=scene)
 
     def note(self, target: Target, text: str | None) -> None:

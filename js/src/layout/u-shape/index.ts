@@ -1,49 +1,22 @@
 // Lays a level with mirrored skips out as a U: down on the left, and up again on the right.
-import { shapeText } from "../format";
-import { FRAME, type HeldLevel } from "../store/types";
-import type { Segment } from "../wire";
-import { type Face, type Frame, faceOf, isCircle, stackDepth } from "./boxes";
-import type { Bundle } from "./bundles";
-import { append, maxOf } from "./collections";
-import { Projection } from "./flow";
-import { type Pair, Pen } from "./pen";
-import { shifted } from "./shifting";
-import { spineOf } from "./spine";
-import { fitText, measure } from "./text";
-import type { PlacedBox, PlacedSegment, PlacedText, Rect } from "./types";
+import { FRAME, type HeldLevel } from "../../store/types";
+import type { Segment } from "../../wire";
+import { type Frame, faceOf, isCircle, stackDepth } from "../boxes";
+import { maxOf } from "../collections";
+import { shifted } from "../shifting";
+import { spineOf } from "../spine";
+import type { PlacedBox } from "../types";
+import { type Arms, drawLinks } from "./links";
+import { BESIDE, bottom, middle, ROW_GAP, right, type Stop } from "./stops";
 
-const ROW_GAP = 16;
 /** How far each row of an arm stands further in than the one above it. */
 const STEP = 14;
-/** The link from a circle to the box beside it. */
-const BESIDE = 18;
 /** The shortest skip has room for its label, and the turn at the bottom for two corners. */
 const LEAST_SKIP = 96;
 const TURN_ROOM = 44;
 const PADDING = 12;
-/** The arrow by which a box reads a side branch, such as the embedding of a time step. */
-const TAP = 18;
 /** More boxes off the main path than this make the level a graph, not a figure. */
 const MOST_EXTRAS = 5;
-
-interface Stop extends Face {
-  x: number;
-  y: number;
-}
-
-const middle = (rect: Rect): Pair => [rect.x + rect.width / 2, rect.y + rect.height / 2];
-const right = (stop: Stop) => stop.x + stop.width + stackDepth(stop);
-const bottom = (stop: Stop) => stop.y + stop.height + stackDepth(stop);
-const IDENTITY = new Projection({ x: 0, y: 0, width: 0, height: 0 }, "down");
-
-/** A level's links by their two boxes. */
-function bundlesOf(level: HeldLevel): Bundle[] {
-  const parallel = new Map<string, Segment[]>();
-  for (const link of level.links.values()) {
-    append(parallel, JSON.stringify([link.source, link.target]), link);
-  }
-  return [...parallel.values()] as unknown as Bundle[];
-}
 
 /** The image's way through the level. A conditioning branch can be longer where it starts. */
 function mainPath(level: HeldLevel, skips: readonly Segment[]): string[] {
@@ -95,8 +68,7 @@ class U {
   }
 
   frame(): Frame {
-    this.arrange();
-    const segments = bundlesOf(this.level).map((segments) => this.segment(segments));
+    const segments = drawLinks(this.level, this.arrange());
     const boxes: PlacedBox[] = [...this.stops.values()];
     const rects = [...boxes, ...segments.map(({ bounds }) => bounds)];
     const by = {
@@ -123,7 +95,7 @@ class U {
     return isRung(at - 1) && !isRung(at) && isCircle(this.stop(at - 1));
   }
 
-  private arrange(): void {
+  private arrange(): Arms {
     const [leftArm, rightArm] = [this.range(0, this.lastDown), this.range(this.firstUp)];
     const between = this.range(this.lastDown + 1, this.firstUp - 1);
     // The middle box lies in the turn, and those before and after it continue the arms.
@@ -154,6 +126,8 @@ class U {
       right(this.stop(at)),
     );
     for (const extra of extras) extra.x += inner + TURN_ROOM / 2;
+    const stopsOf = (arm: number[]) => arm.map((at) => this.stop(at));
+    return { stops: this.stops, down: stopsOf(leftArm), up: stopsOf(rightArm), extras };
   }
 
   private range(first: number, last = this.path.length - 1): number[] {
@@ -258,161 +232,6 @@ class U {
     const ends = middle(lefts.at(-1) as Stop)[0] - middle(rights[0] as Stop)[0];
     return Math.round(Math.max(clear, ends + span));
   }
-
-  private segment(segments: Bundle): PlacedSegment {
-    const [segment] = segments;
-    const [from, to] = [segment.source, segment.target].map((id) => this.stops.get(id)) as [
-      Stop,
-      Stop,
-    ];
-    const isTap = !this.order.has(segment.source) && this.order.has(segment.target);
-    const isSkip = segments.some(({ skip }) => skip);
-    const points = isTap ? this.tap(to) : isSkip ? this.skip(from, to) : step(from, to);
-    const [first, last, before] = [points[0], points.at(-1), points.at(-2)] as [Pair, Pair, Pair];
-    const pen = new Pen(IDENTITY);
-    if (isTap) {
-      pen.draw("M", [middle(from)[0], bottom(from)]);
-      pen.draw("L", [middle(from)[0], bottom(from) + 8]);
-    }
-    pen.draw("M", first);
-    pen.turn(...points);
-    pen.draw("L", last);
-    const texts: PlacedText[] = [];
-    if (isTap) {
-      const { text } = fitText(from.box.name?.split("/").at(-1) ?? from.label.text, "link", 96);
-      const outward = Math.sign(first[0] - last[0]);
-      texts.push({
-        text,
-        x: first[0] + outward * (4 + measure(text, "link") / 2),
-        y: first[1],
-        anchor: "middle",
-      });
-      pen.cover(first[0] + outward * (4 + measure(text, "link")), first[1]);
-    } else if (
-      isSkip &&
-      (points.length === 2 || !this.rungs.some(([at]) => this.stop(at) === from))
-    ) {
-      const count = new Set(segments.map(({ port }) => port)).size;
-      const shape = count === 1 ? shapeText(this.level.values.get(segment.port)) : "";
-      const room = (points[1]?.[0] ?? 0) - first[0];
-      const full =
-        count > 1 ? `${count} skips` : shape && !shape.includes("?") ? `skip · ${shape}` : "skip";
-      const text = measure(full, "link") + 16 <= room ? full : "skip";
-      texts.push({ text, x: first[0] + room / 2, y: first[1] - 9, anchor: "middle" });
-    }
-    const angle = Math.round(
-      (Math.atan2(last[1] - before[1], last[0] - before[0]) * 180) / Math.PI,
-    );
-    const value = this.level.values.get(segment.port);
-    const arrow = { x: last[0], y: last[1], angle };
-    return {
-      segment,
-      segments,
-      path: pen.path,
-      bounds: pen.bounds(),
-      texts,
-      arrow,
-      ...(value && { value }),
-    };
-  }
-
-  /** A short arrow into the outer side of a box. A line from afar would cross every skip. */
-  private tap(to: Stop): Pair[] {
-    const at = this.at(to.box.id);
-    const [x, y] = middle(to);
-    if (at > this.lastDown && at < this.firstUp && this.isInTurn(to)) {
-      return [
-        [x, bottom(to) + TAP],
-        [x, bottom(to)],
-      ];
-    }
-    const isUp = x > middle(this.stop(this.lastDown))[0];
-    return isUp
-      ? [
-          [right(to) + TAP, y],
-          [right(to), y],
-        ]
-      : [
-          [to.x - TAP, y],
-          [to.x, y],
-        ];
-  }
-
-  private isInTurn(stop: Stop): boolean {
-    return [...this.stops.values()].every((other) => other === stop || bottom(other) < stop.y);
-  }
-
-  /** Straight across. One that starts higher comes down just before its target. */
-  private skip(from: Stop, to: Stop): Pair[] {
-    const [y, level] = [middle(from)[1], middle(to)[1]];
-    if (Math.abs(y - level) < 1)
-      return [
-        [right(from), level],
-        [to.x, level],
-      ];
-    const end = level + Math.sign(y - level) * Math.min(to.height / 4, 10);
-    const rows = Math.abs(y - level) / 60;
-    const inner = -maxOf(
-      [...this.stops.values()].filter(
-        (stop) =>
-          this.at(stop.box.id) >= this.firstUp &&
-          bottom(stop) > Math.min(y, level) - ROW_GAP &&
-          stop.y < Math.max(y, level) + ROW_GAP,
-      ),
-      (stop) => -stop.x,
-      -Infinity,
-    );
-    const x = Math.round(inner - 14 - 4 * rows);
-    return [
-      [right(from), y],
-      [x, y],
-      [x, end],
-      [to.x, end],
-    ];
-  }
-}
-
-/** The corners of a link between neighbours on the path. */
-function step(from: Stop, to: Stop): Pair[] {
-  const [[fromX, fromY], [toX, toY]] = [middle(from), middle(to)];
-  const [low, high] = [Math.max(from.x, to.x), Math.min(from.x + from.width, to.x + to.width)];
-  if (Math.abs(fromY - toY) < 1 && to.x > from.x && to.x - right(from) <= BESIDE) {
-    return [
-      [right(from), toY],
-      [to.x, toY],
-    ];
-  }
-  if (high - low >= 16) {
-    const x = isCircle(from) ? fromX : isCircle(to) ? toX : Math.round((low + high) / 2);
-    return toY > fromY
-      ? [
-          [x, bottom(from)],
-          [x, to.y],
-        ]
-      : [
-          [x, from.y],
-          [x, bottom(to)],
-        ];
-  }
-  if (to.y > bottom(from))
-    return [
-      [fromX, bottom(from)],
-      [fromX, toY],
-      [to.x, toY],
-    ];
-  if (from.y > bottom(to))
-    return [
-      [right(from), fromY],
-      [toX, fromY],
-      [toX, bottom(to)],
-    ];
-  const y = Math.max(bottom(from), bottom(to)) + ROW_GAP;
-  return [
-    [fromX, bottom(from)],
-    [fromX, y],
-    [toX, y],
-    [toX, bottom(to)],
-  ];
 }
 
 /** The level as a U, if it has mirrored skips and little else. Its boxes must all be closed. */
