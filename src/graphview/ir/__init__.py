@@ -4,6 +4,7 @@ from .builder import GraphBuilder, ModelBuilder
 from .constants import scalar_constant, small_constant
 from .describing import DECLARED, meaning_of, settings_of
 from .errors import ModelError
+from .failure import Argument, Failure, IdleLayer
 from .graph import Binding, Graph, GraphKind, Node, Value, ValueRole
 from .meanings import COPIES, Meaning
 from .model import Model
@@ -15,13 +16,16 @@ __all__ = [
     "COPIES",
     "DECLARED",
     "UNKNOWN",
+    "Argument",
     "Binding",
     "CallTypes",
     "Category",
     "Dim",
+    "Failure",
     "Graph",
     "GraphBuilder",
     "GraphKind",
+    "IdleLayer",
     "Meaning",
     "Model",
     "ModelBuilder",

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from .failure import Failure, IdleLayer
 from .graph import Binding, Graph, GraphKind, Node, Value, ValueRole
 from .model import Model
 from .operators import UNKNOWN_OP, OpSpec
@@ -16,6 +17,8 @@ from .types import UNKNOWN, Quantization, Tensor, Type
 
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _assign = object.__setattr__
+_NAMED_LAYERS = 8
+"""A warning names no more layers than fit a line or two."""
 
 
 def _read_only(mapping: Mapping[Any, Any] | None) -> Mapping[Any, Any]:
@@ -52,6 +55,8 @@ class ModelBuilder:
         self.name = name
         self.description = description
         self.files: list[Path] = []
+        self.failure: Failure | None = None
+        self.idle_layers: list[IdleLayer] = []
         self.node_ids = _Ids()
         self.value_ids = _Ids()
         self._graph_keys = _Ids()
@@ -76,6 +81,8 @@ class ModelBuilder:
 
     def finish(self, types: TypeTable | None = None, *, native: object = None) -> Model:
         types = types or TypeTable()
+        if self.idle_layers and not self.failure:
+            self._warn_of_idle_layers()
         builders = self._listed + self._parts
         consumers: dict[Value, list[Node]] = {}
         for builder in builders:
@@ -96,7 +103,14 @@ class ModelBuilder:
             types,
             native,
             files=tuple(self.files),
+            failure=self.failure,
+            idle_layers=tuple(self.idle_layers),
         )
+
+    def _warn_of_idle_layers(self) -> None:
+        names = [layer.name for layer in self.idle_layers]
+        rest = f" and {len(names) - _NAMED_LAYERS} more" if len(names) > _NAMED_LAYERS else ""
+        self.warn(f"Never called on these inputs: {', '.join(names[:_NAMED_LAYERS])}{rest}.")
 
 
 class GraphBuilder:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .changes import Changes
+from .failure import Failure, IdleLayer
 from .graph import Graph, Node, Value
 from .shapes import TypeTable
 
@@ -32,6 +33,9 @@ class Model:
     """The files and folders that it was read from, which no export may replace."""
     registered_parameters: int | None = None
     """How many parameters a live module has, whether or not its graph reads them."""
+    failure: Failure | None = None
+    """Why a live model's call stopped. The graphs then hold only what ran."""
+    idle_layers: tuple[IdleLayer, ...] = ()
 
     @property
     def main(self) -> Graph:

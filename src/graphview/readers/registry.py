@@ -13,6 +13,7 @@ from ..ir import Model, ModelError
 from .common.declaration import Format
 from .common.dot import is_dot
 from .common.dot_files import foreign_dot, read_dot
+from .common.failures import refusal_of
 from .common.refusals import WITHOUT_DATA, WITHOUT_READER, check_refusals
 from .common.source import HEAD_BYTES, Content, MemoryFile, Source, StampedFile
 from .formats import FORMATS
@@ -27,8 +28,18 @@ def load(
     `inputs` gives example inputs to a live model that needs tracing. `format` names the reader,
     which is otherwise chosen by content and suffix. `signature` chooses among a model's entry
     points. Raises `ModelError` for a source that cannot be shown, and `FileNotFoundError` for a
-    missing file.
+    missing file. A live model that fails on its inputs raises `ModelError` too.
     """
+    model = read_source(source, inputs=inputs, format=format, signature=signature)
+    if model.failure and model is not source:
+        raise refusal_of(model.name, model.failure)
+    return model
+
+
+def read_source(
+    source: object, *, inputs: Any = None, format: str | None = None, signature: str | None = None
+) -> Model:
+    """Like `load`, but a live model that fails gives what ran, with its `failure`."""
     named = None if format is None else _named(format)
     if isinstance(source, Model):
         if signature is not None:

@@ -9,8 +9,7 @@ from pathlib import Path
 from ..analysis.compare import Comparison, annotate, compare_models
 from ..gc_pause import gc_paused
 from ..ir import Model, ModelError
-from ..readers import load
-from ..readers.registry import versions_in
+from ..readers.registry import read_source, versions_in
 from ..scene.wire import VersionList
 
 
@@ -19,7 +18,7 @@ def to_model(source: object, inputs: object = None, signature: str | None = None
     if isinstance(source, Comparison):
         with gc_paused():
             return annotate(source).model
-    return load(source, inputs=inputs, signature=signature)
+    return read_source(source, inputs=inputs, signature=signature)
 
 
 class Versions:
