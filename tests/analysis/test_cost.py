@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 from support.networks import Network, ones
+from support.onnx_text import parse
 from support.sample_models import counting_loop, multiplying_functions, recursive_function
 
 import graphview
@@ -127,3 +128,18 @@ def test_a_keras_file_counts_like_the_live_model(tmp_path):
     for source in (model, tmp_path / "model.keras"):
         counted = graphview.cost(source)
         assert (counted.flops, counted.parameters) == (2 * 12 * per_step, model.count_params())
+
+
+@pytest.mark.parametrize(
+    ("query", "operator", "keys"),
+    [
+        ("2,1,4,3,8", "MultiHeadAttention <num_heads = 4> (q)", 1),
+        ("2,1,96", 'DecoderMaskedMultiHeadAttention <num_heads = 4> (q, "", "", "", "", p, p)', 11),
+        ("2,1,96", 'GroupQueryAttention <num_heads = 4, kv_num_heads = 4> (q, "", "", p, p)', 11),
+    ],
+)
+def test_attention_on_packed_queries_keys_and_values(query, operator, keys):
+    inputs = f"float[{query}] q, float[2,4,10,8] p"
+    model = graphview.load(parse(f"net ({inputs}) => (y) {{ y = com.microsoft.{operator} }}"))
+    assert model.value("y").shape == (2, 1, 32)
+    assert graphview.cost(model).flops == 2 * 2 * (2 * 32 * keys)

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...ir import Node, Value
-
-Sizes = tuple[int, ...]
+from .sizing import Sizes
 
 
 class Uncounted(Exception):

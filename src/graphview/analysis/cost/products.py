@@ -5,7 +5,8 @@ from __future__ import annotations
 from math import prod
 
 from ...ir.settings import Attention, Contraction, Convolution, Recurrence
-from .operands import NO_RULE, Operands, Sizes, Uncounted
+from .operands import NO_RULE, Operands, Uncounted
+from .sizing import Sizes
 
 
 def contraction(op: Operands, settings: Contraction) -> int:
@@ -58,9 +59,12 @@ def attention(op: Operands, settings: Attention) -> int:
 def recurrence(op: Operands, settings: Recurrence) -> int:
     """Every matrix is used once for each step of each sequence."""
     steps = _rows(op.at(settings.input), settings.feature_axis)
-    if not settings.matrices:
+    if settings.is_convolutional:
+        steps = prod(op.at(settings.input)[:2]) * (settings.pixels or 0)
+    weights = settings.packed_weights or sum(prod(op.at(at)) for at in settings.matrices or ())
+    if not weights or (settings.is_convolutional and settings.pixels is None):
         raise Uncounted(NO_RULE)
-    return steps * sum(prod(op.at(matrix)) for matrix in settings.matrices)
+    return steps * weights
 
 
 def _rows(shape: Sizes, axis: int = -1) -> int:

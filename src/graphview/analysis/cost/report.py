@@ -31,10 +31,9 @@ class Cost:
         self._amounts: defaultdict[Node, Amounts] = defaultdict(Amounts)
         self._reasons: dict[Node, str] = {}
         for each, count in _call_counts(meter).items():
-            self._reasons |= each.reasons
+            self._reasons |= each.reasons if count else {}
             for node, own in each.amounts.items():
-                scaled = Amounts(*(count * amount for amount in own))
-                self._amounts[node] = Amounts.sum([self._amounts[node], scaled])
+                self._amounts[node] = Amounts.sum([self._amounts[node], own.times(count)])
         self._total = meter.total
         self._by_name = {key: n for n in model.nodes() for key in (n.name, n.id) if key}
         self.parameters = model_parameters(model)
@@ -77,7 +76,7 @@ def _call_counts(main: Meter) -> Counter[Meter]:
     callees_first: dict[Meter, None] = {}
 
     def visit(meter: Meter) -> None:
-        for inner in meter.calls.values():
+        for inner, _ in meter.calls.values():
             if inner not in callees_first:
                 visit(inner)
         callees_first[meter] = None
@@ -85,6 +84,6 @@ def _call_counts(main: Meter) -> Counter[Meter]:
     visit(main)
     counts = Counter({main: 1})
     for meter in reversed(callees_first):
-        for inner in meter.calls.values():
-            counts[inner] += counts[meter]
+        for inner, runs in meter.calls.values():
+            counts[inner] += counts[meter] * runs
     return counts

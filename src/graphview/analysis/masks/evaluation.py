@@ -12,6 +12,7 @@ from ...ir import CallTypes, Graph, ModelError, Node, Type, Value, meaning_of, s
 from ...ir import settings as s
 from ...ir.constants import MAX_ELEMENTS as MAX_SETTING_LENGTH
 from ..dims import byte_size
+from ..elementwise import FUNCTIONS
 from . import arithmetic, layout
 from .segments import compares_segments
 from .sizes import EXAMPLE_SIZE, ExampleSizes
@@ -113,7 +114,7 @@ class Evaluation(CallTypes):
             raise Unsure
         if meaning in ("identity", "detach"):
             return self.get(node.inputs[0])
-        if meaning in arithmetic.FUNCTIONS:
+        if meaning in FUNCTIONS:
             return self._elementwise(node, dtype)
         if meaning in ("range", "fill", "shape"):
             return self._make(node, value)

@@ -6,6 +6,7 @@
 - An axis counts from the front where the rank is known. Otherwise it may be negative.
 """
 
+from .control import Loop, Member, Tuple
 from .elements import (
     Binary,
     Clip,
@@ -36,8 +37,10 @@ from .layout import (
     Broadcast,
     Concatenation,
     Fill,
+    Filter,
     Pad,
     Points,
+    Rebatch,
     Repeat,
     Reshape,
     Resize,
@@ -60,12 +63,16 @@ Settings = (
     | Convolution
     | Dropout
     | Fill
+    | Filter
     | Lookup
+    | Loop
+    | Member
     | Normalization
     | Pad
     | Points
     | Pool
     | Range
+    | Rebatch
     | Recurrence
     | Reduction
     | Repeat
@@ -81,6 +88,7 @@ Settings = (
     | TopK
     | Transposition
     | Triangle
+    | Tuple
 )
 
 __all__ = [
@@ -95,9 +103,12 @@ __all__ = [
     "Dropout",
     "Factor",
     "Fill",
+    "Filter",
     "ImageAxes",
     "Integers",
     "Lookup",
+    "Loop",
+    "Member",
     "Normalization",
     "Operand",
     "Pad",
@@ -105,6 +116,7 @@ __all__ = [
     "Pool",
     "Projection",
     "Range",
+    "Rebatch",
     "Recurrence",
     "Reduction",
     "Repeat",
@@ -122,4 +134,5 @@ __all__ = [
     "TopK",
     "Transposition",
     "Triangle",
+    "Tuple",
 ]

@@ -139,6 +139,12 @@ class Recurrence:
     directions: int | None = 1
     is_cell: bool = False
     feature_axis: int = -1
+    packed_weights: int | None = None
+    """How many elements the matrices have, where they lie in one vector with the biases."""
+    is_convolutional: bool = False
+    """Whether it takes [batch, steps, image], and its matrices are kernels."""
+    pixels: int | None = None
+    """At how many places of an image they are then applied."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,6 +109,19 @@ class Pad:
 
 
 @dataclass(frozen=True, slots=True)
+class Filter:
+    """How many rows it gives is decided by the data, or by a list of indices or regions."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rebatch:
+    """Cuts each image into blocks that become examples of the batch, or does the inverse."""
+
+    blocks: int | None
+    is_inverse: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Resize:
     mode: Literal["nearest", "linear", "cubic"] | None
     scales: tuple[float | None, ...] | None

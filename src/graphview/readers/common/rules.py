@@ -14,11 +14,13 @@ from ...ir.settings import (
     Broadcast,
     Concatenation,
     Fill,
+    Filter,
     Integers,
     Operand,
     Pad,
     Points,
     Range,
+    Rebatch,
     Reduction,
     Reshape,
     Resize,
@@ -126,7 +128,18 @@ def filled_like(number: float) -> Rule:
     return lambda a: Fill(Operand(None, number), fixed_sizes(a.shape(0)))
 
 
+def _rebatching(a: Arguments, *, is_inverse: bool) -> Rebatch:
+    block = second_input(a)
+    return Rebatch(None if block is None else math.prod(block), is_inverse)
+
+
+_FILTERS = """where unique uniquev2 uniquewithcounts listdiff dynamicpartition cropandresize
+    nonmaxsuppression nonmaxsuppressionv2 nonmaxsuppressionv3 nonmaxsuppressionv4
+    nonmaxsuppressionv5 segmentsum segmentmean segmentmax segmentmin segmentprod
+    unsortedsegmentsum unsortedsegmentmax unsortedsegmentmin unsortedsegmentprod scatternd
+    sparsesegmentsum sparsesegmentmean sparsesegmentsqrtn"""
 TENSORFLOW_SHAPING: Mapping[str, Rule] = {
+    **dict.fromkeys(_FILTERS.split(), lambda a: Filter()),
     "reshape": lambda a: Reshape(second_input(a)),
     "expanddims": lambda a: unsqueezing(a, second_input(a)),
     "squeeze": lambda a: squeezing(a, a.axes("squeeze_dims", ())),
@@ -137,6 +150,8 @@ TENSORFLOW_SHAPING: Mapping[str, Rule] = {
     "shape": lambda a: ShapeQuery(a.axes_from(0)),
     "size": lambda a: ShapeQuery(a.axes_from(0), is_scalar=True),
     "gathernd": lambda a: Points((1,), is_stacked=True),
+    "spacetobatchnd": lambda a: _rebatching(a, is_inverse=False),
+    "batchtospacend": lambda a: _rebatching(a, is_inverse=True),
     "cumsum": lambda a: running_total(a, a.axes("axis")),
 }
 """What TensorFlow and TFLite share, by names in lower case and without underscores."""

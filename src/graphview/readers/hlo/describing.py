@@ -94,6 +94,8 @@ RULES: dict[str, Rule] = {
     "slice": _slice,
     "pad": _pad,
     "iota": _iota,
+    "tuple": lambda a: s.Tuple(),
+    "get-tuple-element": lambda a: s.Member(a.attrs["index"]),
     "broadcast": lambda a: s.Broadcast(rules.fixed_sizes(a.result), a.integers("dimensions", ())),
     "clamp": lambda a: s.Clip(1, a.input(0), a.input(2)),
     "transpose": lambda a: rules.transposition(a, "dimensions"),

@@ -12,7 +12,7 @@ from ...ir import CallTypes, Meaning, Node
 from ...ir import settings as s
 from ...ir.meanings import BinaryMeaning, NormalizationMeaning, PoolMeaning, ReductionMeaning
 from ..common import layers, rules
-from ..common.arguments import Arguments, Rule
+from ..common.arguments import Arguments, Rule, size_of
 from .attributes import holds_tensor, plain, settings
 from .meanings import activation_meaning, cells_of, unwrapped
 from .network import LayerCall, leaves
@@ -173,11 +173,20 @@ def _attention(a: Arguments) -> s.Attention | None:
     )
 
 
+def _pixels(a: Arguments, config: Mapping[str, Any]) -> int | None:
+    """Of a recurrent layer's result, whose image may or may not follow an axis of steps."""
+    is_first, rank = config.get("data_format") == "channels_first", a.rank()
+    if not rank or (is_first and a.op == "bidirectional"):  # It may join images side by side.
+        return None
+    return size_of(a.result, range(3 - rank, 0) if is_first else range(2 - rank, -1))
+
+
 def _recurrence(a: Arguments) -> s.Recurrence:
     cells: list[tuple[str, Mapping[str, Any]]] = cells_of(a.op, a.attrs)
-    sizes = {config.get("units") for _, config in cells}
+    sizes = {config.get("units") or config.get("filters") for _, config in cells}
     # A file numbers the weights of a cell: its kernel, its recurrent kernel, and its bias.
     matrices = a.matching(re.compile(r".*kernel|.+/[01]").fullmatch)
+    name, first = cells[0]
     return s.Recurrence(
         0,
         sizes.pop() if len(sizes) == 1 else None,
@@ -185,6 +194,8 @@ def _recurrence(a: Arguments) -> s.Recurrence:
         layers=len(cells),
         directions=2 if a.op == "bidirectional" else 1,
         is_cell=a.op.endswith("cell"),
+        is_convolutional=name.startswith("conv"),
+        pixels=_pixels(a, first) if name.startswith("conv") else None,
     )
 
 

@@ -66,7 +66,10 @@ _PATTERNS: dict[Meaning, str] = {
     "shape": "shape",
     "random": "randomuniform|randomstandardnormal",
 }
-_CELLS: dict[str, Meaning] = {"lstm": "lstm", "gru": "gru", "simplernn": "rnn"}
+_CELLS: dict[str, Meaning] = {
+    **{"lstm": "lstm", "gru": "gru", "simplernn": "rnn"},
+    **dict.fromkeys(("convlstm1d", "convlstm2d", "convlstm3d"), "lstm"),
+}
 
 
 def unwrapped(layer: Layer, config: Config) -> tuple[str, Config]:

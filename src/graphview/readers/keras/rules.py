@@ -252,6 +252,20 @@ def _recurrent(op: str, c: Config, xs: list[Dims]) -> Derived:
     return outputs, _within("cell", weights)
 
 
+@_rule(r"ConvLSTM\dD")
+def _convolutional_recurrent(op: str, c: Config, xs: list[Dims]) -> Derived:
+    (batch, steps, *image), filters, window = xs[0], c["filters"], c["kernel_size"]
+    space, channels = _split(c, (batch, *image))
+    (state,) = _join(c, (batch, *image), _slide(c, space, window), filters)
+    weights = {
+        "kernel": (*window, channels, 4 * filters),
+        "recurrent_kernel": (*window, filters, 4 * filters),
+        **_bias(c, 4 * filters),
+    }
+    outputs = [(batch, steps, *state[1:]) if c["return_sequences"] else state]
+    return outputs + [state] * (2 if c["return_state"] else 0), _within("cell", weights)
+
+
 def _wrapped(entry: Config, xs: list[Dims]) -> Derived:
     if str(entry.get("module", "keras")).split(".")[0] not in ("keras", "tf_keras"):
         raise LookupError(entry["class_name"])

@@ -52,7 +52,7 @@ def _packed(a: Arguments) -> Attention:
     """The values lie in the key's input, and without one, both lie in the query's."""
     heads, shared = _heads(a)
     key = a.given(1) or 0
-    if a.op == "GroupQueryAttention":
+    if a.op == "GroupQueryAttention" or a.rank(key) == 3:
         size = divided(a.size(0, -1), heads and shared and heads + 2 * shared)
     else:  # [batch, positions, heads, 2 or 3, head size]
         size = a.size(key, -1)

@@ -107,6 +107,13 @@ def _recurrence(a: Arguments) -> s.Recurrence:
     return s.Recurrence(0, hidden, (1, 2), directions=directions)
 
 
+def _scan(a: Arguments) -> s.Loop | None:
+    if a.ports[0] == "sequence_lens":  # Opset 8 scans a batch of sequences, each of its own length.
+        return None
+    first = len(a.node.inputs) - a.attrs["num_scan_inputs"]
+    return s.Loop(s.Operand(None, a.size(first, (a.integers("scan_input_axes") or (0,))[0])))
+
+
 def _reshape(a: Arguments) -> s.Reshape:
     sizes = a.integers("shape")
     if sizes is None or a.flag("allowzero"):
@@ -230,6 +237,10 @@ _BY_OP: dict[str, Rule] = {
     **dict.fromkeys(("MatMulNBits", "MatMulBnb4"), _packed_product),
     **dict.fromkeys(("EmbedLayerNormalization", "QEmbedLayerNormalization"), _embeddings),
     **dict.fromkeys(("QLinearAdd", "QLinearMul"), _quantized_binary),
+    "Loop": lambda a: s.Loop(a.input(0) if a.value(0) else None, counter=0, condition=1),
+    "Scan": _scan,
+    **dict.fromkeys(("NonZero", "Compress", "Unique", "NonMaxSuppression"), lambda a: s.Filter()),
+    **dict.fromkeys(("RoiAlign", "MaxRoiPool", "GatherElements"), lambda a: s.Filter()),
     "Reshape": _reshape,
     "Flatten": _flatten,
     "Squeeze": lambda a: rules.squeezing(a, a.axes("axes", ())),

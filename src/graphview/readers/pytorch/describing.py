@@ -155,6 +155,11 @@ def _clip(a: Arguments) -> s.Clip:
     return s.Clip(0, a.operand("min", -bound), a.operand("max", bound))
 
 
+def _scan(a: Arguments) -> s.Loop:
+    """It runs over the first axis of the inputs that follow its state."""
+    return s.Loop(s.Operand(None, a.size(len(a.node.bindings["body"].carried), 0)))
+
+
 def _fill(a: Arguments) -> s.Fill:
     usual = 0 if "zeros" in a.op else 1 if "ones" in a.op else None
     return s.Fill(a.operand("fill_value", usual), rules.fixed_sizes(a.result))
@@ -261,6 +266,7 @@ _BY_OP: dict[str, Rule] = {
     "flex_attention": lambda a: None,  # Its bodies decide which scores it computes.
     "embedding": _embedding,
     "index": _index,
+    **dict.fromkeys(("scan", "map_impl"), _scan),
     **dict.fromkeys(("size", "sym_size"), _size),
     **dict.fromkeys(("numel", "sym_numel"), lambda a: s.ShapeQuery(a.axes_from(0), is_scalar=True)),
     "index_select": lambda a: s.Lookup(0, a.index("index"), a.axis("dim")),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from ...ir import Meaning
 from ...ir import settings as s
 from ...ir.meanings import ReductionMeaning
 from ..common import layers, rules
-from ..common.arguments import Arguments, Rule
+from ..common.arguments import Arguments, Rule, divided
 
 _FUSED: dict[str, Meaning] = {
     "Relu": "relu",
@@ -98,6 +99,22 @@ def _recurrence(a: Arguments) -> s.Recurrence:
     return s.Recurrence(a.index("x"), hidden, matrices, is_cell=a.op.endswith("Cell"))
 
 
+def _cudnn_recurrence(a: Arguments) -> s.Recurrence:
+    """Its state is [layers × directions, batch, size], and a projection makes `input_h` smaller."""
+    mode = a.attrs.get("rnn_mode", "lstm")
+    directions = 2 if a.attrs.get("direction") == "bidirectional" else 1
+    count = a.size(1, 0 if a.flag("time_major", True) else 1)
+    width, state, hidden = a.size(0, -1), a.size(1, -1), a.size(2 if mode == "lstm" else 1, -1)
+    found = s.Recurrence(0, hidden, None, divided(count, directions), directions)
+    is_projected = a.attrs.get("input_mode", "linear_input") == "linear_input"
+    if not (found.layers and width and state and hidden and is_projected):
+        return found
+    read = width + (found.layers - 1) * directions * state + found.layers * state
+    projections = found.layers * state if a.attrs.get("num_proj") else 0
+    gates = {"lstm": 4, "gru": 3}.get(mode, 1)
+    return replace(found, packed_weights=directions * hidden * (gates * read + projections))
+
+
 def _reduction(a: Arguments) -> s.Reduction:
     return s.Reduction(a.axes(a.ports[1]))
 
@@ -139,6 +156,7 @@ _BY_MEANING: dict[Meaning | None, Rule] = {
 _BY_OP: dict[str, Rule] = {
     "Einsum": lambda a: layers.einsum(a, a.attrs["equation"]),
     "Square": rules.square,
+    **dict.fromkeys(("CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"), _cudnn_recurrence),
     "Pack": lambda a: rules.concatenation(a, a.integer("axis", 0), is_stacked=True),
     "Slice": lambda a: rules.sized_slice(a, a.integers("begin"), a.integers("size")),
     "StridedSlice": rules.strided_slice,

@@ -30,7 +30,7 @@ _CATEGORIES: dict[Category, str] = {
     r"|Round|Sign|Sin|Cos|Tan|ClipByValue|(Less|Greater)(Equal)?|(Not)?Equal|Logical.*|Select.*",
     "layout": r"Reshape|Transpose|Squeeze|ExpandDims|Concat.*|Split.*|Pack|Unpack|(Strided)?Slice"
     r"|(Mirror)?Pad.*|Tile|Broadcast.*|Cast|Bitcast|Identity.*|ShapeN?|Size|Rank|Reverse.*|Resize.*"
-    r"|SpaceTo.*|.*ToSpace.*|ReadVariableOp|StopGradient|EnsureShape",
+    r"|SpaceTo.*|.*ToSpace.*|ReadVariableOp|StopGradient|EnsureShape|TensorList.*",
     "control": r"(Stateless)?(While|If|Case)|(Ref)?(Switch|Merge|Enter|Exit|NextIteration)|LoopCond"
     r"|NoOp|Assert|.*PartitionedCall",
     "constant": r"Const|Variable(V2)?|VarHandleOp|Fill|Range|(Zeros|Ones)Like",

@@ -47,7 +47,9 @@ def operator_type(table: Table) -> OperatorType:
     if op is None:
         return OperatorType(f"BUILTIN_{code}", "", version, OpSpec(), is_known=False)
     if op == "CUSTOM":
-        return OperatorType(table.text(1) or op, "custom", version, OpSpec())
+        name = table.text(1) or op
+        spec = OpSpec("layout") if name.startswith("FlexTensorList") else OpSpec()
+        return OperatorType(name, "custom", version, spec)
     return OperatorType(op, "", version, builtin_spec(op))
 
 

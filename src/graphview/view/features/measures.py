@@ -10,6 +10,7 @@ from typing import Any
 
 from ...analysis.cost import Amounts, Meter
 from ...analysis.dims import Dims, check_dims, input_names
+from ...analysis.tracing import CallPath
 from ...ir import Model, Value
 from ...runtime.contract import Timing
 from ...runtime.samples import made_up_inputs
@@ -106,11 +107,13 @@ def _counted(scene: Scene, name: str, dims: Dims, at: str) -> OverlayRule:
     main = Meter.of_model(scene.model, dims)
 
     @cache
-    def meter_of(call: GraphCall) -> Meter | None:
-        if call.caller is None:
-            return main
-        outer = meter_of(call.caller.call)
-        return outer.inside(*call.path[-1]) if outer else None
+    def meter_of(path: CallPath) -> tuple[Meter, int] | None:
+        """With how often the call runs in all."""
+        if not path:
+            return main, 1
+        outer = meter_of(path[:-1])
+        inner = outer[0].inside(*path[-1]) if outer else None
+        return (inner[0], inner[1] * outer[1]) if outer and inner else None
 
     def pick(amounts: Amounts) -> tuple[int, int]:
         if name == "flops":
@@ -122,12 +125,16 @@ def _counted(scene: Scene, name: str, dims: Dims, at: str) -> OverlayRule:
         """The amount, and how many operators it leaves out."""
         if place.kind in ("input", "output", "tensor"):
             return None
-        meter = meter_of(place.call)
-        if meter is None or place.role is not None:
+        path = place.call.path
+        if place.role is not None and place.parent and place.parent.node:
+            path = (*path, (place.parent.node, place.role))
+        if (found := meter_of(path)) is None:
             return 0, 1
         if name == "memory" and _is_fused(place.call):
             return None  # Only the fusion's results are ever written.
-        return pick(Amounts.sum(meter.amounts.get(node, Amounts()) for node in place.nodes))
+        meter, runs = found
+        own = Amounts.sum(meter.amounts.get(node, Amounts()) for node in place.nodes)
+        return pick(own.times(runs))
 
     def value_of(place: Place) -> float | None:
         found = measure(place)

@@ -104,11 +104,21 @@ def _attention(guess: Guess) -> Shape:
     return None if guess.position else guess.with_sizes({-1: None})
 
 
+def _packed_attention(guess: Guess) -> Shape:
+    """Without keys, the first input holds the queries, the keys and the values."""
+    if 1 in guess.inputs or guess.position:
+        return guess.shape if 1 in guess.inputs else None
+    heads, width = guess.attrs["num_heads"], guess.source[-1]
+    total = heads + 2 * guess.attrs.get("kv_num_heads", heads)
+    return guess.with_sizes({-1: width * heads // total if isinstance(width, int) else None})
+
+
 CORRECTIONS: dict[str, Callable[[Guess], Shape]] = {
     "Split": _split,
     "Squeeze": _squeeze,
     "Slice": _slice,
     "Resize": _resize,
+    **dict.fromkeys(("DecoderMaskedMultiHeadAttention", "SparseAttention"), _packed_attention),
     "MelWeightMatrix": lambda guess: None,  # The rule mixes its inputs up.
     **dict.fromkeys(("MaxPool", "AveragePool", "LpPool", "QLinearAveragePool"), _pool),
     **dict.fromkeys(("Attention", "FlexAttention", "MultiHeadAttention"), _attention),
