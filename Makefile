@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(
 # Without cached bytecode, every kernel that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-colab bench lint format build bundle browser lock
+.PHONY: demo test sweep test-colab bench lint format build bundle browser lock
 
 # Containers run as root, where Jupyter would refuse to start.
 demo: .venv/.demo bundle
@@ -17,6 +17,12 @@ demo: .venv/.demo bundle
 test: lint .venv/.torch bundle browser test-colab
 	cd js && npm test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests that check comparison, drift and blame against ONNX Runtime, on SWEEP times as many seeds.
+SWEEP ?= 25
+sweep: .venv/.dev bundle
+	GRAPHVIEW_SWEEP=$(SWEEP) $(BIN)/pytest --numprocesses 2 tests/analysis/test_compare_truth.py \
+		tests/runtime/test_drift_truth.py tests/runtime/test_blame_truth.py
 
 # Colab runs Python 3.13. Without one, the project's own Python stands in.
 COLAB_PYTHON ?= $(shell PYENV_VERSION=3.13 python3.13 -c 'import sys; print(sys.executable)' \

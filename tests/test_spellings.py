@@ -18,7 +18,8 @@ FILES = [
         for stage in ("analysis", "outline", "scene", "facts")
         for path in (PACKAGE / stage).rglob("*.py")
     ),
-    *(PACKAGE / "runtime" / name for name in ("blame.py", "drift.py")),
+    *(PACKAGE / "runtime" / f"{name}.py" for name in ("blame", "origins", "flaws", "spreading")),
+    *(PACKAGE / "runtime" / f"{name}.py" for name in ("drift", "counterparts", "dequantizing")),
 ]
 SPELLED = {"op", "domain", "attrs", "defaults", "input_names", "output_names"}
 LOOKING_UP = {"get", "pop", "index", "count", "startswith", "endswith", "removeprefix"}

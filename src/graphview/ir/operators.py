@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from .meanings import Meaning
 from .settings import Settings
@@ -28,6 +28,17 @@ Category = Literal[
 ]
 
 
+class ScalePorts(NamedTuple):
+    """Where an operator takes the scales of quantised tensors. A zero point follows its scale."""
+
+    result: int | None = None
+    """The input that is the scale of its first result."""
+    scaled: tuple[int, ...] = ()
+    """The inputs whose scale is the next input."""
+    axis: str = ""
+    """The attribute that gives the axis of a scale with several entries."""
+
+
 @dataclass(frozen=True, slots=True)
 class OpSpec:
     """Shared by every node of one operator type."""
@@ -44,6 +55,7 @@ class OpSpec:
     """The values of the attributes that a node leaves out."""
     describe: Callable[[Any, Any], Settings | None] | None = field(default=None, compare=False)
     """Given a `Node` and its `CallTypes`, returns its settings. Call it through `settings_of`."""
+    scales: ScalePorts = field(default=ScalePorts(), compare=False)
 
 
 def port_names(names: tuple[str, ...], count: int) -> list[str]:

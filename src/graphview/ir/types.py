@@ -41,6 +41,15 @@ def element_count(shape: Shape) -> int | None:
     return math.prod(sizes) if shape is not None and len(sizes) == len(shape) else None
 
 
+class LiveSample(NamedTuple):
+    """Some elements of a framework's variable, to notice that it has changed since loading."""
+
+    variable: object
+    digest: int
+    digest_now: Callable[[], int | None]
+    is_whole: bool
+
+
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Tensor:
     """Constant data, read on request. A tensor-valued attribute is one of these."""
@@ -52,6 +61,8 @@ class Tensor:
     """Whether reading touches no file, so that a small tensor may be shown in a box."""
     borrow: Callable[[], NDArray[Any]] | None = None
     """Like `read`, but the array may share the memory of a live tensor. It must not be changed."""
+    live: LiveSample | None = None
+    """Set if reading follows a variable that training changes."""
 
     def numpy(self) -> NDArray[Any]:
         """The data. Raises `ModelError` if its file is missing or has changed."""

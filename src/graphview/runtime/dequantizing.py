@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ir import Value
-from .contract import Key, key
-from .observations import Observed
+from ..analysis.quantized import parameters_of
+from ..ir import CallTypes, Value
+from .contract import Key
+from .observations import Observed, RunTypes
 
 
 def real_values(seen: Observed, observed: Mapping[Key, Observed]) -> NDArray[Any] | None:
@@ -22,15 +23,12 @@ def real_values(seen: Observed, observed: Mapping[Key, Observed]) -> NDArray[Any
     def data(source: Value | None) -> Any:
         if source is None:
             return 0
-        if source.data is not None:
-            return source.numpy()
-        computed = observed.get(key(seen.path, source))
-        return computed and computed.array
+        return RunTypes(CallTypes(), observed, seen.path).array_of(source)
 
     if value.quantization:
         scale, zero, axis = value.quantization
-    elif ports := _parameters(value):
-        scale, zero, axis = data(ports[0]), data(ports[1]), ports[2]
+    elif ports := parameters_of(value):
+        scale, zero, axis = data(ports.scale), data(ports.zero_point), ports.axis
     else:
         return array
     if scale is None or zero is None:
@@ -44,16 +42,3 @@ def real_values(seen: Observed, observed: Mapping[Key, Observed]) -> NDArray[Any
             return None
         shape[axis] = -1
     return np.asarray((array.astype(np.float64) - zero.reshape(shape)) * scale.reshape(shape))
-
-
-def _parameters(value: Value) -> tuple[Value, Value | None, int] | None:
-    """The scale, zero point and axis, from an operator that takes them along with the value."""
-    ports = [(node, node.inputs.index(value) + 1) for node in value.consumers]
-    if (maker := value.producer) and maker.spec.meaning == "quantize" and value is maker.outputs[0]:
-        ports.append((maker, 1))
-    for node, at in ports:
-        names = node.spec.input_names[at : at + 1]
-        scale, zero, *_ = (*node.inputs[at:], None, None)
-        if scale and names and names[0].lower().endswith("_scale"):
-            return scale, zero, node.attrs.get("axis", 1)
-    return None

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..analysis.compare import compare_models
 from ..analysis.tracing import CallPath
-from ..ir import COPIES, Model, Node, Value
+from ..ir import Model, Node
 from .contract import Key, key
+from .counterparts import counterparts
 from .dequantizing import real_values
 from .observations import Observed, title
 
 _Seen = Mapping[Key, Observed]
-_CONVERSIONS = ("quantize", "dequantize", "cast", *COPIES)
 # Relative errors. Below the first, float32 rounding explains one; above the second, nothing does.
 _ROUNDING_ERROR, _CLEAR_ERROR = 1e-5, 1e-2
 # Between those, an error stands out if it is at least this share of the run's largest.
@@ -57,19 +56,24 @@ class Drift:
 
 def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Seen) -> Drift:
     """Compares each tensor in `seen` with its counterpart in the other run."""
-    # Matching expects the original first, and errors are relative to it.
-    is_original = _conversions(model) < _conversions(other_model)
+    # Matching expects the model that was rewritten first.
+    is_first = _rewriting(model) < _rewriting(other_model)
     sides = [(model, seen), (other_model, other_seen)]
-    (before, old), (after, new) = sides if is_original else sides[::-1]
+    (before, old), (after, new) = sides if is_first else sides[::-1]
+    is_original = _conversions(model) < _conversions(other_model)
     found: dict[Key, float] = {}
     dropped = 0
-    for original, version, is_same in _counterparts(before, old, after, new):
-        if original.array is None or version.array is None:
+    for first_seen, second_seen, is_same, may_be_reordered in counterparts(before, old, after, new):
+        own, other = (first_seen, second_seen) if is_first else (second_seen, first_seen)
+        if own.array is None or other.array is None:
             dropped += 1
-        elif (error := _error(original, old, version, new)) is not None:
-            own = original if is_original else version
-            if is_same or key(own.path, own.value) not in found:
-                found[key(own.path, own.value)] = error
+            continue
+        ours, theirs = (own, seen), (other, other_seen)
+        error = _error(*ours, *theirs) if is_original else _error(*theirs, *ours)
+        if error is None or (may_be_reordered and error > _ROUNDING_ERROR):
+            continue
+        if is_same or key(own.path, own.value) not in found:
+            found[key(own.path, own.value)] = error
     by_value = {at: found[at] for at in seen if at in found}
     errors: dict[str, float] = {}
     for at, error in by_value.items():
@@ -140,79 +144,19 @@ def _rises(seen: _Seen, by_value: Mapping[Key, float], threshold: float) -> list
     ]
 
 
+def _rewriting(model: Model) -> tuple[int, ...]:
+    """Grows as a model is quantised, is given a runtime's own operators, or is fused."""
+    nodes = model.nodes()
+    is_quantized = _conversions(model) > 0
+    return is_quantized, sum(bool(n.domain) and not n.bodies for n in nodes), -len(nodes)
+
+
 def _conversions(model: Model) -> int:
     """Counts the nodes that quantise, dequantise or give a quantised result."""
     return sum(
         node.spec.category == "quantize" or any(value.quantization for value in node.outputs)
         for node in model.nodes()
     )
-
-
-def _counterparts(
-    before: Model, old: _Seen, after: Model, new: _Seen
-) -> Iterator[tuple[Observed, Observed, bool]]:
-    """Yields each old tensor with a new one to compare it with, and whether they match directly.
-
-    An indirect match is a converted copy, such as a quantised one. A direct match outranks it.
-    """
-    if before.native is after.native:
-        yield from ((old[at], seen, True) for at, seen in new.items() if at in old)
-        return
-    comparison = compare_models(before, after)
-    matches, removed = comparison.matches, set(comparison.removed)
-    # An output means the same in both, whatever was done on the way.
-    outputs = {value.name: value for value in before.main.outputs}
-    ends = {value: outputs[value.name] for value in after.main.outputs if value.name in outputs}
-    for seen in new.values():
-        value = seen.value
-        if value.is_constant or not all(node in matches.pairs for node, _ in seen.path):
-            continue
-        path = tuple((matches.pairs[node], role) for node, role in seen.path)
-        match = ends.get(value) or matches.values.get(value)
-        is_same = match is not None
-        if not match and value.producer and value.producer.spec.meaning in _CONVERSIONS:
-            match = matches.relayed.get(value)
-        if not match and not path and seen.dtype in ("int8", "uint8"):
-            match = _namesake(value, before)
-        if match is None:
-            continue
-        if value not in ends and (quantized := _quantized(value)):
-            # The range of a quantiser stands in for an activation, so only its result compares.
-            activated = _activated(match, removed)
-            if activated is not match or _is_activation(match) > _is_activation(value):
-                clamped = new.get(key(seen.path, quantized))
-                if clamped and (original := old.get(key(path, activated))):
-                    yield original, clamped, False
-                if activated is match:
-                    continue
-        elif not is_same:
-            match = _activated(match, removed)
-        if original := old.get(key(path, match)):
-            yield original, seen, is_same
-
-
-def _namesake(value: Value, original: Model) -> Value | None:
-    """Finds `x` in the original for a quantiser's `x_quantized` or `x_QuantizeLinear_Output`."""
-    stems = (value.name.rsplit("_", words)[0] for words in (1, 2))
-    return next(filter(None, map(original.main.values.get, stems)), None)
-
-
-def _quantized(value: Value) -> Value | None:
-    """The quantised copy of a value that only quantisers read."""
-    readers = value.consumers
-    is_only_quantized = readers and all(node.spec.meaning == "quantize" for node in readers)
-    return readers[0].outputs[0] if is_only_quantized else None
-
-
-def _is_activation(value: Value) -> bool:
-    return value.producer is not None and value.producer.spec.category == "activation"
-
-
-def _activated(value: Value, removed: set[Node]) -> Value:
-    """The result of the dropped activation that alone read the value, or else the value."""
-    if len(value.consumers) == 1 and value.consumers[0] in removed:
-        return next(filter(_is_activation, value.consumers[0].outputs), value)
-    return value
 
 
 def _error(original: Observed, old: _Seen, version: Observed, new: _Seen) -> float | None:

@@ -155,9 +155,8 @@ def _normalization(
     if labels.ndim == 1:
         return labels.reshape(-1, *[1] * (step.array.ndim - 1 - channels % step.array.ndim))
     if meaning == "batch_norm":  # In training, the batch's statistics spoil a whole channel.
-        whole = _lowest_except(labels, channels)
-        is_training = np.isnan(step.array)[np.broadcast_to(whole != UNLABELLED, labels.shape)].all()
-        return whole if is_training else labels
+        is_training = (np.isnan(step.array) & np.isfinite(step.input(index))).any()
+        return _lowest_except(labels, channels) if is_training else labels
     by_channel = _lowest_except(labels, 0, channels)
     if meaning == "instance_norm":
         return by_channel

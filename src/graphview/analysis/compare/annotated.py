@@ -40,7 +40,7 @@ def annotate(comparison: Comparison) -> Annotated:
 
 class _Copier:
     def __init__(self, comparison: Comparison) -> None:
-        before, after = comparison.before, comparison.after
+        before, after = comparison.inlined.model, comparison.after
         self._matches = matches = comparison.matches
         self._old_types = before.types.fast()
         self._builder = ModelBuilder(after.name, after.description)
@@ -61,7 +61,7 @@ class _Copier:
             GraphBuilder.run_after(copy, (self._nodes[other] for other in node.control_inputs))
         values = {copy: value for value, copy in self._values.items()}
         nodes = {copy: node for node, copy in self._nodes.items()}
-        self._add_ghosts([node for node in comparison.removed if node not in comparison.static])
+        self._add_ghosts([node for node in comparison.gone if node not in comparison.static])
         for warning in after.warnings:
             self._builder.warn(warning)
         table = after.types

@@ -16,29 +16,34 @@ def changes_of(
     """`copies` has the new nodes and the ghosts, and `parts` the old nodes inside fusions."""
     texts = {node: rewrite.text for rewrite in comparison.rewrites for node in rewrite.nodes}
     found = {node: Change("added") for node in comparison.added}
-    found |= {node: Change("removed") for node in comparison.removed if node in copies}
-    for node, old in comparison.changed:
-        found[node] = Change("changed", (old,), ", ".join(comparison.aspects[node]))
-    for node, region in comparison.fused:
-        found[node] = Change("fused", region, texts[node].rpartition(" → ")[0])
+    found |= {node: Change("removed") for node in comparison.gone if node in copies}
+    for node, aspects in comparison.aspects.items():
+        found[node] = Change("changed", (comparison.matches.pairs[node],), ", ".join(aspects))
+    for node, region in comparison.fusions():
+        found[node] = Change("fused", tuple(region), texts[node].rpartition(" → ")[0])
 
     heirs = {old: copies[new] for new, old in comparison.matches.pairs.items()}
-    heirs |= {old: copies[new] for new, region in comparison.fused for old in region}
-    heirs |= {old: copies[old] for old in comparison.removed if old in copies}
-    gone = [node for node in comparison.removed if node in comparison.static]
+    heirs |= {old: copies[new] for new, region in comparison.fusions() for old in region}
+    heirs |= {old: copies[old] for old in comparison.gone if old in copies}
+    gone = [node for node in comparison.gone if node in comparison.static]
     readers = _readers(set(gone), heirs)
     folded: defaultdict[str, list[Node]] = defaultdict(list)
     for node in gone:
         if node in readers:
             folded[readers[node].id].append(node)
+    stand_ins = {**readers, **heirs, **parts, **copies}
+    # An inlined call and its function's nodes are found at the first of their copies.
+    for copy, (calls, original) in comparison.inlined.nodes.items():
+        for node in (original, *(call for call, _ in calls)) if copy in stand_ins else ():
+            stand_ins.setdefault(node, stand_ins[copy])
     return Changes(
         comparison.headline,
         comparison.matched_little,
         by_id={copies[node].id: change for node, change in found.items()},
         folded=dict(folded),
         rewrites=[(rewrite.kind, rewrite.text, rewrite.nodes) for rewrite in comparison.rewrites],
-        stand_ins={**readers, **heirs, **parts, **copies},
-        types_before=comparison.before.types,
+        stand_ins=stand_ins,
+        types_before=comparison.inlined.model.types,
     )
 
 

@@ -8,9 +8,12 @@ from functools import cached_property
 from typing import Literal
 
 from ...ir import CallTypes, Graph, Model, Node, Value
-from ...ir.calls import Captures
+from ...ir.calls import Captures, reachable_graphs
+from .inlining import Inlined, inline_calls
+from .live import live_caveat
 from .matches import Matches, does_the_same, is_same_op
-from .matching import Matcher
+from .matching import match_graphs
+from .pairing import Pairing
 from .sides import Fingerprints, Side, may_be_equal
 
 RewriteKind = Literal["fused", "changed", "added", "removed", "folded"]
@@ -37,24 +40,46 @@ class Comparison:
 
     before: Model
     after: Model
-    fused: list[tuple[Node, tuple[Node, ...]]]
-    """Each new node with the old nodes that it replaced."""
-    added: list[Node]
-    removed: list[Node]
-    changed: list[tuple[Node, Node]]
-    """Each new node with its old version."""
+    inlined: Inlined
+    """The old model as it was matched. `matches`, `gone` and `static` hold its nodes."""
     matches: Matches
+    added: list[Node]
+    gone: list[Node]
     aspects: dict[Node, tuple[str, ...]]
     """What differs in each changed node."""
     static: frozenset[Node]
     """The old nodes that depended on no input's elements. Removed, they count as folded."""
+    caveat: str = ""
+    """What could not be compared."""
+
+    @cached_property
+    def fused(self) -> list[tuple[Node, tuple[Node, ...]]]:
+        """Each new node with the old nodes that it replaced."""
+        return [(node, self._originals(region)) for node, region in self.fusions()]
+
+    @cached_property
+    def changed(self) -> list[tuple[Node, Node]]:
+        """Each new node with its old version."""
+        return [(node, self.inlined.origin(self.matches.pairs[node])[1]) for node in self.aspects]
+
+    @cached_property
+    def removed(self) -> list[Node]:
+        return [*dict.fromkeys(self._originals(self.gone)), *self.inlined.calls]
+
+    def fusions(self) -> list[tuple[Node, list[Node]]]:
+        """`fused`, with the nodes as they were matched."""
+        regions = self.matches.fused
+        return [(node, regions[node]) for node in self.after.nodes() if node in regions]
+
+    def _originals(self, nodes: list[Node]) -> tuple[Node, ...]:
+        return tuple(self.inlined.origin(node)[1] for node in nodes)
 
     @cached_property
     def rewrites(self) -> list[Rewrite]:
         kinds: defaultdict[tuple[RewriteKind, str], list[Node]]
         kinds = defaultdict(list)
         formulas: dict[tuple[str, ...], str] = {}
-        for node, replaced in self.fused:
+        for node, replaced in self.fusions():
             parts = [old for old in replaced if old not in self.static] or list(replaced)
             # The same operators in another order are the same kind.
             formula = formulas.setdefault(tuple(sorted(old.op for old in parts)), _formula(parts))
@@ -67,8 +92,10 @@ class Comparison:
             kinds["changed", old.op + change].append(node)
         for node in self.added:
             kinds["added", node.op].append(node)
-        for node in self.removed:
+        for node in self.gone:
             kinds["folded" if node in self.static else "removed", node.op].append(node)
+        for node in self.inlined.calls:
+            kinds["removed", f"call of {node.op}, inlined"].append(node)
         order = list(dict.fromkeys(kind for kind, _ in kinds))
         ranked = sorted(
             kinds, key=lambda key: (key[0] == "folded", order.index(key[0]), -len(kinds[key]))
@@ -77,10 +104,15 @@ class Comparison:
 
     @property
     def matched_little(self) -> bool:
-        return _matched_little(self.before, self.after, self.matches)
+        return _matched_little(self.inlined.model, self.after, self.matches)
 
     @property
     def headline(self) -> str:
+        if self.caveat and not self.rewrites:
+            return f"The {len(self.after.nodes()):,} operators are the same. {self.caveat}"
+        return f"{self._counts()} {self.caveat}".rstrip()
+
+    def _counts(self) -> str:
         before, after = len(self.before.nodes()), len(self.after.nodes())
         counts = f"{before:,} → {after:,} operators"
         if not self.rewrites:
@@ -102,7 +134,9 @@ class Comparison:
 
 def _matched_little(before: Model, after: Model, matches: Matches) -> bool:
     fewest = min(len(before.nodes()), len(after.nodes()))
-    matched = len(matches.fused) + sum(
+    # A call stands for all that it holds.
+    matched = sum(len(parts) if node.bodies else 1 for node, parts in matches.fused.items())
+    matched += sum(
         is_same_op(new, old) or does_the_same(new, old) for new, old in matches.pairs.items()
     )
     return fewest > 3 and matched < LITTLE_MATCHED * fewest
@@ -124,7 +158,9 @@ def _formula(nodes: list[Node]) -> str:
     return " + ".join(terms)
 
 
-def compare_models(before: Model, after: Model) -> Comparison:
+def compare_models(source: Model, after: Model) -> Comparison:
+    inlined = inline_calls(source, after)
+    before = inlined.model
     matches, prints, captures = Matches(), Fingerprints(), Captures()
     aspects: dict[Node, tuple[str, ...]] = {}
     static: set[Node] = set()
@@ -144,7 +180,7 @@ def compare_models(before: Model, after: Model) -> Comparison:
         paired.update([old_graph, new_graph])
         old, new = Side(old_graph, old_types, captures), Side(new_graph, new_types, captures)
         static |= old.static
-        Matcher(old, new, matches, prints).run()
+        match_graphs(Pairing(old, new, matches, prints))
         for node in new.order:
             if original := matches.pairs.get(node):
                 if found := _aspects(old, original, new, node, matches, prints):
@@ -164,19 +200,19 @@ def compare_models(before: Model, after: Model) -> Comparison:
     kept = {*matches.pairs.values(), *(node for own in matches.fused.values() for node in own)}
     nodes = after.nodes()
     # A fusion's body holds what it replaced, which is nothing new.
-    bodies = (body for node in matches.fused for body in node.bodies.values())
+    starts = {body for node in matches.fused for body in node.bodies.values()}
+    bodies = {body for start in starts for body in reachable_graphs(start)}
     explained = {*matches.pairs, *matches.fused, *(node for body in bodies for node in body.nodes)}
-    removed = [node for node in before.nodes() if node not in kept]
     return Comparison(
-        before,
+        source,
         after,
-        fused=[(node, tuple(matches.fused[node])) for node in nodes if node in matches.fused],
+        inlined,
+        matches,
         added=[node for node in nodes if node not in explained],
-        removed=removed,
-        changed=[(node, matches.pairs[node]) for node in nodes if node in aspects],
-        matches=matches,
-        aspects=aspects,
+        gone=[node for node in before.nodes() if node not in kept],
+        aspects={node: aspects[node] for node in nodes if node in aspects},
         static=frozenset(static),
+        caveat=live_caveat(source, after),
     )
 
 
@@ -195,7 +231,9 @@ def _aspects(
     survivors = matches.survivors
     arguments = list(zip(original.inputs, node.inputs, strict=False))
     constants = [(a, b) for a, b in arguments if a and b and a.is_constant and b.is_constant]
-    differing = {b.role for a, b in constants if not b.producer and prints.differ(a, b)}
+    # A constant that a node makes shows as a change of that node's attributes. A variable does not.
+    held = [(a, b) for a, b in constants if not b.producer or (b.data and b.data.live)]
+    differing = {b.role for a, b in held if prints.differ(a, b)}
     results = zip(original.outputs, node.outputs, strict=False)
     found = {
         "operator": not is_same_op(original, node),

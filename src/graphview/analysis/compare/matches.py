@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from ...ir import Graph, Node, Value
 
+PRODUCTS = ("linear", "conv")
+
 
 @dataclass
 class Matches:
@@ -21,6 +23,8 @@ class Matches:
     """The old nodes that each new one replaced."""
     relayed: dict[Value, Value] = field(default_factory=dict)
     """For the result of an added node, the old value that went into it."""
+    converted: set[Value] = field(default_factory=set)
+    """The relayed values that are still the same numbers, in another type or layout."""
     graphs: dict[Graph, Graph] = field(default_factory=dict)
     """The old graph that each new one is a version of."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from ...ir import COPIES, CallTypes, Graph, ModelError, Node, Tensor, Type, Value
 from ...ir.calls import Captures
 from ..dataflow import Dataflow
+from .live import samples_differ
 
 _RELAYS = (*COPIES, "cast", "transpose", "reshape", "dequantize")
 
@@ -74,6 +75,8 @@ class Fingerprints:
     def differ(self, old: Value, new: Value) -> bool:
         """Whether two constants are known to differ."""
         if not may_be_equal(old.declared, new.declared):
+            return True
+        if samples_differ(old.data, new.data):
             return True
         digests = (self.exact(old.data), self.exact(new.data)) if old.data is not new.data else ()
         return None not in digests and len(set(digests)) > 1

@@ -6,9 +6,8 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from ...ir import Tensor, Type
+from ...ir import Type
+from ..common.sampling import variable_data
 from .internals import cast_as_keras_2
 from .network import Layer, Weight, mapped, weight_name
 
@@ -82,8 +81,8 @@ class Catalogue:
     def weight(self, variable: Any, owner: str = "") -> Weight:
         if id(variable) not in self._weights:
             path = getattr(variable, "path", variable.name).removesuffix(":0").split("/")
-            dtype, shape, _ = kind = type_of(variable)
-            data = Tensor(dtype, shape, lambda: np.asarray(variable.numpy()), in_memory=True)
+            kind = type_of(variable)
+            data = variable_data(variable, kind)
             self._weights[id(variable)] = variable, Weight(weight_name(path, owner), kind, data)
         weight = self._weights[id(variable)][1]
         if owner:  # The innermost owner is met last, and gives the shortest name.

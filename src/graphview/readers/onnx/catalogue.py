@@ -206,6 +206,10 @@ _CONTRIB = {
     "QLinearGlobalAveragePool": _QUANTIZED_ONE,
     "QLinearSigmoid": _QUANTIZED_ACTIVATION,
     "QLinearLeakyRelu": _QUANTIZED_ACTIVATION,
+    "QLinearSoftmax": "X X_scale x_zero_point y_scale y_zero_point > Y",
+    "QLinearConcat": "Y_scale Y_zero_point inputs > Y",
+    "QLinearWhere": """condition X x_scale x_zero_point Y y_scale y_zero_point z_scale z_zero_point
+        > Z""",
     "QuantizeLinear": "x y_scale y_zero_point > y",
     "DequantizeLinear": "x x_scale x_zero_point > y",
 }

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import inspect
 from functools import lru_cache, partial
+from itertools import pairwise
 
 from onnx import defs
 
 from ...ir import OpSpec
+from ...ir.operators import ScalePorts
 from ..common.arguments import describer
 from .attributes import scalar_value
 from .catalogue import CATEGORIES, COMMUTATIVE, CONTRIB_PORTS, MEANINGS
@@ -39,7 +41,18 @@ def operator_spec(op: str, domain: str, version: int) -> OpSpec:
     defaults = _defaults(schema) if schema else {}
     describe = describer(rule_of(op, version, is_standard=not domain))
     meaning, is_commutative = MEANINGS.get(op), op in COMMUTATIVE
-    return OpSpec(category, meaning, inputs, outputs, is_commutative, doc, defaults, describe)
+    scales = _scale_ports(inputs, outputs)
+    return OpSpec(
+        category, meaning, inputs, outputs, is_commutative, doc, defaults, describe, scales=scales
+    )
+
+
+def _scale_ports(inputs: tuple[str, ...], outputs: tuple[str, ...]) -> ScalePorts:
+    """The scale of a port `x` is called `x_scale`."""
+    names = [name.lower() for name in inputs]
+    wanted = f"{outputs[0].lower()}_scale" if outputs else ""
+    scaled = (at for at, (name, after) in enumerate(pairwise(names)) if after == f"{name}_scale")
+    return ScalePorts(names.index(wanted) if wanted in names else None, tuple(scaled), "axis")
 
 
 def _defaults(schema: defs.OpSchema) -> dict[str, object]:

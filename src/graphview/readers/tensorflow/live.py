@@ -10,6 +10,7 @@ import numpy as np
 
 from ...ir import UNKNOWN, ModelError, Tensor, Type
 from ..common.extras import require
+from ..common.sampling import variable_data
 from ..common.source import Source
 from .entry import Capture, Entry, choose_signature
 from .files import entry_of_proto
@@ -62,10 +63,10 @@ def _capture(inner: Any, outer: Any, variable: Any, has_variables: bool) -> Capt
         return Capture(inner.name, UNKNOWN, "constant")
     shape = None if held.shape.rank is None else tuple(held.shape.as_list())
     kind = Type(dtype_name(held.dtype.as_datatype_enum), shape)
-    data = Tensor(kind.dtype, shape, lambda: np.asarray(held.numpy()), in_memory=True)
     if variable is None:
+        data = Tensor(kind.dtype, shape, lambda: np.asarray(held.numpy()), in_memory=True)
         return Capture(inner.name, kind, "constant" if has_variables else constant_role(kind), data)
-    return Capture(variable.name, kind, variable_role(kind), data)
+    return Capture(variable.name, kind, variable_role(kind), variable_data(variable, kind))
 
 
 def _entry_point(tf: Any, source: Source) -> tuple[str | None, Any]:

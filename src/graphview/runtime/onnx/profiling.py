@@ -107,12 +107,14 @@ def _possible_origins(model: Model) -> Iterator[dict[Kernel, list[Node]]]:
 def _origins(model: Model, executed: Model) -> dict[Kernel, list[Node]]:
     comparison = compare_models(model, executed)
     origins = {new: [old] for new, old in comparison.matches.pairs.items()}
-    for new, replaced in comparison.fused:
+    for new, replaced in comparison.fusions():
         origins[new] = [old for old in replaced if old not in comparison.static] or list(replaced)
-    for new, call in _inlined_from(model, executed).items():
-        if all(old.graph is not model.main or _is_call(old) for old in origins.get(new, ())):
-            origins[new] = [call]
-    return {(new.name, new.op): old for new, old in origins.items() if new.graph is executed.main}
+    unmatched = {new: [call] for new, call in _inlined_from(model, executed).items()}
+    return {
+        (new.name, new.op): list(dict.fromkeys(map(comparison.inlined.outermost, olds)))
+        for new, olds in (unmatched | origins).items()
+        if new.graph is executed.main
+    }
 
 
 def _inlined_from(model: Model, executed: Model) -> dict[Node, Node]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ....ir import UNKNOWN, Dim, ModelError, Tensor, Type
 from ...common.dtypes import is_narrow, numpy_dtype
+from ...common.sampling import live_sample
 from .internals import is_fake
 
 _SCALARS = {
@@ -46,7 +47,8 @@ def lazy_data(tensor: torch.Tensor) -> Tensor | None:
         return None
     declared = type_of(tensor)
     read, borrow = partial(to_array, tensor), partial(_borrow, tensor)
-    return Tensor(declared.dtype, declared.shape, read, tensor.is_cpu, borrow)
+    live = live_sample(tensor, declared.shape, lambda at: to_array(tensor.detach()[at]))
+    return Tensor(declared.dtype, declared.shape, read, tensor.is_cpu, borrow, live)
 
 
 def _borrow(tensor: torch.Tensor) -> NDArray[Any]:
