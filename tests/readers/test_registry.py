@@ -40,6 +40,7 @@ def test_sources_in_memory(source):
         ("a.onnx", DATA[:2], "no graph"),
         ("a.onnx", b"<!DOCTYPE html><html>", "web page"),
         ("a.onnx.gz", b"\x1f\x8b\x08", "Unpack"),
+        ("a.hlo", "HloModule m".encode("utf-16"), "UTF-16"),
         ("a.txt", b"hello", "unknown format"),
     ],
 )
@@ -47,6 +48,15 @@ def test_refusals_name_the_cause(tmp_path, name, data, message):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(ModelError, match=message):
         load(tmp_path / name)
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental")
+@pytest.mark.parametrize("suffix", ["onnxtxt", "pbtxt", "json"])
+def test_onnx_as_text_is_refused_with_a_step_that_works(tmp_path, suffix):
+    onnx.save(PROTO, path := tmp_path / f"model.{suffix}")
+    with pytest.raises(ModelError, match=r"onnx\.load"):
+        load(path)
+    assert load(onnx.load(path)).find(op="Relu")
 
 
 def test_what_is_not_a_model_file(tmp_path):

@@ -68,14 +68,15 @@ def test_dot_gives_the_same_graph_as_the_il():
     assert wiring(load(SAMPLES / "conv_markers.dot")) == wiring(load(SAMPLES / "conv_markers.il"))
 
 
-def test_dot_opens_a_body_from_the_file_beside_it(tmp_path):
+@pytest.mark.parametrize("suffix", ["dot", "DOT"])
+def test_dot_opens_a_body_from_the_file_beside_it(tmp_path, suffix):
     for name, target in (("main", "fused"), ("main_fused", "Relu()")):
-        (tmp_path / f"{name}.dot").write_text(
+        (tmp_path / f"{name}.{suffix}").write_text(
             r'digraph { "\"0\"" [label=x_1] "\"1\"" [label=<<table><tr><td>Call</td>'
             f'<td>{target}</td><td port="P0">x</td></tr></table>>]'
             r' "\"0\"" -> "\"1\"":P0 }'
         )
-    (call,) = load(tmp_path / "main.dot").main.nodes
+    (call,) = load(tmp_path / f"main.{suffix}").main.nodes
     assert [node.op for node in call.bodies["body"].nodes] == ["Relu"]
 
 

@@ -49,6 +49,11 @@ WITHOUT_READER = (
         "is a web page, not a model. Download it again from its raw file link.",
     ),
     Refusal(rb"\x1f\x8b", "is compressed with gzip. Unpack it first."),
+    Refusal(rb"\xff\xfe|\xfe\xff", "is UTF-16 text, as PowerShell's > writes. Save it as UTF-8."),
+    Refusal(
+        rb'(\xef\xbb\xbf)?\s*[<{]?\s*"?ir_?[vV]ersion"?\s*:',
+        "is an ONNX model written as text. Read it with onnx.load(path), and pass the result.",
+    ),
     PICKLE,
     Refusal(
         rb'(?s).{4}\0{4}\{\s*"',  # The length of a JSON header, then the header.

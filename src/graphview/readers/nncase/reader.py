@@ -44,7 +44,7 @@ def _parse(source: Source, model: ModelBuilder) -> Function:
 
 def _attach_bodies(main: Function, path: Path, model: ModelBuilder) -> None:
     """The DOT form puts each body in a file beside the caller's, named after both."""
-    unread = {file.stem: file for file in path.parent.glob("*.dot")}
+    unread = {file.stem: file for file in path.parent.glob("*.[dD][oO][tT]")}
     pending = [(main, 0)]
     while pending:
         function, level = pending.pop()
