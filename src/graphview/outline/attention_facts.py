@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..analysis.masks import Mask, read_mask
@@ -49,6 +49,8 @@ class AttentionFacts:
     @cached_property
     def heads(self) -> int | None:
         """From the fused operator, or else from the scores' shape and the output's width."""
+        if self._one_copy:
+            return self._one_copy.heads and self._one_copy.heads * self.anatomy.copies
         if self._fused and self._fused.heads:
             return self._fused.heads
         shape = self._shape(self.anatomy.softmax.outputs[0]) if self.anatomy.softmax else ()
@@ -61,6 +63,9 @@ class AttentionFacts:
     @cached_property
     def key_value_heads(self) -> int | None:
         """How many heads the keys have before they are repeated."""
+        if self._one_copy:
+            each = self._one_copy.key_value_heads
+            return each and each * self.anatomy.copies
         repeats = [n for n in self._way("key") if n.spec.meaning in _REPEATS]
         by_width = _whole_ratio(self._own_width("key"), self.head_size)
         if by_width and self.heads and not self.heads % by_width:
@@ -119,7 +124,8 @@ class AttentionFacts:
         if self._fused:
             factors.append(self._fused.scale)
         elif anatomy.softmax and (logits := anatomy.softmax.inputs[0]):
-            factors.append(self._factor(logits))
+            product = self._contraction(anatomy.scores)
+            factors += [self._factor(logits), product.scale if product else None]
         return None if None in factors else math.prod(filter(None, factors))
 
     @cached_property
@@ -134,6 +140,18 @@ class AttentionFacts:
             for value in {operand, *filter(None, read)}:
                 found.setdefault(value, []).append(side)
         return {value: sides[0] for value, sides in found.items() if len(sides) == 1}
+
+    def cached(self) -> Iterator[Value]:
+        """The keys and values after their projections, and what is joined to them on the way."""
+        mix = self.anatomy.mix
+        if self._fused and self._fused.past is not None:
+            yield from filter(None, mix.inputs[self._fused.past : self._fused.past + 2])
+            yield from mix.outputs[1:3]
+        for side in ("key", "value") if "query" in self.anatomy.projections else ():
+            yield self.anatomy.operands[side]
+            for node in self._way(side):
+                yield from node.outputs
+                yield from filter(None, node.inputs if node.spec.meaning == "concat" else ())
 
     def features(self, side: Side) -> tuple[int | None, int | None]:
         """The widths into and out of a side's projection."""
@@ -150,6 +168,14 @@ class AttentionFacts:
         """How many numbers a position's value has, over all key-value heads."""
         size, heads = self._value_head_size, self.key_value_heads
         return size * heads if size and heads else None
+
+    @cached_property
+    def _one_copy(self) -> AttentionFacts | None:
+        """The facts of the first head, where each has its own operators."""
+        if self.anatomy.copies == 1:
+            return None
+        own = {side: node for side, node in self.anatomy.projections.items() if side != "output"}
+        return AttentionFacts(replace(self.anatomy, projections=own, copies=1), self.types)
 
     @cached_property
     def _fused(self) -> Attention | None:
@@ -238,7 +264,7 @@ class AttentionFacts:
     def _scores_among(self, node: Node) -> Value | None:
         """The input that a mask is applied to. A bias or a rotation ends the search."""
         scores = self.anatomy.scores
-        return next((v for v in node.inputs if v and scores in set(_upstream(v, scores))), None)
+        return next((v for v in node.inputs if v and scores in _upstream(v, scores)), None)
 
     def _contraction(self, node: Node | None) -> Contraction | None:
         found = settings_of(node, self.types) if node else None
@@ -264,6 +290,8 @@ def _upstream(value: Value, last: Node | None = None) -> Iterator[Node]:
     for each in pending:
         if (node := each.producer) is None or len(seen) > _LONGEST_WAY:
             continue
+        if node.spec.category == "embedding" and each is not node.outputs[0]:
+            continue  # A fused embedding also hands the mask on.
         yield node
         if node is not last and node.spec.category != "linear" and node.spec.meaning != "shape":
             inputs = (

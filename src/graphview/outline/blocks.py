@@ -52,6 +52,12 @@ Role = Literal[
     "inception",
     "dense_layer",
     "dense_block",
+    "normal_cell",
+    "reduction_cell",
+    "branch_pair",
+    "channel_shuffle",
+    "global_pool",
+    "first_token",
     "lstm_cell",
     "gru_cell",
 ]
@@ -71,6 +77,8 @@ class AttentionAnatomy:
     projections: Mapping[Side, Node]
     is_cross: bool | None
     is_rotary: bool
+    copies: int = 1
+    """How many such attentions are joined, where the author gave each head its own module."""
 
 
 @dataclass(frozen=True, slots=True)

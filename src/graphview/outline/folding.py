@@ -14,7 +14,7 @@ from ..ir.order import Dependencies, closes_loop
 from ..ir.settings import Lookup
 
 _ALWAYS_SHOWN = frozenset({"linear", "conv", "attention", "recurrent", "control"})
-_MAY_BE_IDLE = frozenset({"identity", "cast", "dropout", "concat"})
+_MAY_BE_IDLE = frozenset({"identity", "cast", "dropout", "concat", "reshape", "broadcast"})
 
 
 @dataclass
@@ -35,12 +35,16 @@ def unlinked_values(dependencies: Dependencies, given: frozenset[Value]) -> set[
 
 def fold(dependencies: Dependencies, unlinked: set[Value], types: CallTypes) -> Folding:
     hidden = set(unlinked)
-    owners = _choose_owners(dependencies, _foldable(dependencies, unlinked))
-    owners |= _final_barriers(dependencies, owners)
-    checks = _shape_checks(dependencies, owners)
-    owners = {node: checks.get(owner, owner) for node, owner in owners.items()} | checks
-    aliases, moved = _idle_operators(dependencies, owners, unlinked, types)
-    owners = {node: moved.get(owner, owner) for node, owner in owners.items()} | moved
+    barriers = _final_barriers(dependencies)
+    waiting = (node for node in dependencies.order if node.control_inputs and node not in barriers)
+    awaited = {other for node in waiting for other in node.control_inputs}
+    foldable = _foldable(dependencies, unlinked, awaited)
+    owners = _choose_owners(dependencies, foldable)
+    owners |= {barrier: owners.get(node, node) for barrier, node in barriers.items()}
+    owners = _rehoused(owners, _unused_preparation(dependencies, owners, foldable))
+    owners = _rehoused(owners, _shape_checks(dependencies, owners, awaited))
+    aliases, moved = _idle_operators(dependencies, owners, unlinked, awaited, types)
+    owners = _rehoused(owners, moved)
     folded: dict[Node, list[Node]] = {n: [] for n in dependencies.order if n not in owners}
     for node in dependencies.order:
         if node in owners:
@@ -49,10 +53,16 @@ def fold(dependencies: Dependencies, unlinked: set[Value], types: CallTypes) -> 
     return Folding(hidden - aliases.keys(), folded, aliases)
 
 
-def _foldable(dependencies: Dependencies, unlinked: set[Value]) -> set[Node]:
+def _rehoused(owners: dict[Node, Node], moved: dict[Node, Node]) -> dict[Node, Node]:
+    """Folds more nodes, which take what had folded into them along."""
+    if not moved:
+        return owners
+    return {node: moved.get(owner, owner) for node, owner in owners.items()} | moved
+
+
+def _foldable(dependencies: Dependencies, unlinked: set[Value], awaited: set[Node]) -> set[Node]:
     graph = dependencies.graph
     boundary = {*graph.inputs, *graph.outputs}
-    awaited = {other for node in graph.nodes for other in node.control_inputs}
     # Where nothing flows in, what is computed from constants is all there is to see.
     has_data = any(value not in unlinked for value in graph.inputs) or graph.kind != "main"
     static = set(unlinked)
@@ -108,12 +118,37 @@ def _choose_owners(dependencies: Dependencies, foldable: set[Node]) -> dict[Node
     return owners
 
 
-def _shape_checks(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Node, Node]:
+def _unused_preparation(
+    dependencies: Dependencies, owners: dict[Node, Node], foldable: set[Node]
+) -> dict[Node, Node]:
+    """Folds what exporters leave unread: a mask that no layer takes, or a layer's constant."""
+    unused = [
+        node
+        for node in foldable.difference(owners, dependencies.graph.ghosts)
+        if node.outputs and (node.spec.meaning or not node.inputs)
+    ]
+    hosts: dict[tuple[str, ...], Node] = {}
+    for node in dependencies.order if unused else ():
+        if node.inputs and node not in owners and node not in foldable:
+            for depth in range(len(node.scope) + 1):
+                hosts.setdefault(node.scope[:depth], node)
+    moved = {}
+    for node in unused:
+        # One step that belongs to no layer may be an edit under way, so it keeps its box.
+        is_long = any(v.producer in owners and not v.is_constant for v in dependencies.reads[node])
+        scopes = (node.scope[:depth] for depth in range(len(node.scope), -is_long, -1))
+        if host := next((hosts[scope] for scope in scopes if scope in hosts), None):
+            moved[node] = host
+    return moved
+
+
+def _shape_checks(
+    dependencies: Dependencies, owners: dict[Node, Node], awaited: set[Node]
+) -> dict[Node, Node]:
     """Folds what only asks about a tensor: an assertion, or a slice that nothing reads."""
     checks = {}
     read = {value for values in dependencies.reads.values() for value in values}
     read.update(dependencies.graph.outputs)
-    awaited = {other for node in dependencies.order for other in node.control_inputs}
     for node in dependencies.order:
         if not node.outputs and node.spec.meaning == "shape":
             readers = (r for value in dependencies.reads[node] for r in value.consumers)
@@ -129,8 +164,8 @@ def _shape_checks(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[
     return {node: owner for node, owner in checks.items() if owner not in checks}
 
 
-def _final_barriers(dependencies: Dependencies, owners: dict[Node, Node]) -> dict[Node, Node]:
-    """Folds a node that has no values and only delays the results until all else has run."""
+def _final_barriers(dependencies: Dependencies) -> dict[Node, Node]:
+    """The nodes that only delay the results until all else has run, each with one that waits."""
     returning = {value.producer for value in dependencies.graph.outputs}
     waiting: dict[Node, list[Node]] = {}
     for node in dependencies.order:
@@ -138,18 +173,21 @@ def _final_barriers(dependencies: Dependencies, owners: dict[Node, Node]) -> dic
             if not (barrier.inputs or barrier.outputs or barrier.bodies):
                 waiting.setdefault(barrier, []).append(node)
     return {
-        barrier: owners.get(nodes[0], nodes[0])
+        barrier: nodes[0]
         for barrier, nodes in waiting.items()
         if all(node in returning and node.spec.meaning == "identity" for node in nodes)
     }
 
 
 def _idle_operators(
-    dependencies: Dependencies, owners: dict[Node, Node], unlinked: set[Value], types: CallTypes
+    dependencies: Dependencies,
+    owners: dict[Node, Node],
+    unlinked: set[Value],
+    awaited: set[Node],
+    types: CallTypes,
 ) -> tuple[dict[Value, Value], dict[Node, Node]]:
     """Folds what changes nothing. Returns the aliases, and the owner of each such node."""
     graph = dependencies.graph
-    awaited = {other for node in graph.nodes for other in node.control_inputs}
     # A body meets its caller at ports that are named after values, so those keep their names.
     callers = (node for node in dependencies.order if node.bodies or node.parts)
     passed = {value for node in callers for value in dependencies.reads[node]}
@@ -159,7 +197,7 @@ def _idle_operators(
         for node in dependencies.order
         if node.spec.meaning in _MAY_BE_IDLE and node not in kept and not node.parts
         if node.inputs and (source := node.inputs[0]) and source not in unlinked
-        if source.producer not in owners and meaning_of(node, types) == "identity"
+        if source.producer not in owners and _changes_nothing(node, types, owners)
         if _has_one_result(node) and node.outputs[0] not in passed
         if all(other in owners for other in node.control_inputs)
     }
@@ -179,6 +217,16 @@ def _idle_operators(
             moved[node] = max(hosts, key=lambda host: _shared_scopes(host, node))
             aliases[node.outputs[0]] = source
     return aliases, moved
+
+
+def _changes_nothing(node: Node, types: CallTypes, owners: dict[Node, Node]) -> bool:
+    source, *others = node.inputs
+    if node.spec.meaning not in ("reshape", "broadcast") or not (source and node.outputs):
+        return meaning_of(node, types) == "identity"
+    shape = source.declared.shape
+    if shape is None or None in shape or source.declared != node.outputs[0].declared:
+        return False
+    return all(value.is_constant or value.producer in owners for value in filter(None, others))
 
 
 def _has_one_result(node: Node) -> bool:

@@ -10,7 +10,7 @@ from ..ir import CallTypes, Graph, Node
 from ..ir.calls import Captures, arguments, carried, insides, reachable_graphs
 from ..ir.describing import DECLARED
 from ..ir.order import find_dependencies
-from .boundary import gathered
+from .boundary import caches_of, gathered
 from .fitting.signatures import Signatures
 from .fitting.top import FIRST_VIEW_ROWS, WRAPPER_SHARE
 from .flow import flow_of
@@ -97,13 +97,17 @@ class Outliner:
         flow = flow_of(list(leaves), dependencies, folding)
         blocks = recognise(flow, with_prefixes([node.scope for node in leaves]), types, folding)
         parts = group_by_scope(blocks, leaves, self._signatures, self._rows.get(graph, 0))
+        caches = caches_of(graph, blocks.items, types)
+        caches |= {value for value in graph.outputs if folding.aliases.get(value) in caches}
         if self._plumbing:
             parts, folding = (
                 unfold(parts, dependencies, folding, unlinked),
                 Folding(unlinked, {}, {}),
             )
         outputs = output_leaves(dependencies)
-        root = Group("", graph.name, [*gathered(inputs), *parts, *gathered(outputs)])
+        root = Group(
+            "", graph.name, [*gathered(inputs, caches), *parts, *gathered(outputs, caches)]
+        )
         if self._tensors:
             add_tensors(root, dependencies, folding.hidden)
         return replace(wire_up(root, dependencies, folding, boundary), blocks=blocks)

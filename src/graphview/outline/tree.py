@@ -81,6 +81,8 @@ class Group:
     token: int = -1
     """Equal for groups of the same structure."""
     is_inferred: bool = False
+    is_cache: bool = False
+    """Whether it gathers the inputs or the outputs that hold attention's keys and values."""
     block: Block | None = None
     """Set when it was recognised as something."""
     parent: Group | None = None
@@ -159,6 +161,22 @@ class Outline:
     def drawn(self, value: Value) -> Value:
         """The value whose wire stands for this one."""
         return self.aliases.get(value, value)
+
+    def operators_of(self, part: Part) -> list[Node]:
+        """Those that a part draws, with the folded no-ops between them or in its own scope."""
+        drawn = dict.fromkeys(leaf.node for leaf in part.leaves if leaf.node)
+        found: list[Node] = []
+        for node in drawn:
+            for value in node.inputs:
+                is_within = value and self.drawn(value).producer in drawn
+                while is_within and value in self.aliases and value and value.producer:
+                    found.append(value.producer)
+                    value = value.producer.inputs[0]
+            found.append(node)
+        if isinstance(part, Group) and part.scope and not part.is_inferred and part.repeat == 1:
+            idle = (node for node in part.nodes if not self.aliases.keys().isdisjoint(node.outputs))
+            found += [node for node in idle if node.scope[: len(part.scope)] == part.scope]
+        return list(dict.fromkeys(found))
 
     @cached_property
     def leaf_of(self) -> dict[Node, Leaf]:

@@ -45,7 +45,8 @@ def unfold(
         order.append(reader)
         paths.setdefault(reader, ())
         producers = (value.producer for value in dependencies.reads[reader])
-        for node in (*producers, *reader.control_inputs):
+        awaited = (n for n in reader.control_inputs if not any(v.consumers for v in n.outputs))
+        for node in (*producers, *awaited):
             if node in leaves and node not in shown:
                 paths[node] = _shared(paths.get(node, paths[reader]), paths[reader])
     order.reverse()

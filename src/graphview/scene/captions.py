@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from ..ir import COPIES, CallTypes, Category, Node, Value, element_count, settings_of
+from ..ir.calls import arguments
 from ..ir.settings import Binary, Contraction
 from ..outline import Group, Leaf, Wire, is_lookup
 from .places import Place
@@ -119,13 +120,7 @@ class Captions:
             return ""
         if isinstance(place.part, Group) and _projection(place.part.leaves, types):
             return ""
-        stream, result = entering[0].value, leaving[0]
-        if isinstance(place.part, Group):
-            result = leaving[-1]
-            rank = len(types.of(result).shape or ())
-            # A conditioning vector may pass through more operators than the image does.
-            alike = [w for w in entering if w.value and len(types.of(w.value).shape or ()) == rank]
-            stream = _stream_of(place.part, alike if rank and alike else entering).value
+        stream, result = _main_path(place, entering, leaving, types)
         shapes = [types.of(value).shape for value in (stream, result) if value]
         if not any(dim is not None for shape in shapes for dim in shape or ()):
             return ""
@@ -185,6 +180,40 @@ def _category(node: Node) -> Category:
 def _rank(node: Node) -> int:
     category = _category(node)
     return _OTHER if category == "constant" else _CATEGORIES.index(category)
+
+
+def _main_path(
+    place: Place, entering: list[Wire], leaving: list[Value], types: CallTypes
+) -> tuple[Value | None, Value]:
+    """The tensors that enter and leave a box along its main path."""
+
+    def rank(value: Value | None) -> int:
+        return len(types.of(value).shape or ()) if value else 0
+
+    # Scalars and vectors are mostly lengths, steps and statistics.
+    results = [value for value in leaving if rank(value) > 1] or leaving
+    tensors = [wire for wire in entering if rank(wire.value) > 1] or entering
+    if not isinstance(place.part, Group):
+        found = _main_argument(place) if len(entering) > 1 else None
+        return found if any(w.value is found for w in tensors) else tensors[0].value, results[0]
+    # A conditioning vector may pass through more operators than the image does.
+    alike = [wire for wire in tensors if rank(wire.value) == rank(results[-1]) > 0]
+    return _stream_of(place.part, alike or tensors).value, results[-1]
+
+
+def _main_argument(call: Place) -> Value | None:
+    """Follows a body back from its first result, past constants and whatever is broadcast."""
+    if call.node is None or len(call.bodies) != 1:
+        return None
+    ((role, body),) = call.bodies.items()
+    passed, value = arguments(call.node, role), next(iter(body.outputs), None)
+    for _ in body.nodes:
+        if value is None or value in passed or value.producer is None:
+            break
+        inputs = [each for each in value.producer.inputs if each and not each.is_constant]
+        spread = {v for v in inputs if v.producer and v.producer.spec.meaning == "broadcast"}
+        value = min(inputs, key=lambda each: (each in spread, each in passed), default=None)
+    return passed.get(value) if value else None
 
 
 def _stream_of(group: Group, entering: list[Wire]) -> Wire:

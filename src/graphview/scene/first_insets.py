@@ -6,6 +6,7 @@ from collections.abc import Container, Sequence
 
 from ..outline import SHOWN_WHOLE, Group
 from ..outline.blocks import AttentionAnatomy, Role
+from ..outline.titles import author_name
 from .places import Place
 from .scene import Scene
 from .segments import pieces
@@ -13,6 +14,7 @@ from .stacks import members_of
 
 MOST_INSET_BOXES = 16
 """An inset of more boxes is taller or wider than the overview beside it."""
+_FEWEST_TELLING_BOXES = 3
 _MOST_VARIANTS = 2
 _SUBLAYERS: tuple[tuple[Role, ...], ...] = (("attention",), ("mixture", "feed_forward"))
 
@@ -73,23 +75,25 @@ def _are_towers(one: Place, other: Place) -> bool:
 
 
 def _of_other_model(closed: Sequence[Place]) -> list[Place]:
-    """The longest stack of blocks, else the largest block. A stack of layers shows itself."""
+    """The longest stack of blocks, else the largest block, else a stack of single layers."""
     stacks = [
         place for place in closed if place.kind == "repeat" and not _is_layer(_example(place))
     ]
     for stack in sorted(stacks, key=lambda place: -len(list(members_of(place)))):
         kinds = _by_structure(stack)
-        examples = (
-            [kind[0] for kind in kinds] if len(kinds) <= _MOST_VARIANTS else [_example(stack)]
-        )
-        if all(map(_suits_an_inset, examples)):
-            return examples
+        variants = [kind[0] for kind in kinds] if len(kinds) <= _MOST_VARIANTS else []
+        for examples in (variants, [_example(stack)]):
+            if examples and all(map(_suits_an_inset, examples)):
+                return examples
     for place in closed:
         if _suits_an_inset(place) and not _is_layer(place) and place.kind != "repeat":
             inner = [child for child in place.children if child.kind == "repeat"]
             is_only_a_stack = inner and len(place.children) <= 2
-            return [place, *(_of_other_model(inner) if is_only_a_stack else ())]
-    return []
+            if inner or len(place.children) >= _FEWEST_TELLING_BOXES:
+                return [place, *(_of_other_model(inner) if is_only_a_stack else ())]
+    # A plain U-Net has nothing larger than its pairs of convolutions.
+    pairs = [place for place in closed if place.kind == "repeat" and _suits_an_inset(place)]
+    return sorted(pairs, key=lambda place: place.part.start)[-2:][:1]
 
 
 def _is_layer(place: Place) -> bool:
@@ -97,4 +101,12 @@ def _is_layer(place: Place) -> bool:
 
 
 def _suits_an_inset(place: Place) -> bool:
-    return place.can_open and 1 < len(place.children) <= MOST_INSET_BOXES
+    return 1 < len(place.children) <= MOST_INSET_BOXES and not any(map(_is_a_heap, place.children))
+
+
+def _is_a_heap(place: Place) -> bool:
+    """Whether it is operators that were only gathered to make room."""
+    part = place.part
+    if place.kind != "group" or part.block or part.leaves[0].kind != "op":
+        return False
+    return not author_name(part)

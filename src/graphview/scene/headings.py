@@ -65,7 +65,9 @@ def write_lines(
     else:
         is_layer = part.block is not None and (part.block.meaning is not None or not place.can_open)
         sizes = [] if is_layer or _is_part(place) else [_size(captions, place, types, weights)]
-        lines = _packed([*_names(place, heading), *heading.notes, *sizes])
+        lines = _packed(
+            [*_names(place, heading), *heading.notes, *(s for s in sizes if s not in heading.title)]
+        )
         if _stands_in_a_row(place, heading):
             lines = [*_packed(heading.notes), *_names(place, heading)][:2]
         has_room = len(lines) < 2 and not _is_part(place)
@@ -100,6 +102,8 @@ def _heading(scene: Scene, place: Place, types: CallTypes) -> Heading | None:
         return None
     if _is_wrapper(scene, place):
         return Heading(scene.model.name or "Model")
+    if place.kind == "fusion" and (label := label_of(scene, place)).endswith("…"):
+        return Heading("Fused operators", (label,))
     return heading_of(place.part, place.call.outline.graph, types) or _of_body(place, types)
 
 
@@ -115,17 +119,23 @@ def _of_body(place: Place, types: CallTypes) -> Heading | None:
 
 
 def _is_wrapper(scene: Scene, place: Place) -> bool:
-    """Whether it is a call within calls that are all that the model does."""
-    if place.kind != "function" or place.node is None or not place.can_open:
+    """Whether it is one of several calls within each other that are all that the model does."""
+    if place.kind != "function":
         return False
-    is_everything = scene.ops.of(place) + len(scene.model.main.inputs) >= scene.ops.of(scene.root)
-    calls = [each for each in (*place.ancestors(), place) if each.kind == "function"]
-    is_nested = len(calls) > 1 or any(child.kind == "function" for child in _sole(place))
-    return is_everything and is_nested
+    chain = [scene.root]
+    while len(chain) < 3 or place not in chain:
+        if (call := _sole_call(chain[-1])) is None:
+            return False
+        chain.append(call)
+    return True
 
 
-def _sole(place: Place) -> Sequence[Place]:
-    return place.children if len(place.children) == 1 else ()
+def _sole_call(level: Place) -> Place | None:
+    """The call of a function, if a level holds nothing else but inputs and outputs."""
+    work = (c for c in level.children if any(leaf.kind == "op" for leaf in c.part.leaves))
+    first, second = next(work, None), next(work, None)
+    is_call = first and not second and first.kind == "function" and first.node and first.can_open
+    return first if is_call else None
 
 
 def _stands_in_a_row(place: Place, heading: Heading) -> bool:

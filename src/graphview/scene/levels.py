@@ -259,7 +259,7 @@ def _segment(piece: Piece, readers: int) -> Segment:
             segment["steers"] = True
     if piece.is_back:
         segment["back"] = True
-    elif target and readers > STUB_READERS:
+    elif target and (readers > STUB_READERS or _is_cache(source)):
         segment["stub"] = True
     if target and piece.value and (node := target.node):
         if steers(node, piece.value):
@@ -269,6 +269,10 @@ def _segment(piece: Piece, readers: int) -> Segment:
             # Of a variadic argument, the position says enough.
             segment["argument"] = ", ".join(n.rpartition("[")[2].rstrip("]") for n in names)
     return segment
+
+
+def _is_cache(place: Place | None) -> bool:
+    return place is not None and isinstance(place.part, Group) and place.part.is_cache
 
 
 def _order_matters(place: Place, node: Node) -> bool:

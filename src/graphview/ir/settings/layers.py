@@ -32,6 +32,8 @@ class Contraction:
     """The size of the axes that only `right` has."""
     bias: int | None = None
     activation: Meaning | None = None
+    scale: float | None = 1
+    """What the product is multiplied by, before the bias is added."""
 
 
 class ImageAxes(NamedTuple):

@@ -78,11 +78,9 @@ class ItemMaker:
         """Fills the group with those items."""
         items = inside.items
         group.children = [item.part for item in items]
-        wiring = sorted(
-            (item.token, *sorted([items[s].token for s in sources if s >= 0]))
-            for item, sources in zip(items, inside.before, strict=True)
+        group.token = self._token_of(
+            inside, is_layer=bool(group.block and group.block.role == "layer")
         )
-        group.token = self.token(tuple(wiring))
         categories = (item.category for item in items)
         return Item(
             group,
@@ -93,6 +91,17 @@ class ItemMaker:
             any(item.resamples for item in items),
             [held for item in items for held in item.holds],
         )
+
+    def _token_of(self, inside: Dag[Item], *, is_layer: bool) -> int:
+        """An operator that only took in some reshapes is still like its siblings."""
+        items = inside.items
+        if is_layer and len(work := [item for item in items if item.category != "layout"]) == 1:
+            return work[0].token
+        wiring = sorted(
+            (item.token, *sorted([items[s].token for s in sources if s >= 0]))
+            for item, sources in zip(items, inside.before, strict=True)
+        )
+        return self.token(tuple(wiring))
 
     def inferred_group(self, kind: str, label: str, first: Item, scope: Scope) -> Group:
         """An empty group. Its key comes from its first operator, to outlive changes elsewhere."""

@@ -16,6 +16,7 @@ _DOMINANT_SHARE = 0.7
 _FORMULAS: Mapping[str | None, str] = {
     "layer_norm": "layer norm",
     "rms_norm": "RMS norm",
+    "batch_norm": "batch norm",
     "gelu": "GELU",
     "silu": "SiLU",
     "mish": "Mish",
@@ -89,7 +90,7 @@ def stack_name(names: Sequence[str]) -> str:
     """What the names share: `conv2_block1` and `conv2_block2` give `conv2_block`."""
     if len({stem(name) for name in names}) > 1:
         return f"{names[0]} … {names[-1]}"
-    pieces = [re.split(r"([._-]?\d+[a-z]?(?![a-z]))", name) for name in names]
+    pieces = [re.split(r"([._@-]?\d+[a-z]?(?![a-z]))", name) for name in names]
     if len({len(piece) for piece in pieces}) > 1:
         return stem(names[0]) or "block"
     columns = zip(*pieces, strict=True)
@@ -98,6 +99,7 @@ def stack_name(names: Sequence[str]) -> str:
 
 def span_name(first: str, last: str) -> str:
     """`features.4` and `features.8` give `features.4–8`."""
+    first, last = (name.partition("@")[0] for name in (first, last))  # Later calls of one module.
     scope, dot, _ = first.rpartition(".")
     return first if first == last else f"{first}–{last.removeprefix(scope + dot)}"
 

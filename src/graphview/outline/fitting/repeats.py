@@ -17,7 +17,7 @@ ALIKE = 0.9
 """The share of operators that numbered siblings need in common to be one stack."""
 _WINDOWS = (1, 4, 16)
 _PERIODS_TRIED = 12
-_NUMBER = re.compile(r"[._-]?\d+[a-z]?(?![a-z])")
+_NUMBER = re.compile(r"[._@-]?\d+[a-z]?(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -166,6 +166,8 @@ def _is_worth_stacking(level: Dag[Item], run: Run, is_crowded: bool) -> bool:
     member = level.items[run.start : run.start + run.period]
     size = sum(item.size for item in member)
     if run.period == 1 and not member[0].is_plain:
+        if not is_crowded and member[0].block and member[0].block.role == "layer":
+            return False  # Layers of one width are a stage by now, and the others differ.
         stems = {stem(item.name) for item in level.items[run.start : run.stop]}
         if len(stems) == 1:
             return run.copies > 2 or size >= 4

@@ -29,6 +29,13 @@ def stack(maker: ItemMaker, level: Dag[Item], scope: Scope) -> Dag[Item]:
     return _Stacker(maker, scope).stack(level)
 
 
+def _is_stage(item: Item) -> bool:
+    """Whether it is a stack, or holds one together with the change of resolution before it."""
+    children = item.inside.items if item.inside and item.resamples else []
+    is_dense = item.block is not None and item.block.role == "dense_block"
+    return item.is_stack or is_dense or any(child.is_stack for child in children)
+
+
 class _Stacker:
     def __init__(self, maker: ItemMaker, scope: Scope) -> None:
         self._maker = maker
@@ -55,7 +62,7 @@ class _Stacker:
         if len(level) <= WIDEST_ROW and any(item.resamples for item in level.items):
             is_a_u = bool(mirrored_skips(level, [item.resamples for item in level.items]))
             for index, item in enumerate(level.items):
-                if item.is_stack or (item.resamples and (is_a_u or not item.is_named)):
+                if _is_stage(item) or (item.resamples and (is_a_u or not item.is_named)):
                     tokens[index] = -1 - index
         return tokens
 

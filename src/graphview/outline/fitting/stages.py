@@ -11,7 +11,9 @@ from ..dag import Dag
 from .items import Item
 from .repeats import stem
 
-_STAGED_ROLES = ("residual", "bottleneck", "inverted_residual", "inception", "dense_layer")
+_READ_FURTHER = ("dense_layer", "normal_cell")
+"""The results of these are read beyond the next block."""
+_STAGED_ROLES = ("residual", "bottleneck", "inverted_residual", "inception", *_READ_FURTHER)
 _FEWEST_HALVINGS = 3
 
 
@@ -48,14 +50,14 @@ def _kind_of_layer(block: Block) -> Hashable | None:
     conv = settings_of(block.node)
     if not isinstance(conv, Convolution) or block.resamples or conv.out_channels is None:
         return None
-    after = tuple(member.meaning for member in block.members)
+    after = tuple(member.meaning for member in block.members if member.category != "layout")
     return conv.kernel, conv.out_channels, conv.groups, conv.dilation, after
 
 
 def _may_continue(level: Dag[Item], previous: int, index: int) -> bool:
-    """Whether only `index` reads `previous`. In a dense block, all the later layers do."""
+    """Whether only `index` reads `previous`. Dense layers and cells have more readers."""
     block = level.items[index].block
-    if block and block.role == "dense_layer":
+    if block and block.role in _READ_FURTHER:
         return True
     return level.after[previous] == [index]
 
@@ -63,7 +65,14 @@ def _may_continue(level: Dag[Item], previous: int, index: int) -> bool:
 def _cut(level: Dag[Item], chain: list[int]) -> list[list[int]]:
     """Cuts before each change of resolution or width, unless every block makes one."""
     items = [level.items[index] for index in chain]
-    halving = [i.resamples or bool(i.block and i.block.has_projected_shortcut) for i in items]
+    projects = [bool(item.block and item.block.has_projected_shortcut) for item in items]
+    halving = [own or item.resamples for own, item in zip(projects, items, strict=True)]
+    if any(projects):
+        # Where a stage begins by widening, a block that only strides is the end of one.
+        begins = [*projects[1:], True]
+        halving = [
+            h and (own or not b) for h, own, b in zip(halving, projects, begins, strict=True)
+        ]
     if all(halving) and len(chain) >= _FEWEST_HALVINGS:
         return [chain]
     stages: list[list[int]] = []

@@ -19,7 +19,8 @@ _NAME_WEIGHT = 4
 
 
 def _is_light(item: Item) -> bool:
-    return item.is_plain and item.category in ("math", "layout", "quantize", "reduce", "other")
+    is_single = item.is_plain or (item.block is not None and item.block.role == "layer")
+    return is_single and item.category in ("math", "layout", "quantize", "reduce", "other")
 
 
 def side_calculations(level: Dag[Item]) -> Iterator[list[int]]:

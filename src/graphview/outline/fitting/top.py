@@ -15,6 +15,10 @@ from .skips import mirrored_skips
 
 WRAPPER_SHARE = 0.6
 """A scope or a call that holds this much of the model would hide it in the first view."""
+_PART_SHARE = 0.2
+"""A scope that holds this much of the model is one of its main parts."""
+_TOWER_SHARE = 0.75
+"""A scope with this much in transformer layers is a tower, with little but its ends besides."""
 FIRST_VIEW_ROWS = 13
 """With an input and an output, this many fill a laptop's screen."""
 TOP_BOXES = 28
@@ -57,13 +61,17 @@ def without_wrappers(level: Dag[Item], blocks: Dag[Block], rows: int) -> Dag[Ite
             break
         # Numbered siblings are stages of one kind, so they open together or not at all.
         family = max(families.values(), key=lambda items: sum(item.size for item in items))
-        is_wrapper = len(family) == 1 and family[0].size >= WRAPPER_SHARE * total
+        size = family[0].size if len(family) == 1 else 0
+        # An encoder and a decoder say more than the pieces of either.
+        parts = sum(item.is_named and item.size >= _PART_SHARE * total for item in level.items)
+        is_wrapper = size >= WRAPPER_SHARE * total and parts <= 1
+        is_tower = size >= _PART_SHARE * total and _in_layers(family[0]) >= _TOWER_SHARE * size
         is_a_u = len(level) <= TOP_BOXES and mirrored_skips(
             level, [i.resamples for i in level.items]
         )
-        if is_wrapper or (not is_a_u and any(map(_is_container, family))):
+        if is_wrapper or is_tower or (not is_a_u and any(map(_is_container, family))):
             opened = dag_of(_spliced(level.items, family), blocks)
-            if is_wrapper or fits_first_view(opened, rows):
+            if is_wrapper or is_tower or fits_first_view(opened, rows):
                 _keep_names(family)
                 level = opened
                 continue
@@ -72,18 +80,35 @@ def without_wrappers(level: Dag[Item], blocks: Dag[Block], rows: int) -> Dag[Ite
 
 
 def _is_container(scope: Item) -> bool:
-    """Whether it is mostly a stack, or a sequence whose layers have only numbers for names."""
+    """Whether it is mostly stacks, or a sequence whose layers have only numbers for names."""
     children = scope.inside.items if scope.inside else []
-    is_sequence = bool(children) and all(child.name.isdigit() for child in children)
-    return is_sequence or any(
-        2 * child.size >= scope.size
-        and (child.is_stack or _is_layer(child) or _is_container(child))
-        for child in children
+    is_sequence = bool(children) and all(_is_numbered(child.part) for child in children)
+    held = (c.size for c in children if c.is_stack or _is_layer(c) or _is_container(c))
+    return is_sequence or 2 * sum(held) >= scope.size
+
+
+def _is_numbered(part: Part) -> bool:
+    if isinstance(part, Leaf):
+        return part.caption.isdigit()
+    is_layers = part.repeat > 1 or (part.block is not None and part.block.role == "layer")
+    return part.name.isdigit() or (part.is_inferred and is_layers and all(map(_is_numbered, part.children)))
+
+
+def _in_layers(item: Item) -> int:
+    """How many of its operators lie in transformer layers."""
+    return (
+        item.size
+        if _is_layer(item)
+        else sum(map(_in_layers, item.inside.items if item.inside else ()))
     )
 
 
 def _is_layer(item: Item) -> bool:
-    return item.block is not None and item.block.role == "transformer_layer"
+    """Whether it is a transformer layer, or a stack of them."""
+    part = item.part
+    while isinstance(part, Group) and part.repeat > 1:
+        part = part.children[0]
+    return part.block is not None and part.block.role == "transformer_layer"
 
 
 def _spliced(items: Sequence[Item], opening: Sequence[Item]) -> list[Item]:

@@ -16,6 +16,7 @@ from .search import Match, Search, carries, compound, is_light, moves, replace_r
 _LARGEST_ATTENTION = 400
 """A shifted window's mask alone takes about a hundred operators."""
 _AROUND_SOFTMAX = 48
+_STEPS = ("norm", "conv", "pool", "activation")
 _PROJECTION_ROLES: Mapping[frozenset[Side], Role] = {
     frozenset({"query"}): "query",
     frozenset({"key"}): "key",
@@ -110,6 +111,8 @@ class _Attention:
             if (found := [at for at in members if self._is_entry(search[at])])
         }
         self._trim()
+        self._ancestries = {side: self._ancestry(side) for side in core.operands}
+        self._approach = self._take_approach()
 
     def match(self) -> Match | None:
         search, core, region = self._search, self._core, self._region
@@ -121,6 +124,7 @@ class _Attention:
             block = replace_role(search[core.mix], "attention")
         else:
             block = compound(self._inside(), "attention", search[core.mix])
+            block.resamples = False  # Whatever is done to the keys, each query has its result.
         block.category, block.meaning, block.anatomy = "attention", None, self._anatomy()
         for member in block.members:
             if member.role == "attention_core":
@@ -186,6 +190,21 @@ class _Attention:
                 foreign = {at for at in members if not moves(self._search[at])}
                 self._region -= {at for at in members if at <= max(foreign, default=-1)}
 
+    def _take_approach(self) -> set[int]:
+        """Takes in what lies between the sides' common source and their projections.
+
+        Latent attention compresses there, and attention over images may shorten its keys.
+        """
+        ways = [{at for at in own if isinstance(at, int)} for own in self._ancestries.values()]
+        common = set.intersection(*ways)
+        taken: set[int] = set()
+        if common and len(self._projections) == len(ways):
+            for index in sorted(set.union(*ways) - common - self._region, reverse=True):
+                if index >= 0 and self._region.issuperset(self._dag.after[index]):
+                    taken.add(index)
+                    self._region.add(index)
+        return taken
+
     def _anatomy(self) -> AttentionAnatomy:
         search, core = self._search, self._core
         projections = {side: search[at].node for side, at in self._projections.items()}
@@ -204,7 +223,7 @@ class _Attention:
 
     def _is_cross(self) -> bool | None:
         """Whether keys come from another sequence than queries. None if either is a constant."""
-        queries, keys = self._ancestry("query"), self._ancestry("key")
+        queries, keys = self._ancestries["query"], self._ancestries["key"]
         return queries.isdisjoint(keys) if queries and keys else None
 
     def _ancestry(self, side: Side) -> set[object]:
@@ -228,7 +247,8 @@ class _Attention:
                 found.update(
                     v for v in block.node.inputs if v and not v.producer and not v.is_constant
                 )
-            is_step = is_light(block) or block.category in ("norm", "conv", "pool", "activation")
+            is_layer = block.is_projection or block.category in _STEPS
+            is_step = is_light(block) or is_layer
             if is_step and len(before[index]) == 1:
                 pending += before[index]
         return found
@@ -253,7 +273,7 @@ class _Attention:
     def _by_owner(self) -> dict[int, list[int]]:
         """Gives each light member to the projection before it, or else to the part after it."""
         search, dag, region, mix = self._search, self._dag, self._region, self._core.mix
-        prepared = set().union(*self._sides.values())
+        prepared = self._approach.union(*self._sides.values())
         owners = {at: at for at in prepared & region if not is_light(search[at])}
         owners |= {at: at for at in prepared & region if search[at].meaning == "rotary"}
         owners |= dict.fromkeys(self._tail, mix if self._output is None else self._output)

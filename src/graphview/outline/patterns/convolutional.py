@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from ...ir.settings import Convolution, Pool
+from ...ir.settings import Convolution, Pool, Transposition
 from ..blocks import Block, Role
-from .layers import activation_of, is_pointwise
-from .search import Match, Search, carries, is_light
+from ..dag import private_cone
+from .layers import activation_of, is_depthwise, is_pointwise
+from .search import Match, Search, carries, common_scope, compound, is_light
 
 _LARGEST_GATE = 16
 _LARGEST_RESIDUAL = 24
 _LARGEST_INCEPTION = 40
+_LARGEST_CELL = 80
+_FEWEST_PAIRS = 3
 _LONGEST_SHORTCUT = 1
 """A shortcut may hold one projection, and must have fewer layers than the branch."""
 
@@ -21,10 +24,6 @@ def _is_layer(block: Block) -> bool:
 def _convolution(search: Search, index: int) -> Convolution | None:
     block = search[index]
     return search.settings(block.node, Convolution) if block.meaning == "conv" else None
-
-
-def _is_depthwise(conv: Convolution | None) -> bool:
-    return bool(conv and conv.groups and conv.groups > 1 and conv.groups == conv.in_channels)
 
 
 def find_squeeze_excitation(search: Search, product: int) -> Match | None:
@@ -62,7 +61,7 @@ def _squeezes(search: Search, index: int) -> bool:
 def find_inverted(search: Search, middle: int) -> Match | None:
     """An expansion, a depthwise convolution and a projection that has no activation."""
     dag = search.dag
-    if not _is_depthwise(_convolution(search, middle)) or not activation_of(search, search[middle]):
+    if not is_depthwise(search, search[middle]) or not activation_of(search, search[middle]):
         return None
     gate = search.follow(middle, lambda b: b.role == "squeeze_excitation" or carries(b), 3)
     narrow = search.follow(max([middle, *gate]), lambda block: is_pointwise(search, block), 1)
@@ -106,6 +105,73 @@ def find_inception(search: Search, concat: int) -> Match | None:
     return search.group(region, "inception", concat, "conv")
 
 
+def find_cell(search: Search, concat: int) -> Match | None:
+    """A cell of a searched network: sums of pairs of branches from two earlier tensors, joined."""
+    before = search.dag.before
+    if sum(end >= 0 and search[end].meaning == "add" for end in before[concat]) < _FEWEST_PAIRS:
+        return None
+
+    def belongs(block: Block) -> bool:
+        is_layer = block.meaning == "conv" or block.category in ("pool", "norm", "activation")
+        return is_layer or is_light(block)
+
+    def allows(at: int) -> bool:
+        is_earlier_cell = search[at].meaning == "concat" and len(before[at]) >= _FEWEST_PAIRS
+        return belongs(search[at]) and not is_earlier_cell
+
+    region = private_cone(search.dag, concat, allows, lambda _: False, _LARGEST_CELL)
+    # What every branch passes through comes before the cell.
+    region = search.enclose([concat], belongs, len(region)) or region
+    filters = [c for at in region if (c := _convolution(search, at)) and max(c.kernel or (1,)) > 1]
+    if len(filters) < _FEWEST_PAIRS or len(search.dag.sources_of(region)) > 2:
+        return None
+    if max(region) != concat or not any(is_depthwise(search, search[at]) for at in region):
+        return None
+    reduces = any(max(conv.stride or (1,)) > 1 for conv in filters)
+    sums = [at for at in region if search[at].meaning == "add" and len(before[at]) == 2]
+
+    def in_branch(at: int) -> bool:
+        return at in region and len(before[at]) == len(search.dag.after[at]) == 1
+
+    pairs = [
+        search.group(
+            private_cone(search.dag, at, in_branch, lambda _: False, _LARGEST_CELL),
+            "branch_pair",
+            at,
+            "conv",
+        )
+        for at in sums
+    ]
+    role: Role = "reduction_cell" if reduces else "normal_cell"
+    return sorted(region), compound(search.with_parts(region, pairs), role, pairs[0][1])
+
+
+def find_shuffle(search: Search, swap: int) -> Match | None:
+    """Splits the channels of an image into groups, swaps the two new axes, and joins them again."""
+    ends = [
+        at
+        for way in (search.lead_in, search.follow)
+        for at in way(swap, lambda block: block.meaning == "reshape", 1)
+    ]
+    order = search.settings(search[swap].node, Transposition) if len(ends) == 2 else None
+    if not order or order.permutation not in ((0, 2, 1, 3, 4), (0, 1, 2, 4, 3)):
+        return None
+    first, last = (search[at].node for at in ends)
+    shape = search.types.of(last.outputs[0]).shape
+    if (
+        not shape
+        or len(shape) != 4
+        or not first.inputs[0]
+        or search.types.of(first.inputs[0]).shape != shape
+    ):
+        return None
+    split = search.types.of(first.outputs[0]).shape or ()
+    kept = slice(-2, None) if order.permutation[1] == 2 else slice(1, 3)
+    return (
+        search.group([*ends, swap], "channel_shuffle", swap) if split[kept] == shape[kept] else None
+    )
+
+
 def find_residual(search: Search, total: int) -> Match | None:
     """A branch of layers that is added to its shortcut, with the activation after the sum."""
     dag = search.dag
@@ -127,14 +193,33 @@ def find_residual(search: Search, total: int) -> Match | None:
         return None
     if shortcut and not is_pointwise(search, search[shortcut[0]]):
         return None
-    # With pre-activation, a projection shortcut forks off after the first norm.
+    if [search[at].role for at in branch] == ["feed_forward"] and _is_sublayer(search, region):
+        return None
     tail = search.follow(total, lambda block: block.category in ("activation", "quantize"), 3)
-    for members in (region | {*tail}, region):
+    more = tail or (_pre_activation(search, region) if shortcut else [])
+    for members in (region | {*more}, region):
         if not search.cuts_a_scope(members):
             match = search.group(members, _kind_of_residual(search, branch), branch[-1])
             match[1].has_projected_shortcut = bool(shortcut)
             return match
     return None
+
+
+def _pre_activation(search: Search, region: set[int]) -> list[int]:
+    """The norm and the activation that a projected shortcut shares with its branch."""
+    for fork in search.dag.sources_of(region):
+        is_own = fork >= 0 and region.issuperset(search.dag.after[fork])
+        if is_own and search[fork].category == "activation":
+            norm = search.lead_in(fork, lambda block: block.category == "norm", 1)
+            return [*norm, fork] if norm else []
+    return []
+
+
+def _is_sublayer(search: Search, region: set[int]) -> bool:
+    """Whether it is only a part of its author's module, which is then the block to draw."""
+    scope = common_scope(search[at] for at in region)
+    around = (*search.dag.sources_of(region), *search.dag.after[max(region)])
+    return bool(scope) and any(at >= 0 and search[at].scope[: len(scope)] == scope for at in around)
 
 
 def _finishes_a_branch(block: Block) -> bool:

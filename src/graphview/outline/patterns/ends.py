@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...ir.settings import Contraction, Convolution, Lookup, Pool
+from ...ir.settings import Contraction, Convolution, Lookup, Pool, Reduction, Slice
 from ..blocks import Block, Role
 from .layers import activation_of
 from .search import Match, Search, carries, is_light, moves
@@ -20,13 +20,20 @@ def find_ends(search: Search) -> Iterator[Match | None]:
     for index, rows in lookups.items():
         if vocabulary and rows == vocabulary and _reaches_a_sequence(search, index):
             yield _with_attendants(search, index, "token_embedding")
+    judges_images = sum(block.is_returned for block in items) == 1 and any(
+        block.category == "conv" for block in items
+    )
     for index, block in enumerate(items):
-        if block.meaning == "conv" and attends and _cuts_patches(search, index):
+        if block.meaning == "mean" and block.is_plain and _averages_an_image(search, index):
+            yield search.layer([index], index, "global_pool")
+        elif attends and block.is_plain and _takes_first_token(search, index):
+            yield search.layer([index], index, "first_token")
+        elif block.meaning == "conv" and attends and _cuts_patches(search, index):
             yield _with_attendants(search, index, "patch_embedding")
         elif attends and block.is_plain and (role := _learned_addition(search, index)):
             yield search.layer([index], index, role)
         elif block.is_projection and block.role in (None, "layer") and _is_final(search, index):
-            yield _head(search, index, vocabulary)
+            yield _head(search, index, vocabulary, judges_images)
 
 
 def _with_attendants(search: Search, index: int, role: Role) -> Match:
@@ -93,6 +100,34 @@ def _learned_addition(search: Search, index: int) -> Role | None:
     return "class_token" if len(sizes) == 1 else None
 
 
+def _averages_an_image(search: Search, index: int) -> bool:
+    """Whether it is a mean over just the axes that the nearest convolution slides along."""
+
+    def keeps_axes(block: Block) -> bool:
+        return block.category in ("norm", "activation", "pool") or block.meaning in ("add", "mul")
+
+    mean = search.settings(search[index].node, Reduction)
+    earlier = search.nearest(
+        index, search.dag.before, lambda b: b.category == "conv", keeps_axes, 8
+    )
+    conv = search.settings(search[earlier].node, Convolution) if earlier is not None else None
+    if earlier is None or not (mean and mean.axes and conv and conv.output_axes):
+        return False
+    is_moved = any(block.meaning in ("transpose", "reshape") for block in search[earlier].members)
+    return not is_moved and mean.axes == conv.output_axes.spatial
+
+
+def _takes_first_token(search: Search, index: int) -> bool:
+    """Whether it keeps only the first position of what a transformer layer gives."""
+    block = search[index]
+    cut = search.settings(block.node, Slice) if block.meaning == "slice" else None
+    source = block.node.inputs[0] if cut and cut.spans == ((1, 0, 1, 1),) else None
+    if not source or len(search.types.of(source).shape or ()) != 3:
+        return False
+    origin = search.origin(search.maker(source), lambda each: each.category == "norm")
+    return origin >= 0 and search[origin].role == "transformer_layer"
+
+
 def _is_softmax(block: Block) -> bool:
     return block.meaning in ("softmax", "log_softmax")
 
@@ -110,7 +145,7 @@ def _is_final(search: Search, index: int) -> bool:
     return any(search[at].is_returned for at in _ending(search, index))
 
 
-def _head(search: Search, index: int, vocabulary: int) -> Match | None:
+def _head(search: Search, index: int, vocabulary: int, judges_images: bool) -> Match | None:
     block = search[index]
     found = search.settings(block.node, Contraction)
     if not found or not found.out_features or found.out_features < 2:
@@ -122,22 +157,21 @@ def _head(search: Search, index: int, vocabulary: int) -> Match | None:
         is_capped = any(each.meaning == "tanh" for each in ending)
         return search.layer(whole if is_capped else [index], index, "output_head")
     has_softmax = activation in ("softmax", "log_softmax") or any(map(_is_softmax, ending))
-    is_only_result = sum(each.is_returned for each in search.dag.items) == 1
     gives_scores = not activation and all(map(carries, ending))
-    if has_softmax or (gives_scores and is_only_result and _follows_images(search, index)):
+    if has_softmax or (gives_scores and judges_images and _follows_pooling(search, index)):
         return search.layer([index], index, "classifier")
     return None
 
 
-def _follows_images(search: Search, index: int) -> bool:
-    """Whether pooled features of an image lead to it, through at most a few dense layers."""
+def _follows_pooling(search: Search, index: int) -> bool:
+    """Whether pooled features or a class token lead to it, through at most a few dense layers."""
 
     def is_pooled(block: Block) -> bool:
+        if block.meaning == "slice":
+            return _takes_first_token(search, search.maker(block.node.outputs[0]))
         return block.meaning == "mean" or search.settings(block.node, Pool) is not None
 
     def is_dense(block: Block) -> bool:
         return is_light(block) or block.is_projection or block.category in ("activation", "norm")
 
-    has_images = any(block.category == "conv" for block in search.dag.items[:index])
-    pooled = search.nearest(index, search.dag.before, is_pooled, is_dense, 16)
-    return has_images and pooled is not None
+    return search.nearest(index, search.dag.before, is_pooled, is_dense, 16) is not None

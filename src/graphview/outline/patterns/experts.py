@@ -5,10 +5,10 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator
 
-from ...ir import Value
+from ...ir import Dim, Value
 from ...ir.settings import Contraction, TopK
 from ..blocks import Block, MixtureAnatomy
-from .search import LONGEST_DETOUR, Match, Search, carries, compound, is_light, never
+from .search import LONGEST_DETOUR, Match, Search, Test, carries, compound, is_light, never
 
 _LARGEST_ROUTER = 48
 _OPERATORS_PER_EXPERT = 64
@@ -25,7 +25,7 @@ def find_mixture(search: Search, choice: int) -> Match | None:
     scores = search.settings(search[router].node, Contraction) if router is not None else None
     if router is None or not scores or not (count := scores.out_features) or count < 2:
         return None
-    tokens = search.origin(dag.before[router][0])
+    tokens = search.origin(min(dag.before[router], default=-1))
     outside = search[tokens] if tokens >= 0 else None
 
     def belongs(block: Block) -> bool:
@@ -36,8 +36,24 @@ def find_mixture(search: Search, choice: int) -> Match | None:
         region = search.cone(last, belongs, never, limit)
         if router in region and (weights := _expert_weights(search, region - {router}, count)):
             region.update(search.follow(last, _collects))
-            return _mixture(search, region, router, count, weights)
+            shared = _shared_expert(search, region, belongs)
+            return _mixture(search, region, shared, router, count, weights)
     return None
+
+
+def _shared_expert(search: Search, region: set[int], belongs: Test) -> set[int]:
+    """A feed-forward part that all the same tokens pass, with the sum that adds it."""
+    dag, total = search.dag, search.sole_reader(max(region))
+    if total is None or search[total].meaning != "add":
+        return set()
+    sources = dag.sources_of(region)
+    taken = {search[at] for at in (*region, *sources) if at >= 0}
+    shared = search.cone(total, lambda b: belongs(b) and b not in taken, never, _LARGEST_ROUTER)
+    origins = {search.origin(source) for source in dag.sources_of(shared) - region}
+    is_shared = origins <= {search.origin(source) for source in sources}
+    if not is_shared or sum(search[at].role == "feed_forward" for at in shared) != 1:
+        return set()
+    return shared | {*search.follow(total, carries)}
 
 
 def _routes(block: Block) -> bool:
@@ -82,7 +98,12 @@ def _expert_weights(search: Search, region: set[int], count: int) -> frozenset[V
 
 
 def _mixture(
-    search: Search, region: set[int], router: int, count: int, weights: frozenset[Value]
+    search: Search,
+    region: set[int],
+    shared: set[int],
+    router: int,
+    count: int,
+    weights: frozenset[Value],
 ) -> Match:
     dag, routing = search.dag, {router, *search.lead_in(router, carries)}
     choices: list[int] = []
@@ -100,11 +121,11 @@ def _mixture(
     rest = region - routing
     parts = [search.layer(routing, router, "router"), search.group(rest, "experts", max(rest))]
     parts[1][1].category = "linear"
-    block = compound(search.with_parts(region, parts), "mixture", search[router])
-    block.anatomy = MixtureAnatomy(block.node, count, _active(search, choices), weights)
+    block = compound(search.with_parts(region | shared, parts), "mixture", search[router])
+    block.anatomy = MixtureAnatomy(block.node, count, _active(search, region, count), weights)
     for _, part in parts:
         part.anatomy = block.anatomy
-    return sorted(region), block
+    return sorted(region | shared), block
 
 
 def _feeds(search: Search, index: int, routing: set[int]) -> bool:
@@ -112,8 +133,16 @@ def _feeds(search: Search, index: int, routing: set[int]) -> bool:
     return not routing.isdisjoint(search.dag.after[chain[-1]])
 
 
-def _active(search: Search, choices: list[int]) -> int | None:
+def _active(search: Search, region: set[int], count: int) -> int | None:
     """How many experts a token gets. A router that chooses in several rounds does not say."""
+
+    def width(choice: int) -> tuple[Dim, ...]:
+        scores = search[choice].node.inputs[0]
+        return ((scores and search.types.of(scores).shape) or ())[-1:]
+
+    choices = [at for at in region if search[at].meaning in ("top_k", "argmax")]
+    if len(choices) > 1:  # Groups of experts may be chosen first.
+        choices = [at for at in choices if width(at) in ((count,), (None,), ())]
     if len(choices) != 1:
         return None
     found = search.settings(search[choices[0]].node, TopK)

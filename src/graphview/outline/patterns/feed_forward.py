@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...ir.settings import Contraction
 from ..blocks import Block, FeedForwardAnatomy, Role
-from .layers import activation_in
+from .layers import activation_in, is_depthwise
 from .search import Match, Search, carries, compound, is_light
 
 _LARGEST = 40
@@ -15,7 +17,9 @@ def find_feed_forward(search: Search, down: int) -> Match | None:
     """Two projections around an activation that return to the width they began with."""
     if not search[down].is_projection or activation_in(search, search[down].node):
         return None
-    region = search.cone(down, _belongs, lambda block: block.is_projection, _LARGEST)
+    region = search.cone(
+        down, partial(_belongs, search), lambda block: block.is_projection, _LARGEST
+    )
     ups = sorted(at for at in region - {down} if search[at].is_projection)
     if not 0 < len(ups) <= 2:
         return None
@@ -51,7 +55,9 @@ def find_feed_forward(search: Search, down: int) -> Match | None:
     return sorted(region), block
 
 
-def _belongs(block: Block) -> bool:
+def _belongs(search: Search, block: Block) -> bool:
+    if block.meaning == "conv":
+        return is_depthwise(search, block)
     if block.category == "activation":
         return block.meaning not in ("softmax", "log_softmax")
     return block.is_projection or block.category == "norm" or is_light(block)
@@ -79,7 +85,7 @@ def _is_gating(search: Search, product: int) -> bool:
         return False
     (activated,) = set(factors) - {*plain}
     is_halved = search[plain[0]].meaning in ("split", "slice")
-    return is_halved or plain[0] != search.origin(search.dag.before[activated][0])
+    return is_halved or plain[0] != search.origin(min(search.dag.before[activated], default=-1))
 
 
 def _projection_before(search: Search, index: int) -> int | None:

@@ -72,6 +72,25 @@ def _kind_of_norm(search: Search, region: set[int]) -> Meaning | None:
     return "rms_norm" if is_squared and not counts["sub"] else None
 
 
+def find_batch_norm(search: Search, product: int) -> Match | None:
+    """A batch norm at inference: `x · s + t`, where `s` divides by the root of a stored vector."""
+    if len(search.dag.before[product]) != 1:
+        return None
+    shift = search.follow(product, lambda block: block.meaning == "add", 1)
+    if not shift or not _has_a_vector(search, shift[0]):
+        return None
+    pending = [(v, False) for v in search[product].node.inputs if v in search.folding.hidden]
+    for value, is_under_root in pending:
+        maker = value.producer if value else None
+        is_vector = value and (element_count(search.types.of(value).shape) or 0) > 1
+        if is_under_root and is_vector:
+            return search.group([product, *shift], "formula", product, "norm", "batch_norm")
+        if maker and maker.spec.meaning != "shape" and len(pending) < _LARGEST_NORM:
+            is_under_root |= maker.spec.meaning in ("sqrt", "rsqrt")
+            pending += [(each, is_under_root) for each in maker.inputs]
+    return None
+
+
 def find_round_trip(search: Search, quantize: int) -> Match | None:
     """A quantisation that is undone at once."""
     undone = search.follow(quantize, lambda block: block.meaning == "dequantize", 1)

@@ -44,13 +44,13 @@ def find_adapter(search: Search, total: int) -> Match | None:
     if len(before[total]) != 2:
         return None
     ends = [search.origin(source, passes) for source in before[total]]
-    if not all(end >= 0 and search[end].is_projection for end in ends):
+    if not all(end >= 0 and search[end].is_projection and before[end] for end in ends):
         return None
     region = search.enclose([total], lambda block: passes(block) or block.is_projection, 12)
     products = [member for member in region or () if search[member].is_projection]
     if not region or len(products) != 3:
         return None
-    source = search.dag.sources_of(region).pop()
+    source = min(search.dag.sources_of(region), default=-1)
     direct = [end for end in ends if search.origin(before[end][0]) == search.origin(source)]
     return search.layer(region, direct[0]) if len(direct) == 1 else None
 
@@ -77,6 +77,13 @@ def find_layer(search: Search, main: int) -> Match | None:
     return search.layer(members, main) if len(members) > 1 else None
 
 
+def find_padded_pool(search: Search, pool: int) -> Match | None:
+    """A pool with the padding before it."""
+    members = [*search.lead_in(pool, lambda block: block.meaning == "pad", 1), pool]
+    is_own = len(members) > 1 and not search.cuts_a_scope(members)
+    return search.layer(members, pool) if is_own else None
+
+
 def _may_follow(block: Block) -> bool:
     """A batch norm at inference may be spelled as a product and a sum with constants."""
     if block.category == "activation":
@@ -96,6 +103,12 @@ def activation_of(search: Search, layer: Block) -> Meaning | None:
     own = (block for block in layer.walk() if block.category == "activation")
     found = next(own, None)
     return (found.meaning or "other_activation") if found else activation_in(search, layer.node)
+
+
+def is_depthwise(search: Search, block: Block) -> bool:
+    """Whether it is a convolution that filters each channel on its own."""
+    conv = search.settings(block.node, Convolution) if block.meaning == "conv" else None
+    return bool(conv and conv.groups and conv.groups > 1 and conv.groups == conv.in_channels)
 
 
 def is_pointwise(search: Search, block: Block) -> bool:

@@ -16,9 +16,10 @@ from .dense import find_dense_blocks
 from .ends import find_ends
 from .experts import find_mixture
 from .feed_forward import find_feed_forward
+from .heads import find_heads
 from .masks import find_masks
 from .recurrent import find_cell
-from .reshapes import join_reshapes, tidy
+from .reshapes import join_last_reshapes, join_reshapes, tidy
 from .search import Match, Search, disjoint
 from .transformer import find_layers
 
@@ -45,30 +46,40 @@ _FORMULAS = _anchored(
         **dict.fromkeys(activations.ANCHORS, activations.find_activation),
         **dict.fromkeys(("sqrt", "rsqrt"), formulas.find_norm),
         **dict.fromkeys(("neg", "sub"), formulas.find_rotary),
+        "mul": formulas.find_batch_norm,
         "quantize": formulas.find_round_trip,
     }
 )
 _BIASES = _anchored({"matmul": layers.find_linear})
-_LAYERS = _anchored(dict.fromkeys(("conv", "matmul"), layers.find_layer))
+_LAYERS = _anchored(
+    dict.fromkeys(("conv", "matmul"), layers.find_layer)
+    | dict.fromkeys(("max_pool", "average_pool"), layers.find_padded_pool)
+)
 _STAGES: Sequence[Stage] = (
     _FORMULAS,
     _BIASES,
     _anchored({"add": layers.find_adapter}),
     _anchored({"softmax": find_attention, "attention": find_attention, "tanh": find_cell}),
-    _anchored({"matmul": find_feed_forward}),
+    _anchored({"matmul": find_feed_forward, "concat": find_heads}),
     _anchored({"top_k": find_mixture, "argmax": find_mixture}),
     find_masks,
     find_layers,
     _LAYERS,
-    _anchored({"mul": convolutional.find_squeeze_excitation}),
+    _anchored(
+        {
+            "mul": convolutional.find_squeeze_excitation,
+            "concat": convolutional.find_cell,
+            "transpose": convolutional.find_shuffle,
+        }
+    ),
     _anchored({"conv": convolutional.find_inverted, "concat": convolutional.find_inception}),
     find_dense_blocks,
     _anchored({"add": convolutional.find_residual}),
     find_ends,
     join_reshapes,
-    join_reshapes,  # For those that lay behind a reshape of another scope.
+    join_last_reshapes,
 )
-_ONLY_IN_LARGER_MODELS = (_BIASES, _LAYERS, join_reshapes)
+_ONLY_IN_LARGER_MODELS = (_BIASES, _LAYERS, join_reshapes, join_last_reshapes)
 
 
 def recognise(
@@ -89,7 +100,7 @@ def recognise(
             continue
         if matches := list(disjoint(search, stage(search))):
             for _, block in () if is_small else matches:
-                if block.meaning is None and block.role != "mask":
+                if block.meaning is None and block.role not in ("mask", "channel_shuffle"):
                     tidy(block, search)
             search = search.over(search.dag.contract(matches))
     return search.dag
@@ -103,7 +114,7 @@ def _operator(search: Search, node: Node, scope: Scope, is_returned: bool) -> Bl
     block = Block(node, category, meaning, scope, is_returned=is_returned)
     if product:
         factors = (node.inputs[side.input] for side in (product.left, product.right))
-        block.is_projection = sum(value in search.folding.hidden for value in factors) == 1
+        block.is_projection = any(value in search.folding.hidden for value in factors)
     elif category in ("conv", "pool"):
         window = search.settings(node, Convolution) or search.settings(node, Pool)
         block.resamples = window is not None and max(window.stride or (1,)) > 1

@@ -89,7 +89,7 @@ class Search:
                 continue
             if value.role == "weight":
                 yield value
-            elif value.producer and value.producer.spec.meaning != "shape":
+            elif value.producer and value.producer.spec.meaning not in ("shape", "fill"):
                 pending += filter(None, value.producer.inputs[:1])
 
     def sole_reader(self, index: int) -> int | None:

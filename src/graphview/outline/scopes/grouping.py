@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ...ir import Node
-from ..blocks import Block, Scope
+from ..blocks import AttentionAnatomy, Block, Scope
 from ..dag import Dag
 from ..fitting.gathering import fit
 from ..fitting.items import Item, ItemMaker
@@ -84,7 +84,8 @@ class _Grouping:
 def _item_of(block: Block, leaves: Mapping[Node, Leaf], maker: ItemMaker) -> Item:
     if block.inside is None:
         return maker.of_leaf(leaves[block.node], block)
-    if block.role in _REPEATING:
+    has_copies = isinstance(block.anatomy, AttentionAnatomy) and block.anatomy.copies > 1
+    if block.role in _REPEATING or has_copies:
         members = list(range(len(block.inside)))
         inside = _Grouping(block.inside, leaves, maker).level(members, block.scope)
     else:

@@ -6,13 +6,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import cast
 
 from ...ir import CallTypes, Category, Graph
 from ..blocks import Block
 from ..fitting.items import RANK
 from ..fitting.labels import span_name
+from ..patterns.search import moves
 from ..tree import Group, Leaf, Part
-from .heading import Heading, known, number, widths
+from .heading import Heading, Topic, known, number, widths
+from .operators import NAMES
 from .roles import features, role_heading
 
 _CONTAINERS = re.compile(r"Sequential|Module(List|Dict)?|Functional|Model|Layer|OptimizedModule")
@@ -23,20 +26,14 @@ _CONTENTS: Mapping[Category, tuple[str, str]] = {
     "attention": ("Attention block", "attention"),
     "recurrent": ("Recurrent block", "recurrent layer"),
     "embedding": ("Embeddings", "lookup"),
-    "activation": ("Activation", ""),
-    "norm": ("Normalisation", ""),
-    "pool": ("Pooling", ""),
-    "reduce": ("Reduction", ""),
-    "math": ("Arithmetic", ""),
-    "layout": ("Rearranging", ""),
-    "quantize": ("Quantisation", ""),
-    "control": ("Control flow", ""),
 }
+_HEADS = {"classifier": "Classifier", "output_head": "Output head"}
+_MOST_NAMED_OPERATORS = 3
 _LONGEST_TITLE = 34
 _FIRST_EMBEDDINGS = ("token_embedding", "patch_embedding")
-_MOST_EMBEDDING_PARTS = 12
+_MOST_EMBEDDING_PARTS = 20
 _INDEXED = re.compile(r"\d.*|.*\.\d+(–\d+)?|_orig_mod.*")
-_LATER_CALL = re.compile(r"@\d+$")
+_LATER_CALL = re.compile(r"@\d+")
 
 
 def heading_of(part: Part, graph: Graph, types: CallTypes) -> Heading | None:
@@ -58,14 +55,46 @@ def heading_of(part: Part, graph: Graph, types: CallTypes) -> Heading | None:
 
 
 def _by_main_child(group: Group, graph: Graph, types: CallTypes) -> Heading | None:
-    """The heading of a module that embeds the input, or that is the layers of a classifier."""
+    """The heading of a module that is one layer, the embedding of the input, or a head."""
     blocks = [child.block for child in group.children if child.block]
     if len(blocks) < len(group.children) or len(blocks) > _MOST_EMBEDDING_PARTS:
         return None
-    if blocks[-1].role == "classifier" and all(map(_is_dense, blocks)):
-        sizes = [features(block.node, types) for block in blocks if block.is_projection]
-        notes = known(widths(sizes[0][0], *(out for _, out in sizes)))
-        return Heading("Classifier", notes, "classifier")
+    return (
+        _as_head(blocks, types)
+        or _as_layer(group, blocks, graph, types)
+        or _as_embedding(group, blocks, graph, types)
+    )
+
+
+def _as_head(blocks: list[Block], types: CallTypes) -> Heading | None:
+    layers = [block for block in blocks if block.is_projection]
+    if not layers or (role := layers[-1].role) not in _HEADS or not all(map(_is_dense, blocks)):
+        return None
+    sizes = [features(layer.node, types) for layer in layers]
+    is_pooled = any(block.category == "pool" or block.role == "global_pool" for block in blocks)
+    notes = known(
+        widths(sizes[0][0], *(out for _, out in sizes)),
+        is_pooled and "after pooling",
+        NAMES.get(blocks[-1].meaning),
+    )
+    return Heading(_HEADS[role], notes, cast(Topic, role))
+
+
+def _as_layer(group: Group, blocks: list[Block], graph: Graph, types: CallTypes) -> Heading | None:
+    """A small model's operators are not gathered into layers, but its scopes may be just those."""
+    first, *rest = blocks
+    is_layer = first.is_plain and (first.meaning == "conv" or first.is_projection)
+    if not is_layer or any(len(child.reads) != 1 for child in group.children):
+        return None
+    if not all(b.meaning == "add" or b.category in ("norm", "activation") for b in rest):
+        return None
+    own = heading_of(group.children[0], graph, types)
+    return own and replace(own, notes=known(*own.notes, *(NAMES.get(b.meaning) for b in rest)))
+
+
+def _as_embedding(
+    group: Group, blocks: list[Block], graph: Graph, types: CallTypes
+) -> Heading | None:
     starts = [c for c in group.children if c.block and c.block.role in _FIRST_EMBEDDINGS]
     others = (block for block in blocks if block.role not in _FIRST_EMBEDDINGS)
     if len(starts) != 1 or any(
@@ -81,19 +110,22 @@ def _by_main_child(group: Group, graph: Graph, types: CallTypes) -> Heading | No
 
 
 def _is_dense(block: Block) -> bool:
-    return block.is_projection or block.category in ("norm", "activation", "layout", "other")
+    kinds = ("norm", "activation", "layout", "other", "pool")
+    return block.is_projection or block.category in kinds or block.role == "global_pool"
 
 
 def author_name(part: Part) -> str:
     """What the author calls it. A layer goes by the name of its main operator's module."""
     if isinstance(part, Leaf):
-        return _LATER_CALL.sub("", part.caption) or (part.node and part.node.title) or ""
+        node = part.node
+        is_named = node and not any(body.kind == "fusion" for body in node.bodies.values())
+        return _LATER_CALL.sub("", part.caption) or (node and is_named and node.title) or ""
     if part.repeat > 1 and not part.name:
         members = list(members_of(part))
         ends = [author_name(member) for member in (members[0], members[-1])]
         return span_name(*ends) if all(ends) and not ends[0][0].isdigit() else ""
     if part.name or not part.block:
-        return part.name
+        return _LATER_CALL.sub("", part.name)
     if part.block.meaning and part.block.role != "attention_core" and (main := _main_part(part)):
         return author_name(main)
     is_deeper = part.parent is not None and len(part.scope) > len(part.parent.scope)
@@ -102,10 +134,11 @@ def author_name(part: Part) -> str:
 
 def class_of(group: Group, graph: Graph) -> str:
     """The class of the module behind a scope, or behind each member of a stack."""
-    while group.repeat > 1 and isinstance(member := group.children[0], Group):
-        group = member
-    is_scope = not group.is_inferred and group.repeat == 1
-    found = graph.scope_classes.get(group.scope, "") if is_scope else ""
+    if group.repeat > 1:
+        members = members_of(group) if graph.scope_classes else ()
+        classes = {class_of(m, graph) if isinstance(m, Group) else "" for m in members}
+        return classes.pop() if len(classes) == 1 else ""
+    found = "" if group.is_inferred else graph.scope_classes.get(group.scope, "")
     return "" if _CONTAINERS.fullmatch(found) else found
 
 
@@ -135,7 +168,8 @@ def _main_part(group: Group) -> Part | None:
 def _own_name(part: Part) -> str:
     if isinstance(part, Group):
         return part.label
-    return (part.node.title or part.node.op) if part.node else ""
+    name = (part.node.title or part.node.op) if part.node else ""
+    return part.node.op if part.node and name.endswith("…") else name
 
 
 def _stack(stack: Group, graph: Graph, types: CallTypes) -> Heading:
@@ -144,7 +178,9 @@ def _stack(stack: Group, graph: Graph, types: CallTypes) -> Heading:
     read = dict.fromkeys(members[at] for at in (0, len(members) // 2, -1))
     headings = [heading_of(member, graph, types) or Heading(_own_name(member)) for member in read]
     first, kinds = headings[0], {each.kind or each.title for each in headings}
-    if len(kinds) == 1:
+    is_inferred = any(isinstance(m, Group) and m.is_inferred and not m.block for m in read)
+    is_nested = any(isinstance(member, Group) and member.repeat > 1 for member in read)
+    if len(kinds) == 1 and not is_nested and not (is_inferred and _is_telling(stack.name)):
         title = kinds.pop()
     elif all(member.block and member.block.role == "transformer_layer" for member in read):
         title, first = "Transformer layer", replace(first, topic="transformer_layer", evidence="")
@@ -163,38 +199,50 @@ def _stack(stack: Group, graph: Graph, types: CallTypes) -> Heading:
 def _by_contents(group: Group, graph: Graph, types: CallTypes) -> Heading:
     """Names a few members in full, and more by the most telling kind of operator among them."""
     if all(leaf.kind != "op" for leaf in group.leaves):
-        return Heading(group.label)
+        return Heading("Key-value cache" if group.is_cache else group.label)
+    categories = Counter(
+        leaf.block.category if leaf.block else leaf.node.spec.category
+        for leaf in group.leaves
+        if leaf.node
+    )
     layers = [child for child in group.children if not _is_minor(child)]
     names = [name for child in layers if (name := author_name(child))[:1].isalpha()]
-    if 0 < len(layers) <= 2:
+    kinds = [category for category in categories if category in _CONTENTS]
+    if 0 < len(layers) <= 2 and (kinds or all(child.block for child in layers)):
         headings = [heading_of(child, graph, types) for child in layers]
         titles = [
             (found.kind or found.title) if found else _own_name(child)
             for child, found in zip(layers, headings, strict=True)
         ]
         if len(text := ", ".join(titles)) <= _LONGEST_TITLE:
-            rest = len(group.children) - len(layers)
+            rest = len(group.leaves) - sum(len(layer.leaves) for layer in layers)
             return Heading(text, known(rest and f"with {rest} more op{'s' * (rest > 1)}"))
-    categories = Counter(
-        leaf.block.category if leaf.block else leaf.node.spec.category
-        for leaf in group.leaves
-        if leaf.node
-    )
-    best = min(categories, key=lambda category: (not _is_layer(category), RANK[category]))
-    if _is_layer(best):
-        best = max((c for c in categories if _is_layer(c)), key=categories.__getitem__)
-    title, noun = _CONTENTS.get(best, ("Operators", ""))
-    counted = noun and f"{categories[best]} {noun}{'s' * (categories[best] > 1)}"
     span = " … ".join(dict.fromkeys(names[:1] + names[-1:]))
-    return Heading(title, known(span, counted))
+    if not kinds:
+        return Heading(_main_operators(group), known(span))
+    best = max(kinds, key=categories.__getitem__)
+    title, noun = _CONTENTS[best]
+    return Heading(title, known(span, f"{categories[best]} {noun}{'s' * (categories[best] > 1)}"))
 
 
-def _is_layer(category: Category) -> bool:
-    return RANK[category] <= RANK["embedding"]
+def _main_operators(group: Group) -> str:
+    """`Exp, Mul, Ceil`: the most telling operators of a calculation, in their order."""
+    ranks = {
+        _own_name(leaf): RANK[leaf.block.category]
+        for leaf in group.leaves
+        if leaf.block and not moves(leaf.block)
+    }
+    best = sorted(ranks, key=ranks.__getitem__)[:_MOST_NAMED_OPERATORS]
+    while len(best) > 1 and len(", ".join(best)) > _LONGEST_TITLE:
+        best.pop()
+    named = [name for name in ranks if name in best]
+    return ", ".join([*named, *"…" * (len(best) < len(ranks))]) or "Rearranging"
 
 
 def _is_minor(part: Part) -> bool:
     """Whether it is one operator of arithmetic or bookkeeping."""
-    if isinstance(part, Group) or (part.node and part.node.bodies):
-        return False
-    return not part.block or RANK[part.block.category] > RANK["pool"]
+    block = part.block
+    if block is None:
+        return isinstance(part, Leaf)
+    is_single = block.role in (None, "layer") and not block.node.bodies
+    return is_single and RANK[block.category] > RANK["pool"]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...ir import CallTypes, Node, settings_of
-from ...ir.settings import Contraction, Convolution
+from ...ir.settings import Contraction, Convolution, Lookup
 from ..attention_facts import AttentionFacts
 from ..blocks import AttentionAnatomy, Block, FeedForwardAnatomy, MixtureAnatomy
 from .attention import PROJECTION_ROLES, attention_heading, core_heading, projection_heading
@@ -38,6 +38,16 @@ _FIXED: Mapping[str | None, Heading] = {
          "It reads the concatenated results of all the layers before it in its block."),
         ("dense_block", "Dense block", "dense_block",
          "Each of its layers reads the concatenated results of all those before it."),
+        ("normal_cell", "Normal cell", None,
+         "Pairs of branches from two earlier tensors are added, and the sums are concatenated."),
+        ("reduction_cell", "Reduction cell", None,
+         "Pairs of strided branches are added, and the sums are concatenated."),
+        ("channel_shuffle", "Channel shuffle", None,
+         "The channels are split into groups, which a transposition interleaves."),
+        ("global_pool", "Global average pool", "global_pool",
+         "It is a mean over the axes that the convolution before it slides along."),
+        ("first_token", "First token", None,
+         "It keeps only the first position of a transformer's result."),
         ("lstm_cell", "LSTM cell", "lstm", "Three sigmoid gates steer a memory and its tanh."),
         ("gru_cell", "GRU cell", "gru", "Two sigmoid gates blend a candidate with the state."),
     ])
@@ -65,11 +75,17 @@ def role_heading(block: Block, around: Block | None, types: CallTypes) -> Headin
     if role in PROJECTION_ROLES and around and isinstance(around.anatomy, AttentionAnatomy):
         return projection_heading(role, AttentionFacts(around.anatomy, types))
     if isinstance(anatomy, FeedForwardAnatomy):
-        return _feed_forward(anatomy, types)
+        found = _feed_forward(anatomy, types)
+        is_shared = around is not None and around.role == "mixture"
+        return replace(found, title="Shared expert") if is_shared else found
     if isinstance(anatomy, MixtureAnatomy):
         return _mixture(block, anatomy, types)
     if role == "transformer_layer":
         return _transformer_layer(block, types)
+    if role == "branch_pair":
+        layers = (member for member in block.members if member.category in ("conv", "pool"))
+        kinds = (found.kind for member in layers if (found := _layer(member, types)))
+        return Heading("Sum of two branches", known(*dict.fromkeys(kinds)), "sum")
     if role in _PROJECTIONS:
         title, topic, evidence = _PROJECTIONS[role]
         notes = known(widths(*features(block.node, types)), *_after(block, types))
@@ -113,16 +129,20 @@ def _after(block: Block, types: CallTypes) -> tuple[str, ...]:
 
 
 def _embedding(block: Block, types: CallTypes) -> Heading:
-    conv = settings_of(block.node, types)
-    if isinstance(conv, Convolution):
+    found = settings_of(block.node, types)
+    if isinstance(found, Convolution):
         notes = known(
-            conv.kernel and f"{by(conv.kernel)} patches", widths(*features(block.node, types))
+            found.kernel and f"{by(found.kernel)} patches", widths(*features(block.node, types))
         )
         evidence = "Its windows cut the input without overlap, and attention follows."
         return Heading("Patch embedding", notes, "patch_embedding", evidence)
     evidence = "It is the largest table that an input of the model indexes."
+    has_more = isinstance(found, Lookup) and found.added_tables
     return Heading(
-        "Token embedding", known(table_size(block.node, types)), "token_embedding", evidence
+        "Embeddings" if has_more else "Token embedding",
+        known(table_size(block.node, types)),
+        "token_embedding",
+        evidence,
     )
 
 

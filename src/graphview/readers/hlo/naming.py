@@ -84,6 +84,8 @@ def scopes_of(computation: Computation) -> dict[Instruction, tuple[str, ...]]:
     for each in named:
         path = _split(each.origin.op_name)
         scope = path if sizes[each.origin.op_name] >= _GROUPED_EXPANSION else path[:-1]
+        if each.opcode == "fusion" and "calls" in each.called:
+            scope = _around_fused(each.called["calls"], scope)
         if scope:
             scopes[each] = scope
     is_all_scoped = len(scopes) == len(named)
@@ -97,6 +99,18 @@ def scopes_of(computation: Computation) -> dict[Instruction, tuple[str, ...]]:
     if not is_all_scoped:
         return {each: scope[scope[0].startswith("jit(") :] for each, scope in scopes.items()}
     return {each: scope[shared:] for each, scope in scopes.items()}
+
+
+def _around_fused(fused: Computation, scope: tuple[str, ...]) -> tuple[str, ...]:
+    """A fusion has the name of its last instruction, though the others may be other layers'."""
+    work = (
+        each for each in fused.instructions if each.opcode not in _MOVES | {"parameter", "constant"}
+    )
+    for name in {each.origin.op_name for each in work} - {"", *_TENSORFLOW_BOUNDARY}:
+        path = _split(name)
+        while path[: len(scope)] != scope:
+            scope = scope[:-1]
+    return scope
 
 
 def _place_moves(computation: Computation, scopes: dict[Instruction, tuple[str, ...]]) -> None:

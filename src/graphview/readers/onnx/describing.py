@@ -43,11 +43,13 @@ def _product(a: Arguments) -> s.Contraction:
     if a.flag("transBatchA") or a.flag("transBatchB"):  # The first axis goes behind the batch.
         rows = [0 if a.flag(f"transBatch{side}") else -2 for side in "AB"]
         left = s.Factor(0, (rows[0] if transposed[0] else -1,), None)
-        return layers.contraction(a, left, s.Factor(1, (-1 if transposed[1] else rows[1],), None))
-    bias = a.find("C", "bias")
-    return layers.matrix_product(
-        a, 0, right, transposed=transposed, bias=bias, activation=activation
-    )
+        found = layers.contraction(a, left, s.Factor(1, (-1 if transposed[1] else rows[1],), None))
+    else:
+        bias = a.find("C", "bias")
+        found = layers.matrix_product(
+            a, 0, right, transposed=transposed, bias=bias, activation=activation
+        )
+    return replace(found, scale=a.number("alpha")) if a.has("alpha") else found
 
 
 def _packed_product(a: Arguments) -> s.Contraction:

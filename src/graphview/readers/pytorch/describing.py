@@ -28,10 +28,12 @@ def _product(a: Arguments) -> s.Contraction:
     if a.op == "linear":
         return layers.matrix_product(a, transposed=(False, True), bias=a.find("bias"))
     if a.op == "addbmm":  # It also sums over the batch.
-        return layers.contraction(a, s.Factor(1, (0, 2)), s.Factor(2, (0, 1)), bias=0)
-    if a.op in ("addmm", "baddbmm", "addmv"):
-        return layers.matrix_product(a, 1, 2, bias=0)
-    return layers.matrix_product(a, bias=a.find("bias"))
+        found = layers.contraction(a, s.Factor(1, (0, 2)), s.Factor(2, (0, 1)), bias=0)
+    elif a.op in ("addmm", "baddbmm", "addmv"):
+        found = layers.matrix_product(a, 1, 2, bias=0)
+    else:
+        return layers.matrix_product(a, bias=a.find("bias"))
+    return replace(found, scale=a.number("alpha", 1))
 
 
 def _tensordot(a: Arguments) -> s.Contraction:

@@ -81,7 +81,7 @@ def operators_of(targets: Targets, target: Target) -> list[Node]:
         if isinstance(found, Node):
             nodes.append(found)
         else:
-            nodes += [leaf.node for leaf in found.part.leaves if leaf.node]
+            nodes += found.call.outline.operators_of(found.part)
     if not nodes:
         raise EditError(f"{target!r} holds no operator.")
     return list(dict.fromkeys(nodes))
