@@ -67,7 +67,7 @@ def self_attention_of(layer: Block) -> AttentionAnatomy | None:
 
 def read_layer(block: Block, own: AttentionAnatomy, outline: Outline, types: CallTypes) -> Layer:
     """`own` is its self-attention."""
-    parts, facts = list(parts_of(block)), AttentionFacts(own, types)
+    parts, facts = list(parts_of(block)), AttentionFacts.of(own, types)
     anatomies = [part.anatomy for part in parts]
     others = {a.is_cross for a in anatomies if isinstance(a, AttentionAnatomy) and a is not own}
     dense = [a for a in anatomies if isinstance(a, FeedForwardAnatomy)]

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..analysis.masks import Mask, read_mask
 from ..ir import CallTypes, Dim, Node, Value, meaning_of, settings_of
 from ..ir.constants import small_constant
-from ..ir.settings import Attention, Binary, Contraction, Convolution, Repeat, Transposition
+from ..ir.settings import (
+    Attention,
+    Binary,
+    Contraction,
+    Convolution,
+    Repeat,
+    Settings,
+    Transposition,
+)
 from .blocks import AttentionAnatomy, Side
 from .folding import is_lookup
 
@@ -24,6 +32,11 @@ _KEEP_SCALE = ("reshape", "transpose", "cast", "identity", "slice", "split", "ga
 class AttentionFacts:
     anatomy: AttentionAnatomy
     types: CallTypes
+    _described: dict[Node, Settings | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, anatomy: AttentionAnatomy, types: CallTypes) -> AttentionFacts:
+        return anatomy.facts.setdefault(types, cls(anatomy, types))
 
     @cached_property
     def head_size(self) -> int | None:
@@ -156,7 +169,7 @@ class AttentionFacts:
     def features(self, side: Side) -> tuple[int | None, int | None]:
         """The widths into and out of a side's projection."""
         node = self.anatomy.projections.get(side)
-        found = settings_of(node, self.types) if node else None
+        found = self._settings(node)
         if isinstance(found, Convolution):
             return found.in_channels, found.out_channels
         if isinstance(found, Contraction):
@@ -267,8 +280,13 @@ class AttentionFacts:
         return next((v for v in node.inputs if v and scores in _upstream(v, scores)), None)
 
     def _contraction(self, node: Node | None) -> Contraction | None:
-        found = settings_of(node, self.types) if node else None
+        found = self._settings(node)
         return found if isinstance(found, Contraction) else None
+
+    def _settings(self, node: Node | None) -> Settings | None:
+        if node and node not in self._described:
+            self._described[node] = settings_of(node, self.types)
+        return self._described[node] if node else None
 
     def _shape(self, value: Value) -> tuple[Dim, ...]:
         return self.types.of(value).shape or ()

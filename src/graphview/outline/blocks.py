@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
 
-from ..ir import Category, Meaning, Node, Value
+from ..ir import CallTypes, Category, Meaning, Node, Value
 from .dag import Dag
+
+if TYPE_CHECKING:
+    from .attention_facts import AttentionFacts
 
 Scope = tuple[str, ...]
 
@@ -79,6 +82,10 @@ class AttentionAnatomy:
     is_rotary: bool
     copies: int = 1
     """How many such attentions are joined, where the author gave each head its own module."""
+    facts: dict[CallTypes, AttentionFacts] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
+    """What has been read at each call. Several boxes ask, and a mask is slow to evaluate."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,9 +138,11 @@ class Block:
 
     def walk(self) -> Iterator[Block]:
         """It and all within it, each before its members."""
-        yield self
-        for member in self.members:
-            yield from member.walk()
+        pending = [self]
+        while pending:
+            yield (block := pending.pop())
+            if block.inside:
+                pending += block.inside.items[::-1]
 
     def operators(self) -> list[Node]:
         return [block.node for block in self.walk() if block.inside is None]

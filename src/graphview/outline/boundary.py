@@ -22,7 +22,7 @@ def caches_of(graph: Graph, blocks: Iterable[Block], types: CallTypes) -> set[Va
     near = (each for block in blocks for each in (block, *block.members))
     anatomies = (block.anatomy for block in near if block.role == "attention")
     own = (anatomy for anatomy in anatomies if isinstance(anatomy, AttentionAnatomy))
-    return {value for anatomy in own for value in AttentionFacts(anatomy, types).cached()}
+    return {value for anatomy in own for value in AttentionFacts.of(anatomy, types).cached()}
 
 
 def gathered(leaves: list[Leaf], caches: Container[Value]) -> list[Part]:

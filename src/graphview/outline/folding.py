@@ -95,15 +95,21 @@ def _is_preparation(node: Node) -> bool:
 
 def is_lookup(node: Node) -> bool:
     """Whether it gathers rows from a table of weights."""
-    found = settings_of(node) if node.spec.meaning == "gather" else None
-    table = node.input_at(found.table) if isinstance(found, Lookup) else None
+    if node.spec.meaning != "gather" or node.spec.category == "embedding":
+        return node.spec.category == "embedding"
+    if not any(map(_is_table, node.inputs)):  # Most gathers pick a size out of a shape.
+        return False
+    found = settings_of(node)
+    return isinstance(found, Lookup) and _is_table(node.input_at(found.table))
+
+
+def _is_table(table: Value | None) -> bool:
     maker = table.producer if table else None
     if maker and maker.spec.meaning == "shape":
         return False
     if maker and maker.inputs and maker.spec.meaning in (*COPIES, "cast", "dequantize"):
         table = maker.inputs[0]
-    is_table = table is not None and table.role == "weight" and len(table.declared.shape or ()) > 1
-    return is_table or node.spec.category == "embedding"
+    return table is not None and table.role == "weight" and len(table.declared.shape or ()) > 1
 
 
 def _choose_owners(dependencies: Dependencies, foldable: set[Node]) -> dict[Node, Node]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 from ..ir import Graph, Node, Value
@@ -94,9 +95,9 @@ class Group:
     def leaves(self) -> list[Leaf]:
         return self.all_leaves[self.start : self.stop]
 
-    @property
+    @cached_property
     def nodes(self) -> tuple[Node, ...]:
-        return tuple(node for leaf in self.leaves for node in leaf.nodes)
+        return tuple(chain.from_iterable([leaf.nodes for leaf in self.leaves]))
 
     def holds(self, leaf: Leaf | None) -> bool:
         return leaf is not None and self.start <= leaf.start < self.stop

@@ -61,7 +61,8 @@ class Captions:
         """A group takes the category of the most telling operator in it."""
         part = place.part
         if isinstance(part, Group):
-            return part.block.category if part.block else _CATEGORIES[self._ranks.of(place)]
+            block = next(members_of(place)).part.block if part.repeat > 1 else part.block
+            return block.category if block else _CATEGORIES[self._ranks.of(place)]
         if place.node and place.bodies and place.node.spec.category not in ("other", "control"):
             return place.node.spec.category
         if place.kind in ("function", "fusion"):

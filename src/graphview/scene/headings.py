@@ -44,7 +44,7 @@ def attention_ports(place: Place, types: CallTypes) -> dict[Value, str]:
         return {}
     if block.role == "attention" and block.anatomy.projections:
         return {}
-    sides = AttentionFacts(block.anatomy, types).sides
+    sides = AttentionFacts.of(block.anatomy, types).sides
     return {place.call.outline.drawn(value): _LETTERS[side] for value, side in sides.items()}
 
 

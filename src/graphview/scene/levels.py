@@ -30,9 +30,13 @@ LARGEST_EXACT_NUMBER = 2**53
 
 
 class LevelWriter:
-    """`final` chooses between the fast and the final pass of shape inference."""
+    """`final` chooses between the fast and the final pass of shape inference.
 
-    def __init__(self, scene: Scene, *, final: bool) -> None:
+    A `brief` writer leaves out what takes a walk over all operators, and is only needed later.
+    """
+
+    def __init__(self, scene: Scene, *, final: bool, brief: bool = False) -> None:
+        self._brief = brief
         self.scene = scene
         self.final = final
         self._captions = Captions(scene)
@@ -116,17 +120,10 @@ class LevelWriter:
             box["ops"] = min(ops, LARGEST_EXACT_NUMBER)
         if place.can_open:
             box["canOpen"] = True
-        if place.role is None and (modules := scene.modules(place.call.outline).paths.get(part)):
-            box["modules"] = modules
-        unseen = scene.unseen(place.call)
-        if reach := partial_reach(place, unseen, scene.influence):
-            box["reach"] = reach
-        if segments := unseen.segments(place):
-            box["unseen"] = segments
+        if not self._brief:
+            self._add_details(box, place, types)
         if isinstance(part, Group):
             _describe_group(box, place, part)
-            if part.repeat > 1 and (rows := self._differences.of(place, types)):
-                box["differences"] = rows
             if part.repeat > 1 and not part.is_range:
                 box["variants"] = variants_of(place, types)
         elif node is not None:
@@ -138,6 +135,19 @@ class LevelWriter:
         if self._changes:
             self._changes.describe(box, place, types)
         return box
+
+    def _add_details(self, box: WireBox, place: Place, types: CallTypes) -> None:
+        """What search, traces and the inspector need."""
+        scene, part = self.scene, place.part
+        if place.role is None and (modules := scene.modules(place.call.outline).paths.get(part)):
+            box["modules"] = modules
+        unseen = scene.unseen(place.call)
+        if reach := partial_reach(place, unseen, scene.influence):
+            box["reach"] = reach
+        if segments := unseen.segments(place):
+            box["unseen"] = segments
+        if place.kind == "repeat" and (rows := self._differences.of(place, types)):
+            box["differences"] = rows
 
     def _value(self, call: GraphCall, value: Value) -> ValueInfo:
         type_ = call.types(self.final).of(value)

@@ -28,7 +28,7 @@ class SideInputs:
         for part in walk(outline.root):
             block = part.block
             if block and block.role == "attention" and isinstance(block.anatomy, AttentionAnatomy):
-                facts = AttentionFacts(block.anatomy, types)
+                facts = AttentionFacts.of(block.anatomy, types)
                 for wire, reader, use in _side_reads(part, facts, outline):
                     self._uses.setdefault(wire, {})[reader] = use
         self._wires = {wire.port: wire for wire in self._uses}

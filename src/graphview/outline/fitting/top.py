@@ -91,7 +91,9 @@ def _is_numbered(part: Part) -> bool:
     if isinstance(part, Leaf):
         return part.caption.isdigit()
     is_layers = part.repeat > 1 or (part.block is not None and part.block.role == "layer")
-    return part.name.isdigit() or (part.is_inferred and is_layers and all(map(_is_numbered, part.children)))
+    return part.name.isdigit() or (
+        part.is_inferred and is_layers and all(map(_is_numbered, part.children))
+    )
 
 
 def _in_layers(item: Item) -> int:

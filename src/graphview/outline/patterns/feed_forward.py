@@ -15,13 +15,13 @@ _LARGEST = 40
 
 def find_feed_forward(search: Search, down: int) -> Match | None:
     """Two projections around an activation that return to the width they began with."""
-    if not search[down].is_projection or activation_in(search, search[down].node):
+    if not search[down].is_projection:
         return None
     region = search.cone(
         down, partial(_belongs, search), lambda block: block.is_projection, _LARGEST
     )
     ups = sorted(at for at in region - {down} if search[at].is_projection)
-    if not 0 < len(ups) <= 2:
+    if not 0 < len(ups) <= 2 or activation_in(search, search[down].node):
         return None
     for up in ups:
         region.update(search.lead_in(up, carries))

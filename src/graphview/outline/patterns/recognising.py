@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from ...ir import CallTypes, Node
+from ...ir import CallTypes, Node, Value
 from ...ir.describing import meaning_of
 from ...ir.settings import Contraction, Convolution, Pool
 from ..blocks import Block, Scope
@@ -34,9 +34,11 @@ def _anchored(finders: Mapping[str, Finder]) -> Stage:
     """A stage that tries each finder at the blocks that have its meaning."""
 
     def stage(search: Search) -> Iterable[Match | None]:
-        for index, block in enumerate(search.dag.items):
-            if (finder := finders.get(block.meaning or "")) and not block.node.bodies:
-                yield finder(search, index)
+        return [
+            finders[block.meaning](search, index)
+            for index, block in enumerate(search.dag.items)
+            if block.meaning in finders and block.meaning and not block.node.bodies
+        ]
 
     return stage
 
@@ -106,15 +108,22 @@ def recognise(
     return search.dag
 
 
+def _factors(search: Search, node: Node) -> Sequence[Value | None]:
+    """The two tensors that a product multiplies. Most have no other input, and need no settings."""
+    if len(node.inputs) == 2:
+        return node.inputs
+    product = search.settings(node, Contraction)
+    return [node.inputs[side.input] for side in (product.left, product.right)] if product else ()
+
+
 def _operator(search: Search, node: Node, scope: Scope, is_returned: bool) -> Block:
     meaning, category = node.spec.meaning, node.spec.category
-    product = search.settings(node, Contraction) if meaning == "matmul" else None
-    meaning = meaning if product else meaning_of(node, search.types)
+    factors = _factors(search, node) if meaning == "matmul" else ()
+    meaning = meaning if factors else meaning_of(node, search.types)
     category = "embedding" if meaning == "gather" and is_lookup(node) else category
     block = Block(node, category, meaning, scope, is_returned=is_returned)
-    if product:
-        factors = (node.inputs[side.input] for side in (product.left, product.right))
-        block.is_projection = any(value in search.folding.hidden for value in factors)
+    if factors:
+        block.is_projection = not search.folding.hidden.isdisjoint(factors)
     elif category in ("conv", "pool"):
         window = search.settings(node, Convolution) or search.settings(node, Pool)
         block.resamples = window is not None and max(window.stride or (1,)) > 1

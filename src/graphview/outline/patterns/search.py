@@ -79,7 +79,11 @@ class Search:
 
     @cached_property
     def _positions(self) -> dict[Node, int]:
-        return {n: at for at, block in enumerate(self.dag.items) for n in block.operators()}
+        items = self.dag.items
+        larger = {
+            n: at for at, block in enumerate(items) if block.inside for n in block.operators()
+        }
+        return {block.node: at for at, block in enumerate(items)} | larger
 
     def weights(self, node: Node) -> Iterator[Value]:
         """The weights that an operator reads, directly or through folded preparation."""

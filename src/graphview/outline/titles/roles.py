@@ -70,10 +70,10 @@ def role_heading(block: Block, around: Block | None, types: CallTypes) -> Headin
     """`around` is the nearest block that holds it. None where its name says as much."""
     role, anatomy = block.role, block.anatomy
     if isinstance(anatomy, AttentionAnatomy):
-        facts = AttentionFacts(anatomy, types)
+        facts = AttentionFacts.of(anatomy, types)
         return attention_heading(facts) if role == "attention" else core_heading(facts)
     if role in PROJECTION_ROLES and around and isinstance(around.anatomy, AttentionAnatomy):
-        return projection_heading(role, AttentionFacts(around.anatomy, types))
+        return projection_heading(role, AttentionFacts.of(around.anatomy, types))
     if isinstance(anatomy, FeedForwardAnatomy):
         found = _feed_forward(anatomy, types)
         is_shared = around is not None and around.role == "mixture"
@@ -178,7 +178,9 @@ def attentions_of(layer: Block, types: CallTypes) -> list[AttentionFacts]:
     """Those of a transformer layer, in order."""
     members = (block for block in layer.members if block.role == "attention")
     anatomies = (member.anatomy for member in members)
-    return [AttentionFacts(each, types) for each in anatomies if isinstance(each, AttentionAnatomy)]
+    return [
+        AttentionFacts.of(each, types) for each in anatomies if isinstance(each, AttentionAnatomy)
+    ]
 
 
 def _transformer_layer(block: Block, types: CallTypes) -> Heading:

@@ -49,8 +49,10 @@ class Arguments:
 
     def find(self, *ports: str) -> int | None:
         """The index of the first of these ports that has an input."""
-        indices = (self.ports.index(port) for port in ports if port in self.ports)
-        return next((index for index in indices if self.value(index)), None)
+        for port in ports:
+            if port in self.ports and self.value(index := self.ports.index(port)):
+                return index
+        return None
 
     def index(self, *ports: str) -> int:
         """Like `find`, for an input that the operator cannot do without."""
@@ -81,9 +83,9 @@ class Arguments:
 
     def numbers(self, name: str, default: Sequence[float] | None = None) -> tuple[Any, ...] | None:
         stated = self.attrs.get(name)
-        if stated is None and (value := self.value(self.find(name))):
-            return small_constant(value, self.types)
         if stated is None:
+            if (index := self.find(name)) is not None and (value := self.value(index)):
+                return small_constant(value, self.types)
             return None if default is None else tuple(default)
         listed = tuple(stated) if isinstance(stated, list | tuple) else (stated,)
         return listed if all(isinstance(item, int | float) for item in listed) else None

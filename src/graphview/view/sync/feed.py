@@ -12,7 +12,7 @@ from .channel import Channel
 from .levels import WrittenLevels, levels_to_send
 from .sink import TraitSink
 
-SEND_AT_ONCE_OPS = 300
+SEND_AT_ONCE_OPS = 100
 """Writing every level of a model this small does not delay its first picture."""
 FINAL_SHAPES_NODES = 30_000
 """A larger model keeps its first shapes, so that the kernel is not slowed for long unasked."""
@@ -35,9 +35,10 @@ class Feed:
 
     def __init__(self, sink: TraitSink, scene: Scene, frames: Iterable[Place]) -> None:
         self._sink = sink
-        self.sent = WrittenLevels(scene, final=False)
-        self.sent.add(frames)
         self._is_whole = scene.ops.of(scene.root) <= SEND_AT_ONCE_OPS
+        # The next stage writes these levels again, with their details.
+        self.sent = WrittenLevels(scene, final=False, brief=not self._is_whole)
+        self.sent.add(frames)
         if self._is_whole:
             self.sent.add(levels_to_send(scene))
             _add_facts_if_last(self.sent)

@@ -22,12 +22,12 @@ UPPER_LEVEL_BOXES = 3_000
 class WrittenLevels:
     """Levels in wire form, all with the first shapes or all with the final ones."""
 
-    def __init__(self, scene: Scene, *, final: bool) -> None:
+    def __init__(self, scene: Scene, *, final: bool, brief: bool = False) -> None:
         self.scene = scene
         self.final = final
         self.by_id: dict[str, Level] = {}
         self._frames: dict[str, Place] = {}
-        self._writer = LevelWriter(scene, final=final)
+        self._writer = LevelWriter(scene, final=final, brief=brief)
         self._summary = self._writer.summary()
 
     def add(self, frames: Iterable[Place]) -> bool:
