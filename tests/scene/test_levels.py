@@ -18,7 +18,7 @@ def test_boxes_say_what_they_hold():
     boxes = by_label(two_blocks())
     assert boxes["x"]["detail"] == "f32[B,4]"
     assert (boxes["encoder"]["parameters"], boxes["encoder"]["ops"]) == (30, 3)
-    assert boxes["project"]["detail"] == "4 → 6"
+    assert (boxes["project"]["title"], boxes["project"]["detail"]) == ("Linear 4 → 6", "project")
     assert boxes["Div"]["detail"] == "by 2"
     assert boxes["Div"]["folded"] == [["Constant", "/head/Constant"]]
     assert boxes["Softmax"]["attrs"] == [["axis", "1"]]
