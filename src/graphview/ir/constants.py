@@ -42,8 +42,6 @@ def _trace(
         except ModelError:
             return None
         return numbers if all(isinstance(number, int | float) for number in numbers) else None
-    if (computed := types.elements(value)) is not None:
-        return computed
     node = value.producer
     if not (steps and node and node.spec.meaning in through and node.inputs and node.inputs[0]):
         return None

@@ -33,16 +33,12 @@ class CallTypes:
         """The type at this call of a value of the graph, or of one that it captures."""
         return value.declared
 
-    def elements(self, value: Value) -> tuple[float, ...] | None:
-        """The elements of a short computed value, flattened, if they are known at this call."""
-        return None
-
     def attrs(self, node: Node) -> Mapping[str, Any]:
         """A node's attributes, with references to the caller's attributes resolved."""
         return node.attrs
 
     def computed(self, value: Value) -> NDArray[Any] | None:
-        """The elements of a value, where these are the types of a run that kept them."""
+        """The elements of a value, where a run kept them or an analysis worked them out."""
         return None
 
     def enter(self, node: Node, role: str) -> CallTypes:

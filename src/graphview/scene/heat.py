@@ -76,7 +76,7 @@ def _pooled(values: NDArray[np.float64], block: int, *, by_height: bool) -> NDAr
     runs = np.pad(values, ((0, 0), (0, -values.shape[1] % block)), mode="edge")
     tests = [np.isnan(runs), _stands_out(runs, np.fmax), _stands_out(runs, np.fmin), np.isinf(runs)]
     priority = np.select(tests, [np.int8(rank) for rank in range(len(tests), 0, -1)], np.int8(0))
-    runs, priority = (each.reshape(len(values), -1, block) for each in (runs, priority))
+    runs, priority = runs.reshape(len(runs), -1, block), priority.reshape(len(runs), -1, block)
     first = priority.argmax(2, keepdims=True)
     usual = (runs if by_height else np.abs(runs)).argmax(2, keepdims=True)
     return np.take_along_axis(runs, np.where(priority.any(2, keepdims=True), first, usual), 2)[
@@ -87,4 +87,5 @@ def _pooled(values: NDArray[np.float64], block: int, *, by_height: bool) -> NDAr
 def _stands_out(rows: NDArray[np.float64], extreme: np.ufunc) -> NDArray[np.bool_]:
     """Where each row has its extreme, unless that is its background, as the zeros of a mask are."""
     is_extreme: NDArray[np.bool_] = rows == extreme.reduce(rows, 1, keepdims=True)
-    return is_extreme & (is_extreme.mean(1, keepdims=True) < _BACKGROUND_SHARE)
+    is_extreme &= is_extreme.mean(1, keepdims=True) < _BACKGROUND_SHARE
+    return is_extreme

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...ir import CallTypes, Graph, ModelError, Node, Type, Value, meaning_of, settings_of
+from ...ir import CallTypes, Graph, Meaning, ModelError, Node, Type, Value, meaning_of, settings_of
 from ...ir import settings as s
 from ...ir.constants import MAX_ELEMENTS as MAX_SETTING_LENGTH
 from ..dims import byte_size
@@ -25,7 +26,13 @@ _MAX_DEPTH = 100  # The deepest real mask is about 40 operators from its inputs.
 _MAX_STORED = 2**26  # Elements of one constant. A stored mask may be 8,192 by 8,192.
 _MAX_FILE_BYTES = 2**22  # GPT-2's stored mask, 1,024 by 1,024, as floats.
 _FILE_BUDGET = 16 * _MAX_FILE_BYTES  # Each layer may have its own copy.
-_REDUCTIONS = {"sum": np.sum, "max": np.max, "min": np.min, "any": np.any, "all": np.all}
+_REDUCTIONS: dict[Meaning | None, Callable[..., Any]] = {
+    "sum": np.sum,
+    "max": np.max,
+    "min": np.min,
+    "any": np.any,
+    "all": np.all,
+}
 _MOVES = (s.Reshape, s.Broadcast, s.Transposition, s.Slice, s.Tile, s.Repeat, s.Reduction, s.Pad)
 _Known = TypeVar("_Known")
 
@@ -53,16 +60,12 @@ class Evaluation(CallTypes):
     def attrs(self, node: Node) -> Mapping[str, Any]:
         return self._types.attrs(node)
 
-    def elements(self, value: Value) -> tuple[float, ...] | None:
-        found = self.attempt(value)
+    def computed(self, value: Value) -> NDArray[Any] | None:
+        found = self.attempt(value) if value.data is None else None
         if not found or found.is_arbitrary or found.size > MAX_SETTING_LENGTH:
             return None
         try:
-            return (
-                None
-                if Origin.INPUT in found.origin
-                else tuple(found.block(found.shape).ravel().tolist())
-            )
+            return None if Origin.INPUT in found.origin else found.block(found.shape)
         except FAILURES:
             return None
 
@@ -105,7 +108,8 @@ class Evaluation(CallTypes):
             return self._constant(value) if value.is_constant else self._input(value)
         if node.control_inputs:  # Something may have written into its input.
             raise Unsure
-        meaning, dtype = node.spec.meaning, self._types.of(value).dtype
+        meaning: Meaning | None = node.spec.meaning
+        dtype = self._types.of(value).dtype
         if meaning in ("matmul", "conv") and "float" in (dtype or "float"):
             return self._arbitrary(value)
         if meaning in ("cast", "dropout"):
@@ -203,7 +207,7 @@ class Evaluation(CallTypes):
             case s.ShapeQuery(axes, is_scalar):
                 shape = _known(self.of(_known(node.inputs[0])).shape)
                 listed = [EXAMPLE_SIZE if shape[at] is None else shape[at] for at in _known(axes)]
-                return stored(np.prod(listed, dtype=int) if is_scalar else np.array(listed, int))
+                return stored(np.array(np.array(listed, int).prod() if is_scalar else listed, int))
             case s.Range(first, last, stride, axis):
                 start, stop, step = (self._number(node, x) for x in (first, last, stride))
                 sizes = (max(math.ceil((stop - start) / step), 0),)

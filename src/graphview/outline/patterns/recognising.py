@@ -113,7 +113,7 @@ def _factors(search: Search, node: Node) -> Sequence[Value | None]:
     if len(node.inputs) == 2:
         return node.inputs
     product = search.settings(node, Contraction)
-    return [node.inputs[side.input] for side in (product.left, product.right)] if product else ()
+    return [node.input_at(side.input) for side in (product.left, product.right)] if product else ()
 
 
 def _operator(search: Search, node: Node, scope: Scope, is_returned: bool) -> Block:

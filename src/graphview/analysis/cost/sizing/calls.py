@@ -9,6 +9,9 @@ from graphlib import CycleError, TopologicalSorter
 from math import prod
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ....ir import DECLARED, CallTypes, Graph, Model, Node, Type, Value, settings_of, small_constant
 from ....ir import settings as s
 from ....ir.calls import PARTS, Captures, arguments, carried, insides, results
@@ -62,8 +65,10 @@ class Sizing(CallTypes):
         stated, sizes = self.stated.of(value), self.fact(value).sizes
         return stated if sizes is None or sizes == stated.shape else stated._replace(shape=sizes)
 
-    def elements(self, value: Value) -> tuple[float, ...] | None:
-        return self.fact(value).numbers
+    def computed(self, value: Value) -> NDArray[Any] | None:
+        fact = self.fact(value)
+        is_known = fact.numbers is not None and fact.sizes is not None and value.data is None
+        return np.array(fact.numbers) if is_known else None
 
     def attrs(self, node: Node) -> Mapping[str, Any]:
         return self.stated.attrs(node)
@@ -79,9 +84,11 @@ class Sizing(CallTypes):
             self._facts[value] = self._fitted(value, Fact(content=content))
         return self._facts[value]
 
-    def _pattern(self, value: Value) -> shapes.Pattern | None:
-        shape, dims = self.stated.of(value).shape, self._shared.dims
-        return shape and tuple(None if dim is None else size_of(dim, 0, dims) for dim in shape)
+    def _pattern(self, value: Value | None) -> shapes.Pattern | None:
+        shape = self.stated.of(value).shape if value else None
+        if shape is None:
+            return None
+        return tuple(None if dim is None else size_of(dim, 0, self._shared.dims) for dim in shape)
 
     def _fitted(self, value: Value, fact: Fact) -> Fact:
         """Adds what the value's own type says to what is known of its source."""
@@ -122,11 +129,9 @@ class Sizing(CallTypes):
             return self._fitted(value, Fact(open_size=shapes.open_size_among(given)))
         sizes = None
         if pattern and None in pattern and None in (self.stated.of(value).shape or ()):
-            first = node.input_at(0)
+            first = self._pattern(node.input_at(0))
             sizes = shapes.sizes_of(node, settings, given, pattern)
-            sizes = sizes or shapes.by_convention(
-                node, given, first and self._pattern(first), pattern
-            )
+            sizes = sizes or shapes.by_convention(node, given, first, pattern)
         fact = self._fitted(value, Fact(sizes))
         count = None if fact.sizes is None else prod(fact.sizes)
         is_short = count is not None and count <= MAX_ELEMENTS and len(node.outputs) == 1

@@ -41,14 +41,14 @@ def content_of(
             return (math.prod(listed),) if is_scalar else listed
         case s.Binary(left, right, None):
             return _cast(_binary(meaning, _of(left, given), _of(right, given)), result.dtype)
-        case s.Fill(s.Operand(_, int(number) | float(number))):
+        case s.Fill(s.Operand(_, number)) if number is not None:
             return _cast((number,) * math.prod(sizes), result.dtype)
         case s.Range(s.Operand(_, int(start)), _, s.Operand(_, int(step))):
             return tuple(start + step * at for at in range(math.prod(sizes)))
         case s.Concatenation(_, is_stacked):
             pieces = [x.numbers for x in given if is_stacked or x.sizes != ()]  # Not the axis.
             return None if None in pieces else sum(filter(None, pieces), ())
-    return _picked(meaning, settings, given)
+    return _cast(_picked(meaning, settings, given), result.dtype)
 
 
 def _picked(meaning: Meaning | None, settings: s.Settings | None, given: Sequence[Fact]) -> Content:
@@ -84,7 +84,7 @@ def _cast(content: Content, dtype: str | None) -> Content:
     if dtype == "bool":
         return tuple(map(bool, content))
     whole = tuple(map(int, content))
-    is_exact = all(abs(each) < _EXACT.get(dtype, math.inf) for each in whole)
+    is_exact = all(abs(each) < _EXACT.get(dtype, 2**63) for each in whole)
     return whole if is_exact and ("int" in dtype or whole == content) else None
 
 

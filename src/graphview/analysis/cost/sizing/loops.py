@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ....ir import Node, Value
 from ....ir import settings as s
@@ -20,7 +20,8 @@ Slot = tuple[Value, Path]
 _TRUE = Fact((), content=(True,))
 
 
-class Passes(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Passes:
     count: int | None
     step: str
     test: str | None

@@ -53,9 +53,10 @@ def lazy_data(tensor: torch.Tensor) -> Tensor | None:
 
 def _borrow(tensor: torch.Tensor) -> NDArray[Any]:
     try:
-        return tensor.detach().numpy()
+        shared: NDArray[Any] = tensor.detach().numpy()
     except (RuntimeError, TypeError):  # It is sparse, or NumPy lacks its element type.
         return to_array(tensor)
+    return shared
 
 
 def to_array(tensor: torch.Tensor) -> NDArray[Any]:
