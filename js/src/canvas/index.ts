@@ -71,10 +71,16 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
     createTooltip(addDiv(element, "gv-tooltip", { role: "status" }), controls, marks),
   );
 
+  const hasNotes = computed(() => {
+    const top = session.scene.value?.levels.get(FRAME);
+    return [...marks.value.notes.keys()].some((id) => top?.boxes.has(id));
+  });
   // The size with the panels, so that opening the inspector hides no inset.
   const room = computed(() => {
     const outer = camera.size.value && camera.outerSize;
-    return session.insets.ids.value.length ? JSON.stringify([outer, insetRoom.changes.value]) : "";
+    return session.insets.ids.value.length
+      ? JSON.stringify([outer, insetRoom.changes.value, hasNotes.value])
+      : "";
   });
   const laidOutFor = signal("");
   const current = computed(() => {
@@ -135,7 +141,7 @@ export function createCanvas(container: HTMLElement, session: Session): Canvas {
       const size = room.value;
       if (!scene) return;
       let superseded = false;
-      const choose = insetRoom.chooser(camera, direction);
+      const choose = insetRoom.chooser(camera, direction, hasNotes.peek());
       untracked(() => layouter.layout(scene, expanded, direction, insets, choose))
         .then((root) => {
           if (!root || superseded) return;

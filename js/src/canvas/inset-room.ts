@@ -10,6 +10,9 @@ const FULL_WIDTH = 0.97;
 /** The kernel only estimates the height of the first view. */
 const FULL_HEIGHT = 0.9;
 
+/** Kept free for the cards of the overview's notes, half on each side. */
+const NOTE_ROOM = 320;
+
 /** Whether the picture shows at the scale that the overview would have alone. */
 function fits(picture: PlacedLevel, overview: PlacedLevel, size: Size): boolean {
   const alone = Math.min(1, fitScale(overview, size));
@@ -32,12 +35,13 @@ export class InsetRoom {
   }
 
   /** No inset vanishes in use: opening a box, stepping or a new panel leaves the choice alone. */
-  chooser(camera: Camera, direction: string): InsetChooser {
+  chooser(camera: Camera, direction: string, hasNotes: boolean): InsetChooser {
     return (insets, compose) => {
       const outer = camera.outerSize;
-      const size = { ...camera.size.peek(), ...(outer.width > 0 && { width: outer.width }) };
+      const { width, height } = camera.size.peek();
+      const size = { width: (outer.width || width) - (hasNotes ? NOTE_ROOM : 0), height };
       const asked = insets.filter(({ box }) => this.asked.has(box.id));
-      const key = JSON.stringify([outer, direction, insets.length, this.asked.size]);
+      const key = JSON.stringify([outer, direction, hasNotes, insets.length, this.asked.size]);
       if (this.decided?.key !== key) {
         const chosen = new Set(asked.flatMap((inset) => lineOf(inset, insets)));
         const overview = compose([]);

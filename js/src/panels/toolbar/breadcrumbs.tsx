@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { authoredLabel, titleOf } from "../../format";
+import { wayToOpen } from "../../store/insets";
 import { ancestors, boxOf } from "../../store/links";
 import { FRAME, type Scene } from "../../store/types";
 import { useView } from "../view";
@@ -42,7 +43,10 @@ export function Breadcrumbs() {
     if (crumb.id === FRAME) return canvas.fit();
     // A group around the last crumb opens too, to show the next part of the way.
     const way = crumbs.slice(1, Math.min(crumbs.indexOf(crumb) + 1, crumbs.length - 1));
-    session.open(way.map(({ id }) => id));
+    const closed = scene
+      ? wayToOpen(scene, canvas.shownInsets.peek(), crumbs.at(-1)?.id ?? FRAME)
+      : [];
+    session.open(way.map(({ id }) => id).filter((id) => closed.includes(id)));
     canvas.reveal([crumb.id]);
   };
   const link = (crumb: Crumb) => (
