@@ -4,7 +4,7 @@ import { fitWords, measure } from "../layout/text";
 import type { PlacedText } from "../layout/types";
 import type { BoxKind, WireBox } from "../wire";
 import { changeInWords, drawChangeTag, isGhost } from "./changes";
-import { grow, type Spot } from "./geometry";
+import { clamp, grow, type Spot } from "./geometry";
 import { drawInsetButton, drawInsetControls } from "./insets";
 import type { Marks } from "./marks";
 import { drawNoteMarks } from "./notes";
@@ -105,7 +105,9 @@ export function drawBanner({ x, y, width, placed, parent }: Spot, scale: number)
 }
 
 /** Below the labels of the links that arrive, and above the box's own. */
-const PILL_Y = 1;
+const PILL_Y = -1;
+/** How far a tag may stand out to the right, to leave the middle of a narrow box to its arrow. */
+const MOST_OVERHANG = 18;
 /** The widest text of a tag that still fits over the narrowest box. */
 const MAX_TAG = 100;
 const pillWidth = (text: string) => Math.max(16, measure(text, "tag") + 10);
@@ -165,7 +167,10 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   const said = placed.detail?.text.startsWith(`${amount} `);
   const tag = said || !amount ? "" : fitWords(amount, "tag", MAX_TAG).text;
   // A frame has its glyph in the same corner.
-  const tagRight = open && glyph ? width - 11 : width + (circle ? pillWidth(tag) - 3 : 5);
+  const overhang = circle
+    ? pillWidth(tag) - 3
+    : clamp(pillWidth(tag) + 6 - width / 2, 5, MOST_OVERHANG);
+  const tagRight = open && glyph ? width - 11 : width + overhang;
   // Links are drawn over frames, and tend to enter in the middle.
   const isCrossed = open && !paint?.solid && pillWidth(tag) > width / 2;
   return (
@@ -266,7 +271,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       {drawChangeTag(box, spot, open, readable ? undefined : scale)}{" "}
       {(note || notesHeld > 0) && drawNoteMarks(Boolean(note), notesHeld, scale)}
       {readable && tag !== "" && !isCrossed && pill("gv-amount", tag, tagRight, open ? -3 : PILL_Y)}
-      {readable && held && badges(held, tag ? width - pillWidth(tag) - 2 : width)}
+      {readable && held && badges(held, tag ? tagRight - pillWidth(tag) - 7 : width)}
     </g>
   );
 }

@@ -2,7 +2,7 @@
 import { append, maxOf } from "./collections";
 import { type Bend, bendKey, type Gap } from "./curves";
 import type { Grid } from "./grid";
-import { RING_ROOM, type Wish } from "./labels";
+import { RING_ROOM, TAG_ROOM, type Wish } from "./labels";
 import { assignTracks } from "./tracks";
 
 /** It holds a shape's label, so that nothing moves when the shapes arrive. */
@@ -45,7 +45,7 @@ export function spaceRows(
     const label = room("shape") && room("shape") + 2 * RING_ROOM;
     const isBare = atFrame && swing < 2 && !label;
     const least = isBare ? (isFrameless ? 0 : EDGE_GAP) : Math.max(ROW_GAP, label);
-    const run = room("argument") ? room("argument") + RING_ROOM + 4 : ARROW_RUN;
+    const run = room("argument") ? room("argument") + RING_ROOM + TAG_ROOM + 2 : ARROW_RUN;
     const top = y + maxOf(row, (cell) => cell.along);
     const own = square?.get(index);
     if (!own?.size) {

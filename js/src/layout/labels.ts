@@ -30,6 +30,9 @@ const OFFSET = 7;
 /** Labels keep this far from a box, to leave room for its selection ring. */
 export const RING_ROOM = 4;
 
+/** An argument's name keeps this much further from its box, above the box's tag. */
+export const TAG_ROOM = 3;
+
 /** What else in the picture says the shapes. */
 interface Surroundings {
   readonly hasSlabs: boolean;
@@ -123,7 +126,8 @@ export function placeLabels(
     const first = gap.top + RING_ROOM;
     const last = gap.bottom - height - RING_ROOM;
     if (last < first) return undefined;
-    const heights = wish.role === "argument" ? [last] : [(first + last) / 2, first, last];
+    const heights =
+      wish.role === "argument" ? [last - TAG_ROOM] : [(first + last) / 2, first, last];
     const places = heights.flatMap((y) => {
       const [low, high] = sweep(bend, gap, y - 2, y + height + 2);
       const sides = [high + OFFSET, low - OFFSET - width];

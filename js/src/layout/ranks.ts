@@ -19,6 +19,8 @@ interface Vertex {
 
 /** The most rows that a link may grow by to bring an input to the top or an output to the end. */
 const STRETCH = 2;
+/** With more inputs than this, a mask's input stands lower, which keeps the picture narrow. */
+const MOST_INPUTS_ABREAST = 2;
 /** A box with one source moves down to its reader if that is more rows away than this. */
 const FAR = 10;
 
@@ -90,8 +92,10 @@ export function rankBoxes(level: HeldLevel): Map<string, number> {
     }
   }
   for (const vertex of upwards) vertex.latest = justAbove(vertex, "latest");
+  const isCrowded = downwards.filter(({ kind }) => kind === "input").length > MOST_INPUTS_ABREAST;
   for (const vertex of downwards) {
-    if (vertex.kind === "input" && vertex.latest <= 1 + STRETCH) vertex.fed = true;
+    const staysAside = isCrowded && vertex.next.every((next) => next.flanks);
+    if (vertex.kind === "input" && vertex.latest <= 1 + STRETCH && !staysAside) vertex.fed = true;
     if (vertex.fed) for (const next of below(vertex)) next.fed = true;
   }
   for (const vertex of upwards) {

@@ -17,7 +17,7 @@ TALL_ROWS = 12
 """An overview with this many rows leaves out its blocks' third lines."""
 _BARS = 104
 """The toolbar, the status line and the margins around the picture."""
-_GAP, _ENDS, _TITLE, _INSET_FRAME = 21, 10, 24, 84
+_GAP, _ENDS, _TITLE, _INSET_TITLE, _PORT_LABELS = 21, 10, 24, 48, 36
 _CIRCLE, _FIRST_LINE, _LINE, _CARDS = 20, 26, 13, 8
 
 
@@ -30,7 +30,8 @@ def fitting_height(
         # The insets of one inset's boxes stand one above another.
         is_inner = inset.parent in insets and inset.kind != "repeat"
         column = inset.parent if is_inner and inset.parent else inset
-        columns[column, is_inner] += _INSET_FRAME + _height(levels, inset.id, expanded)
+        frame = _INSET_TITLE + (0 if is_inner else _PORT_LABELS)
+        columns[column, is_inner] += frame + _height(levels, inset.id, expanded)
     needed = _BARS + max([_height(levels, "", expanded), *columns.values()])
     return min(max(needed, HEIGHTS[0]), HEIGHTS[1])
 
