@@ -188,7 +188,8 @@ def test_tab_goes_from_the_top_to_the_bottom(screen, width):
     screen.settle()
     expect(screen.page.locator(".gvp-heat canvas")).to_be_attached()
     expected = [
-        *["main", "head", "Search the model", "Colour: kind", "All ops", "Fit", "More actions"],
+        *["main", "Linear 8 → 3 head", "Search the model"],
+        *["Facts", "Colour: kind", "All ops", "Fit", "More actions"],
         *["Changes", "Previous change", "Next change", "Details"],
         *["Model graph", "Close the panel", "Contents", "Open", "Tensor", "Upstream", "Downstream"],
         *["Go to peak", "Hide", "Step. Enter selects its operator"],
