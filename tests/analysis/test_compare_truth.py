@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import inliner
 from support.random_networks import RandomNetwork
 from support.truth import (
     QUANTISERS,
@@ -82,6 +83,18 @@ def test_inlined_functions_are_matched_at_each_call(seed):
     assert_products_are_matched(comparison, old)
     assert {part for _, parts in comparison.fused for part in parts} <= set(before.nodes())
     assert "unrelated" not in str(comparison) + str(compare(after, before))
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_a_call_stands_for_what_was_moved_into_its_function(seed):
+    net = RandomNetwork(seed, has_functions=True)
+    before = inliner.inline_local_functions(net.proto)
+    results = {node.output[0] for node in before.graph.node[:-1]}
+    for node in before.graph.node:  # Another export would give other names.
+        for names in (node.input, node.output):
+            names[:] = [f"{name}'" if name in results else name for name in names]
+    comparison = compare(before, net.proto)
+    assert_claims_hold(comparison, reader(before, net.feed), reader(net.proto, net.feed))
 
 
 @pytest.mark.parametrize("kind", QUANTISERS)

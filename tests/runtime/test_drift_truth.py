@@ -54,7 +54,9 @@ def originals(proto, small):
 @pytest.mark.parametrize("seed", seeds(12))
 def test_drift_after_quantisation(seed, kind, tmp_path):
     net = RandomNetwork(seed)
-    small = quantised(net.proto, kind, net.feed, tmp_path, is_unsigned=seed % 4 > 1)
+    small = quantised(
+        net.proto, kind, net.feed, tmp_path, is_unsigned=seed % 4 > 1, per_channel=seed % 6 == 0
+    )
     exact, rough = tensors_of(net.proto, net.feed), real_tensors_of(small, net.feed)
     before, after = load(net.proto), load(small)
     errors = run_model(after, net.feed).drift(run_model(before, net.feed)).errors
@@ -71,6 +73,25 @@ def test_drift_after_quantisation(seed, kind, tmp_path):
     for new, parts in comparison.fused:
         assert stands_for[new.outputs[0].name] == parts[-1].outputs[0].name
         assert {part.op for part in parts[1:]} <= {"Relu", "Clip"}
+
+
+@pytest.mark.parametrize("kind", QUANTISERS)
+@pytest.mark.parametrize("seed", seeds(4))
+def test_drift_after_both_optimising_and_quantising(seed, kind, tmp_path):
+    """No name tells the truth here, but no other tensor may be much nearer than the one chosen."""
+    net = RandomNetwork(seed)
+    if seed % 4 < 2:
+        small = quantised(optimize(net.proto, "basic").native.proto(), kind, net.feed, tmp_path)
+    else:
+        small = optimize(quantised(net.proto, kind, net.feed, tmp_path)).native.proto()
+    exact, rough = tensors_of(net.proto, net.feed), real_tensors_of(small, net.feed)
+    before, after = (run_model(load(proto), net.feed) for proto in (net.proto, small))
+    errors = after.drift(before).errors
+    assert len(errors) > 2
+    for name, error in errors.items():
+        alike = (each for each in exact.values() if each.shape == rough[name].shape)
+        nearest = min(relative_error(rough[name], each) for each in alike)
+        assert nearest - 1e-4 <= error <= 2 * nearest + 0.02, name
 
 
 @pytest.mark.parametrize("level", ["extended", "all"])

@@ -18,7 +18,7 @@ def seeds(count):
     return range(count * int(os.environ.get("GRAPHVIEW_SWEEP", "1")))
 
 
-def quantised(proto, kind, feed, folder, *, is_unsigned=False):
+def quantised(proto, kind, feed, folder, *, is_unsigned=False, per_channel=False):
     path, proto = folder / f"{kind}.onnx", copy.deepcopy(proto)
     unsigned = quantization.QuantType.QUInt8
     logging.disable(logging.WARNING)
@@ -32,6 +32,7 @@ def quantised(proto, kind, feed, folder, *, is_unsigned=False):
                 SimpleNamespace(get_next=[None, feed].pop),
                 quantization.QuantFormat[kind],
                 activation_type=unsigned if is_unsigned else quantization.QuantType.QInt8,
+                per_channel=per_channel,
                 reduce_range=True,  # Some processors saturate on the full range.
             )
     finally:

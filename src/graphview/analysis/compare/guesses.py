@@ -11,6 +11,7 @@ from .kernels import Kernels, is_conversion
 from .matches import does_the_same
 from .names import Names
 from .pairing import Pairing
+from .wrapping import Wrapping, is_call
 
 _PASSED_OVER = (*COPIES, "dropout", "dequantize")
 _GATES = ("erf", "tanh", "sigmoid")
@@ -24,14 +25,21 @@ class Guess(NamedTuple):
 class Guesses:
     def __init__(self, pairing: Pairing, names: Names, kernels: Kernels) -> None:
         self._pairing, self._names, self._kernels = pairing, names, kernels
+        self.wrapping = Wrapping(pairing)
         self._old, self._new = pairing.old, pairing.new
 
     def of(self, node: Node, arguments: list[Value], *, is_altered: bool) -> Iterator[Guess]:
         """Likeliest first. Where added nodes altered its arguments, only a twin looks alike."""
+        if not node.outputs:
+            return
         if named := self.namesakes(node):
             yield Guess(named, is_named=True)
         is_single = len(node.outputs) == 1 and node not in self._new.static
         is_layer = is_single and not is_conversion(node)
+        if is_single and is_call(node) and not is_altered:
+            sources = list(filter(None, map(self._pairing.matches.behind, arguments)))
+            if end := self.wrapping.end(node, sources):
+                yield Guess({node.outputs[0]: end})
         if is_layer and (end := self._named_ahead(node)):
             yield Guess({node.outputs[0]: end})
         for first in self._pairing.cores.by_node.get(node, ())[-1:]:
@@ -46,7 +54,8 @@ class Guesses:
                 yield Guess({node.outputs[0]: end})
 
     def namesakes(self, node: Node) -> dict[Value, Value]:
-        found = ((value, self._names.value(value)) for value in node.outputs)
+        named = ((value, self._names.value(value)) for value in node.outputs)
+        found = ((a, b and self._kernels.unclamped(a, b)) for a, b in named)
         survivors = self._pairing.matches.survivors
         return {a: b for a, b in found if b and b.producer and b not in survivors}
 
@@ -93,7 +102,7 @@ class Guesses:
 
     def _halves(self, old: Node) -> bool:
         factors = (scalar_constant(value, self._old.types) for value in old.inputs if value)
-        return old.spec.meaning == "mul" and 0.5 in factors
+        return old.spec.meaning == "mul" and bool(old.outputs) and 0.5 in factors
 
     def _unconverted(self, value: Value) -> Value | None:
         seen = {value}

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from ...ir import COPIES, Category, Graph, Meaning, Node, Value, meaning_of, settings_of
+from ...ir import COPIES, Category, Meaning, Node, Value, meaning_of, settings_of
 from ...ir.settings import Clip, Convolution
 from ..quantized import is_quantized, real_range
-from .matches import PRODUCTS, does_the_same, is_same_op
+from .matches import HEAVY, PRODUCTS, does_the_same, is_same_op
 from .pairing import Pairing
 from .sides import Side
 
-_HEAVY = (*PRODUCTS, "attention", "recurrent")
 _LIGHT = ("math", "activation", "layout", "quantize")
 _AFTER_A_SUM = ("norm", "activation")  # Their kernels may first add a bias or a residual.
 _NO_OPS = (*COPIES, "dropout")
@@ -38,20 +37,20 @@ class Kernels:
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing
         self._old, self._new = pairing.old, pairing.new
-        self._heavy_counts: dict[Graph, int] = {}
 
     def is_plausible(self, node: Node, parts: list[Node]) -> bool:
         """Whether the old nodes, which carry data and are in order, do the new node's work."""
-        if any(body.kind == "function" for body in node.bodies.values()):
-            return self._heavy_count([node]) == self._heavy_count(parts)
         if any(map(_is_control, (node, *parts))):
             return any(body.kind == "fusion" for body in node.bodies.values())
         kind, kinds = node.spec.category, [part.spec.category for part in parts]
         if node.bodies or kind not in _PARTS:
             return True
-        if self.scales_channels(node) and not self._heavy_count(parts):
+        heavy = sum(each in HEAVY for each in kinds)
+        if self.scales_channels(node) and not heavy:
             return [part.spec.meaning for part in parts].count("batch_norm") == 1
-        if kind in PRODUCTS and self._heavy_count(parts) != 1:
+        if kind in PRODUCTS and heavy != 1:
+            return False
+        if any(part.bodies for part in parts):  # What a call does is not told by its category.
             return False
         needed, allowed = _PARTS[kind]
         has_unknown = any(p.spec.category == "other" and not p.spec.meaning for p in parts)
@@ -126,13 +125,30 @@ class Kernels:
 
     def clamped(self, quantizer: Node, source: Value) -> Value:
         """The source, or the result of the activation that the quantiser's range stands in for."""
-        following = self.following(quantizer)
-        while (reader := self._sole_reader(source)) and reader not in self._pairing.taken:
+        following, ahead = self.following(quantizer), source
+        while (reader := self._sole_reader(ahead)) and reader not in self._pairing.taken:
+            ahead = reader.outputs[0]
+            if reader.spec.meaning in _NO_OPS:
+                continue
             is_repeated = any(does_the_same(reader, node) for node in following)
             if is_repeated or not self._clamps(quantizer.outputs[0], reader):
                 break
-            source = reader.outputs[0]
+            source = ahead
         return source
+
+    def unclamped(self, new: Value, namesake: Value) -> Value:
+        """Where a quantiser's range replaces an activation, its input takes that result's name."""
+        node, maker, readers = new.producer, namesake.producer, self._new.readers.get(new, [])
+        if not (node and maker and maker.inputs and maker.spec.category == "activation"):
+            return namesake
+        if node.spec.category == "activation" or _activation(self._new, node):
+            return namesake
+        is_clamped = bool(readers) and all(
+            reader.spec.meaning == "quantize"
+            and any(self._clamps(result, maker) for result in reader.outputs[:1])
+            for reader in readers
+        )
+        return (maker.inputs[0] or namesake) if is_clamped else namesake
 
     def rescaling(self, node: Node, old: Node) -> list[Node] | None:
         """The new nodes that turn a product of integers into the old node's real result.
@@ -150,23 +166,12 @@ class Kernels:
         steps = [node]
         while missing:
             readers = self._new.readers.get(steps[-1].outputs[0], [])
-            if len(readers) != 1 or readers[0].spec.meaning not in missing:
+            is_next = len(readers) == 1 and readers[0].spec.meaning in missing
+            if not (is_next and readers[0].outputs):
                 return []
             missing.remove(readers[0].spec.meaning)
             steps += readers
         return steps[1:]
-
-    def _heavy_count(self, nodes: Iterable[Node]) -> int:
-        """With those in their bodies, at each call."""
-        count = 0
-        for node in nodes:
-            count += node.spec.category in _HEAVY
-            for body in node.bodies.values():
-                if body not in self._heavy_counts:
-                    self._heavy_counts[body] = 0  # Ends the descent into a recursive function.
-                    self._heavy_counts[body] = self._heavy_count(body.nodes)
-                count += self._heavy_counts[body]
-        return count
 
     def _chain(self, node: Node, first: Node) -> Iterator[Node]:
         """The free old nodes that follow in single file, and read nothing that `node` does not."""

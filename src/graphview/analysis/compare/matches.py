@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ...ir import Graph, Node, Value
 
 PRODUCTS = ("linear", "conv")
+HEAVY = (*PRODUCTS, "attention", "recurrent")
 
 
 @dataclass

@@ -18,6 +18,7 @@ from .matches import PRODUCTS, does_the_same, is_same_op
 from .names import Names, is_serial
 from .pairing import Pairing
 from .sides import may_be_equal
+from .wrapping import is_call
 
 LARGEST_FUSION = 500
 # These read a mask or positions in a form of their own, which added nodes compute.
@@ -75,7 +76,7 @@ class _Sweep:
         data = [member for member in region if member not in self._old.static] or region[-1:]
         twin = next((member for member in data if self._pairing.is_twin(node, member)), None)
         # Where the operator is as it was, its neighbours were dropped and not taken in.
-        is_wrapped = any(b.kind == "function" for b in node.bodies.values()) and not data[0].bodies
+        is_wrapped = is_call(node) and not data[0].bodies
         if (len(region) == 1 and not is_wrapped) or (twin and len(data) > 1):
             original = twin or data[-1]
             is_alike = is_same_op(node, original) or self._kernels.is_plausible(node, [original])
@@ -85,15 +86,18 @@ class _Sweep:
                 return False
             dropped = data[data.index(original) + 1 :]
             if any(member.spec.category == "activation" for member in dropped):
-                ends = {}  # It has the name of a result that only a later quantiser gives.
+                ends = {}  # It only inherited the name of the activation's result.
             self._pair(node, original, ends)
             return True
         is_lenient = node.spec.category in (*PRODUCTS, *_WITH_NEW_ARGUMENTS)
         if self._is_altered(node) and not is_lenient:
             return False
-        if not self._kernels.is_plausible(node, data):
+        if is_call(node) and not self._guesses.wrapping.holds(node, data, is_named=is_named):
             return False
-        if not self._cores.allow(node, region) or self._kernels.rescaling(node, data[-1]):
+        if not is_call(node) and not self._kernels.is_plausible(node, data):
+            return False
+        is_unfinished = self._kernels.rescaling(node, data[-1]) is not None
+        if is_unfinished or not self._cores.allow(node, region):
             return False
         for ours, theirs in ends.items():
             self._pairing.link(ours, theirs)
@@ -110,7 +114,7 @@ class _Sweep:
         steps = self._kernels.rescaling(node, old)
         if steps:
             self._rescaling.update(steps)
-            ends = {steps[-1].outputs[0]: old.outputs[0]}
+            ends = self._guesses.namesakes(steps[-1]) or {steps[-1].outputs[0]: old.outputs[0]}
         is_whole = steps is None and not self._falls_short(node, old)
         for ours, theirs in ends.items() if steps or is_whole else ():
             self._pairing.link(ours, theirs)

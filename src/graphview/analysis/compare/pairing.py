@@ -81,7 +81,9 @@ class Pairing:
         if one.is_constant and other.is_constant:
             return bool(self.prints.exact(one.data)) and not self.prints.differ(one, other)
         a, b = one.producer, other.producer
-        if not (depth and a and b and a is not b and self.is_twin(a, b)) or a.bodies:
+        if not (depth and a and b and is_same_op(a, b) and self.prints.has_same_attrs(a, b)):
+            return False
+        if a.bodies or a.spec.meaning == "random" or len(a.inputs) != len(b.inputs):
             return False
         return a.outputs.index(one) == b.outputs.index(other) and all(
             self._are_equal(*pair, depth - 1) for pair in zip(a.inputs, b.inputs, strict=True)
@@ -96,6 +98,12 @@ class Pairing:
             for a, b in zip(old.inputs, new.inputs, strict=True)
             if a and b and a.is_constant and b.is_constant
         )
-        return self.prints.has_same_attrs(old, new) and not any(
-            self.prints.differ(a, b) for a, b in constants
-        )
+        if any(self.prints.differ(a, b) for a, b in constants):
+            return False
+        return self.prints.has_same_attrs(old, new) and not self._has_other_weights(new, old)
+
+    def _has_other_weights(self, new: Node, old: Node) -> bool:
+        """Whether it reads a converted weight, such as a quantised one, of unknown origin."""
+        converted = set(self.new.weights(new)).difference(new.inputs)
+        is_unknown = any(weight not in self.cores.weights for weight in converted)
+        return is_unknown and set(self.old.weights(old)) <= set(old.inputs)

@@ -54,6 +54,7 @@ class Fingerprints:
 
     def __init__(self) -> None:
         self._digests: dict[Tensor, tuple[Hashable, Hashable] | None] = {}
+        self._attrs: dict[Node, Hashable] = {}
 
     def exact(self, tensor: Tensor | None) -> Hashable:
         digests = self._of(tensor)
@@ -83,8 +84,10 @@ class Fingerprints:
 
     def has_same_attrs(self, old: Node, new: Node) -> bool:
         """Runtimes spell out defaults, which changes nothing."""
-        one, other = ({**node.spec.defaults, **node.attrs} for node in (old, new))
-        return self.plain(one) == self.plain(other)
+        for node in (old, new):
+            if node not in self._attrs:
+                self._attrs[node] = self.plain({**node.spec.defaults, **node.attrs})
+        return self._attrs[old] == self._attrs[new]
 
     def plain(self, value: Any) -> Hashable:
         """An attribute in a form that `==` can compare. NaN equals itself."""
