@@ -20,7 +20,8 @@ def plant(net):
     """
     graph, rng, tensors = net.proto.graph, net.rng, tensors_of(net.proto, net.feed)
     nodes, seeded = [], {}
-    chosen = rng.sample(range(len(graph.node) - 1), min(PLANTS, len(graph.node) - 1))
+    sites = [at for at, node in enumerate(graph.node[:-1]) if tensors[node.output[0]].ndim > 1]
+    chosen = rng.sample(sites, min(PLANTS, len(sites)))
     for index, node in enumerate(graph.node):
         nodes.append(node)
         if index not in chosen:

@@ -27,6 +27,7 @@ class RandomNetwork:
             blocks = [self.conv_block] * 3 + [self.bottleneck, self.branches, self.gate, self.pool]
         else:
             blocks = [self.mlp, self.mlp, self.attention, self.gated_mlp, self.norm, self.dense]
+            blocks.append(self.positions)
         x = "x"
         for index in range(self.rng.randint(2, 5)):
             self._scope = f"/block{index}"
@@ -163,6 +164,11 @@ class RandomNetwork:
         variance = self.op("ReduceMean", self.op("Pow", centred, 2.0), [-1])
         scaled = self.op("Div", centred, self.op("Sqrt", self.op("Add", variance, 1e-5)))
         return self.op("Add", self.op("Mul", scaled, scale), shift)
+
+    def positions(self, x):
+        length = self.op("Gather", self.op("Shape", x), 1)
+        rows = self.op("Gather", self.weight(8, WIDTH), self.op("Range", 0, length, 1))
+        return self.op("Add", x, rows)
 
     def residual(self, x, layer):
         is_before = self.maybe()

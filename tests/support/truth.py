@@ -71,6 +71,9 @@ def real_tensors_of(proto, feed):
             ranges[result] = node.input[-2:]
         elif node.input[0] in ranges:
             ranges[result] = ranges[node.input[0]]
+        elif op == "Gather":
+            table = node.input[0].removesuffix("_quantized")
+            ranges[result] = f"{table}_scale", f"{table}_zero_point"
     return tensors | {
         name: (tensors[name].astype(np.float64) - tensors[zero]) * tensors[scale]
         for name, (scale, zero) in ranges.items()

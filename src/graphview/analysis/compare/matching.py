@@ -66,8 +66,10 @@ class _Sweep:
 
     def _is_altered(self, node: Node) -> bool:
         """Whether added nodes have computed with its arguments, or those are of unknown origin."""
-        known = self._matches.values, self._matches.converted
-        return any(all(value not in each for each in known) for value in self._data(node))
+        return not all(map(self._is_known, self._data(node)))
+
+    def _is_known(self, value: Value) -> bool:
+        return value in self._matches.values or value in self._matches.converted
 
     def _try(self, node: Node, ends: dict[Value, Value], is_named: bool) -> bool:
         region = self._own_part(node, self._walk_back(node, ends))
@@ -226,6 +228,8 @@ class _Sweep:
     def _relay(self, node: Node) -> None:
         """Says what is behind the results of a node that has no counterpart."""
         arguments = self._data(node)
+        if not arguments and is_conversion(node):  # Such as of a table's rows at each position.
+            arguments = [value for value in node.inputs[:1] if value and self._is_known(value)]
         named = self._guesses.namesakes(node)
         sources = {self._behind(value) for value in arguments}
         source = sources.pop() if len(sources) == 1 else None
