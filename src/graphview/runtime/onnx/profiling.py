@@ -131,7 +131,7 @@ def _inlined_from(model: Model, executed: Model) -> dict[Node, Node]:
                 pending += (read for read in captures.reads(node) if read.name not in kept)
         return found
 
-    inlined = {}
+    inlined: dict[Node, Node] = {}
     for name in sorted(kept) if any(map(_is_call, model.main.nodes)) else ():
         calls = list(filter(_is_call, makers(model.main.values[name])))
         if len(calls) == 1:
