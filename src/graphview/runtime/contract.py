@@ -9,7 +9,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -62,6 +62,17 @@ class Runner(Protocol):
         does not write to that array afterwards. On failure it records what it can and raises
         `RunFailure`. An output that is written to in place is recorded again at the end.
         """
+
+
+@runtime_checkable
+class ModuleRunner(Runner, Protocol):
+    """The runner of live modules, which take and return more than their graphs show."""
+
+    def feeds_of(self, model: Model, inputs: Any) -> Feeds:
+        """Takes the place of `checked_inputs`."""
+
+    def results_at(self, model: Model, path: str) -> list[Value] | None:
+        """What the module at a path returns at each call. None if that is not known."""
 
 
 class Profiler(Protocol):

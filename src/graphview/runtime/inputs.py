@@ -13,16 +13,18 @@ from ..readers.common.dtypes import numpy_dtype
 from .contract import Feeds
 
 
-def checked_inputs(model: Model, inputs: Any) -> Feeds:
+def checked_inputs(model: Model, inputs: Any, *, has_free_sizes: bool = False) -> Feeds:
     """Returns an array for each of the model's inputs, or raises `ModelError` if one does not fit.
 
     They are copies, so that neither the runtime nor the caller can change what the other holds.
+    With `has_free_sizes`, any shape of the right rank fits.
     """
     sizes: dict[str, tuple[int, Value]] = {}
     feeds = {}
     for value, given in _paired(model, inputs).items():
         feeds[value] = _converted(value, given)
-        _check_shape(value, feeds[value].shape, sizes)
+        if not (has_free_sizes and feeds[value].ndim == len(value.shape or ())):
+            _check_shape(value, feeds[value].shape, sizes)
     return feeds
 
 
@@ -106,6 +108,7 @@ def _converted(value: Value, given: Any) -> NDArray[Any]:
 def _off_device(tensor: Any) -> Any:
     """Moves a PyTorch tensor to the CPU. A bfloat16 one becomes float32, which NumPy can take."""
     plain = tensor.detach().cpu()
+    plain = plain.to_dense() if hasattr(plain, "to_dense") else plain
     return plain.float() if str(getattr(plain, "dtype", "")) == "torch.bfloat16" else plain
 
 

@@ -148,4 +148,5 @@ def input_shapes(
 
 
 def title(node: Node) -> str:
-    return f"{node.op} {node.name or node.id!r}"
+    module = node.metadata.get("module")
+    return f"{node.op} {node.name or node.id!r}" + (f" in {module}" if module else "")

@@ -13,18 +13,19 @@ from numpy.typing import NDArray
 from ..ir import Model, Node, Value
 from ..readers.abilities import provider
 from .blame import first_non_finite
-from .contract import Key, RunFailure, Runner, key
+from .contract import Key, ModuleRunner, RunFailure, Runner, key
 from .drift import Drift, measure_drift
 from .inputs import checked_inputs
 from .observations import BUDGET, Fault, Observed, Recorder, input_shapes, title
 from .origins import is_spoilt
+from .paths import results_at
 from .samples import made_up_inputs
 
 __all__ = ["BUDGET", "Drift", "Fault", "Key", "Observed", "Run", "key", "run_model"]
 
 
 class Run:
-    """One execution of a model. `run[name]` is the array of a value."""
+    """One execution of a model. `run[name]` is the array of a value, or a layer's result."""
 
     key = staticmethod(key)
 
@@ -96,7 +97,17 @@ class Run:
         if isinstance(name, Value):
             return [seen for seen in self._by_name.get(name.name, ()) if seen.value.id == name.id]
         calls = self._by_name.get(name, [])
+        if not calls and not any(name in graph.values for graph in self.model.graphs):
+            return [seen for value in results_at(self.model, name) for seen in self._calls(value)]
         return [seen for seen in calls if not seen.path] or calls
+
+    def _value(self, name: str) -> Value:
+        try:
+            return self.model.value(name)
+        except KeyError:
+            if results := results_at(self.model, name):
+                return results[0]
+            raise KeyError(f"{self.model.name} has no value or layer named {name!r}") from None
 
     def __contains__(self, name: str | Value) -> bool:
         return bool(self._calls(name))
@@ -109,12 +120,12 @@ class Run:
         name, call = target if isinstance(target, tuple) else (target, None)
         calls = self._calls(name)
         if not calls:
-            value = name if isinstance(name, Value) else self.model.value(name)
+            value = name if isinstance(name, Value) else self._value(name)
             if value.is_constant:
                 return value.numpy()
             why = "the run failed" if self.error else "it is no tensor that the runtime shows"
             raise KeyError(f"{value.name!r} was not observed: {why}.")
-        label = calls[0].value.name
+        label = name if isinstance(name, str) else name.name
         if len(calls) > 1 if call is None else not -len(calls) <= call < len(calls):
             raise KeyError(
                 f"{label!r} was computed in {len(calls)} calls. "
@@ -156,7 +167,8 @@ def run_model(
     elif dims:
         raise ValueError("dims= sizes inputs that are made up. Pass either inputs or dims=.")
     else:
-        feeds, notes = checked_inputs(model, inputs), []
+        check = runner.feeds_of if isinstance(runner, ModuleRunner) else checked_inputs
+        feeds, notes = check(model, inputs), []
     if on_progress:
         on_progress("Starting the runtime")
     recorder = Recorder(model.main, budget, on_progress)

@@ -1,8 +1,9 @@
-"""Runs a live PyTorch model, in the mode that it was in when it was read."""
+"""Runs a live PyTorch model. A recorded module is called again, and a graph is evaluated."""
 
 from __future__ import annotations
 
-import operator
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,19 @@ from torch import fx
 
 from ..analysis.tracing import CallPath
 from ..ir import Model, ModelError, Value
-from ..readers.pytorch.live.calling import ModuleArguments
+from ..readers.pytorch.live.calling import ways_to_call
+from ..readers.pytorch.live.containers import tensors_within
 from ..readers.pytorch.live.evaluating import Branches, Evaluator
-from ..readers.pytorch.live.program import TracedProgram
-from ..readers.pytorch.live.recording import PathRecorder
+from ..readers.pytorch.live.exporting import export
+from ..readers.pytorch.live.following import Follower
+from ..readers.pytorch.live.modules import ModuleTree
+from ..readers.pytorch.live.program import Call, TracedProgram, attribute
+from ..readers.pytorch.live.recording import Recorder
+from ..readers.pytorch.live.sparing import Detour
 from ..readers.pytorch.live.tensors import from_array, to_array
 from .contract import Feeds, Record, RunFailure
+from .inputs import checked_inputs
+from .observations import title
 
 _OTHER_PATH = (
     "these inputs take another path than the one that is drawn. "
@@ -25,56 +33,199 @@ _OTHER_PATH = (
 )
 
 
+def feeds_of(model: Model, inputs: Any) -> Feeds:
+    """A module takes other sizes than the example's, and inputs that are nested as it was."""
+    call = _program(model).call
+    if call is None:
+        return checked_inputs(model, inputs)
+    return checked_inputs(model, _flattened(call, inputs), has_free_sizes=True)
+
+
+def _flattened(call: Call, inputs: Any) -> Any:
+    wanted = call.arguments.dotted_names()
+    if not any(tensors_within(inputs)):
+        return inputs
+    for way in ways_to_call(call.tree.root, inputs):
+        given = dict(zip(way.dotted_names(), way.examples, strict=True))
+        if given.keys() == set(wanted) and way.settings() == call.arguments.settings():
+            return tuple(given[name] for name in wanted)
+    return inputs
+
+
+def results_at(model: Model, path: str) -> list[Value] | None:
+    program = _program(model)
+    if path not in program.returned:
+        return None
+    found = (program.values.get(node) for node in program.returned[path])
+    return [value for value in found if isinstance(value, Value)]
+
+
 def execute(model: Model, feeds: Feeds, record: Record) -> None:
-    program = model.native
-    assert isinstance(program, TracedProgram)
+    """Sizes that the module cannot take raise `ModelError`, as other unfit inputs do."""
     for value in model.main.values.values():
         if value.is_constant and value.data is None and value.producer is None:
             raise ModelError(f"{value.name!r} holds no data. Load the model's weights to run it.")
-
-    outputs = {value.id for value in model.main.outputs}
-    returned: dict[Value, tuple[torch.Tensor, NDArray[Any]]] = {}
-
-    def watch(branches: Branches, node: fx.Node, result: Any) -> None:
-        if node in program.nodes or (branches and node.op == "placeholder"):
-            for value, item in program.results(node, result):
-                if isinstance(item, torch.Tensor):
-                    record(_call_path(program, branches), value, array := to_array(item))
-                    if value.id in outputs and value.consumers:
-                        returned[value] = item, array
-                elif isinstance(item, int | float):
-                    record(_call_path(program, branches), value, np.asarray(item))
-
-    by_id = {value.id: array for value, array in feeds.items()}
-    inputs = {
-        node: _argument(by_id[given.id], node.meta.get("val"))
-        for node in program.graph.find_nodes(op="placeholder")
-        if (given := program.values.get(node)) and given.id in by_id
-    }
-    if program.recorded:
-        _follow(program, *program.recorded, list(inputs.values()), watch)
-    else:
-        _evaluate(program, inputs, watch)
-    for value, (tensor, first) in returned.items():
-        if (last := to_array(tensor)).tobytes() != first.tobytes():
-            record((), value, last)
+    program = _program(model)
+    resized = [v for v, array in feeds.items() if program.call and array.shape != v.shape]
+    observer = _Observer(model, program, record)
+    arrays = list(feeds.values())
+    try:
+        if program.is_recorded:
+            _call_again(program, arrays, observer, is_resized=bool(resized))
+        else:
+            _evaluate(program, arrays, observer, is_resized=bool(resized))
+    except RunFailure as failure:
+        if not resized or failure.message == _OTHER_PATH:
+            raise
+        value, place = resized[0], f" at {title(failure.node)}" if failure.node else ""
+        raise ModelError(
+            f"The input {value.name!r} has shape {list(feeds[value].shape)}, with which "
+            f"{model.name} fails{place}: {failure.message.partition(chr(10))[0].rstrip('.')}. "
+            f"It was drawn with {list(value.shape or ())}."
+        ) from failure
 
 
-def _evaluate(program: TracedProgram, inputs: dict[fx.Node, Any], watch: Any) -> None:
-    evaluator = Evaluator(program, watch)
+def _program(model: Model) -> TracedProgram:
+    assert isinstance(model.native, TracedProgram)
+    return model.native
+
+
+class _Observer:
+    """Reports results under the values that are drawn for them."""
+
+    def __init__(self, model: Model, program: TracedProgram, record: Record) -> None:
+        self._program, self._record = program, record
+        self._outputs = {value.id for value in model.main.outputs}
+        self._returned: dict[Value, tuple[torch.Tensor, NDArray[Any]]] = {}
+        self._wholes: dict[Value, torch.Tensor] = {}
+
+    def see(self, branches: Branches, node: fx.Node, result: Any) -> None:
+        program, path = self._program, self.path(branches)
+        if node in program.completed:
+            self._wholes[program.completed[node]] = result
+        if node not in program.nodes and not (branches and node.op == "placeholder"):
+            return
+        for value, item in program.results(node, result):
+            if isinstance(item, torch.Tensor):
+                self._record(path, value, array := to_array(item))
+                if value.id in self._outputs:
+                    self._returned[value] = item, array
+            elif isinstance(item, int | float):
+                self._record(path, value, np.asarray(item))
+        for whole in program.nodes[node].outputs if node in program.nodes else ():
+            if whole in self._wholes:
+                self._record(path, whole, to_array(self._wholes.pop(whole)))
+
+    def see_output(self, node: fx.Node, tensor: torch.Tensor) -> None:
+        """For an output whose own operator did not run, as `contiguous` may not."""
+        value = self._program.completed.get(node) or self._program.values.get(node)
+        is_whole = node in self._program.completed
+        if (
+            isinstance(value, Value)
+            and value.producer
+            and (is_whole or value not in self._returned)
+        ):
+            self._record((), value, to_array(tensor))
+
+    def finish(self) -> None:
+        for value, (tensor, first) in self._returned.items():
+            if value.consumers and (last := to_array(tensor)).tobytes() != first.tobytes():
+                self._record((), value, last)
+
+    def path(self, branches: Branches) -> CallPath:
+        return tuple((self._program.nodes[node], role) for node, role in branches)
+
+
+def _tensors(call: Call, arrays: list[NDArray[Any]]) -> list[torch.Tensor]:
+    """The arrays as tensors that are like the examples in all but their values and sizes."""
+    tensors = []
+    for array, example in zip(arrays, call.arguments.examples, strict=True):
+        tensor = from_array(array).to(example.device)
+        if example.layout != torch.strided:
+            tensor = tensor.to_sparse(layout=example.layout)
+        elif tensor.shape == example.shape:
+            tensor = torch.empty_like(example).copy_(tensor)  # Its strides may choose operators.
+        tensors.append(tensor.requires_grad_(example.requires_grad))
+    return tensors
+
+
+class _LeftThePath(Detour):
+    pass
+
+
+def _call_again(
+    program: TracedProgram, arrays: list[NDArray[Any]], observer: _Observer, *, is_resized: bool
+) -> None:
+    """Calls the module itself, as a replay would keep the drawn path and sizes."""
+    assert program.call
+    tree = ModuleTree(program.call.tree.root)
+    modes = {path: mode for path, mode in program.call.modes.items() if path in tree.modules}
+    call = replace(program.call, tree=tree, modes=modes)
+    follower = Follower(program, is_resized=is_resized)
+
+    def watch(ran: fx.Node, result: Any) -> None:
+        if drawn := follower.counterpart(ran):
+            observer.see((), drawn, result)
+        elif not follower.is_incidental(ran):
+            raise _LeftThePath
+
+    recorder = Recorder(call, watch=watch)
+    try:
+        crash = recorder.record(_tensors(call, arrays)).crash
+    except Detour:
+        raise RunFailure(_OTHER_PATH) from None
+    if crash:
+        drawn = follower.counterpart(crash.node) if crash.in_operator else None
+        raise RunFailure(str(crash.error), program.nodes.get(drawn)) from crash.error
+    returned = program.graph.output_node().args[0]
+    if not follower.is_complete or len(returned) != len(recorder.outputs):
+        raise RunFailure(_OTHER_PATH)
+    for node, tensor in zip(returned, recorder.outputs.values(), strict=True):
+        observer.see_output(node, tensor)
+    observer.finish()
+
+
+def _evaluate(
+    program: TracedProgram, arrays: list[NDArray[Any]], observer: _Observer, *, is_resized: bool
+) -> None:
+    """An export holds its example's sizes, so other sizes are exported anew."""
+    running, drawn = program, {}
+    if is_resized and program.call:
+        try:
+            running = export(program.call, _tensors(program.call, arrays))
+        except Exception as error:
+            raise RunFailure(str(error)) from error
+        drawn = dict(_paired(running.graph, program.graph))
+
+    def as_drawn(branches: Branches, node: fx.Node) -> tuple[Branches, fx.Node]:
+        return tuple((drawn.get(n, n), role) for n, role in branches), drawn.get(node, node)
+
+    fed = [
+        node
+        for node in running.graph.find_nodes(op="placeholder")
+        if node not in running.state and program.values.get(drawn.get(node, node))
+    ]
+    inputs = {n: _argument(array, n.meta.get("val")) for n, array in zip(fed, arrays, strict=True)}
+    evaluator = Evaluator(
+        running, lambda at, node, result: observer.see(*as_drawn(at, node), result)
+    )
     try:
         evaluator.run(inputs)
     except Exception as error:
         if evaluator.running is None:
             raise RunFailure(str(error)) from error
-        branches, node = evaluator.running
-        raise RunFailure(
-            str(error), program.nodes.get(node), _call_path(program, branches)
-        ) from error
+        branches, node = as_drawn(*evaluator.running)
+        raise RunFailure(str(error), program.nodes.get(node), observer.path(branches)) from error
+    observer.finish()
 
 
-def _call_path(program: TracedProgram, branches: Branches) -> CallPath:
-    return tuple((program.nodes[node], role) for node, role in branches)
+def _paired(new: fx.Graph, drawn: fx.Graph) -> Iterator[tuple[fx.Node, fx.Node]]:
+    if [(n.op, n.target) for n in new.nodes] != [(n.op, n.target) for n in drawn.nodes]:
+        raise RunFailure(_OTHER_PATH)
+    for ours, theirs in zip(new.nodes, drawn.nodes, strict=True):
+        yield ours, theirs
+        if ours.op == "get_attr" and isinstance(body := attribute(ours), fx.GraphModule):
+            yield from _paired(body.graph, attribute(theirs).graph)
 
 
 def _argument(array: Any, example: object) -> Any:
@@ -82,45 +233,3 @@ def _argument(array: Any, example: object) -> Any:
         return array.item()
     device = example.device if isinstance(example, torch.Tensor) and not example.is_meta else "cpu"
     return from_array(array).to(device)
-
-
-def _follow(
-    program: TracedProgram,
-    module: torch.nn.Module,
-    call: ModuleArguments,
-    tensors: list[Any],
-    watch: Any,
-) -> None:
-    """Runs a model that was drawn from one call, and fails if it leaves the drawn path.
-
-    It calls the module itself, as a replay would take the drawn path whatever the inputs.
-    """
-    steps = (
-        node
-        for node in program.graph.nodes
-        if node.op == "call_function" and node.target is not operator.getitem
-    )
-
-    def compare(ran: fx.Node, result: Any) -> None:
-        drawn = next(steps, None)
-        if drawn is None or _identity(drawn) != _identity(ran):
-            raise RunFailure(_OTHER_PATH)
-        watch((), drawn, result)
-
-    tensors = [t.to(x.device) for t, x in zip(tensors, call.tensors(), strict=True)]
-    recorder = PathRecorder(module, call, compare)
-    try:
-        recorder.record(tensors)
-    except RunFailure:
-        raise
-    except Exception as error:
-        ran, drawn = recorder.running, next(steps, None)
-        is_drawn = ran and drawn and _identity(ran) == _identity(drawn)
-        raise RunFailure(str(error), program.nodes.get(drawn) if is_drawn else None) from error
-    if next(steps, None):
-        raise RunFailure(_OTHER_PATH)
-
-
-def _identity(node: fx.Node) -> object:
-    reads = [read.name for read in node.all_input_nodes]
-    return node.target, reads, node.meta["nn_module_stack"], node.meta["stack_trace"]

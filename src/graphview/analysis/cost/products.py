@@ -12,6 +12,8 @@ from .sizing import Sizes
 def contraction(op: Operands, settings: Contraction) -> int:
     """Each element of the result is one sum of products."""
     results = prod(op.result)
+    if settings.in_features is not None and settings.density < 1:
+        return round(results * settings.in_features * settings.density)
     if settings.in_features is not None:
         return results * settings.in_features
     for index, contracted, _ in (settings.left, settings.right):

@@ -34,6 +34,8 @@ class Contraction:
     activation: Meaning | None = None
     scale: float | None = 1
     """What the product is multiplied by, before the bias is added."""
+    density: float = 1
+    """The share of its elements that a sparse factor stores."""
 
 
 class ImageAxes(NamedTuple):

@@ -13,6 +13,7 @@ from typing import Any
 from ...ir import Category, Meaning, OpSpec
 from ..common.arguments import Describer, by_operator, describer, same_names
 from .describing import rule_of
+from .documentation import documenter
 from .signatures import AtenArguments
 
 
@@ -22,7 +23,8 @@ def _pools(kind: str) -> str:
 
 
 # Names are as `_plain` leaves them.
-_MATMUL = "linear matmul mm bmm addmm baddbmm addbmm mv addmv dot scaled_mm int_mm"
+_MATMUL = """linear matmul mm bmm addmm baddbmm addbmm mv addmv dot scaled_mm int_mm sparse_mm
+    sparse_addmm"""
 _CONV = """conv1d conv2d conv3d convolution conv_transpose1d conv_transpose2d conv_transpose3d
     convolution_mode"""
 _ATTENTION = """scaled_dot_product_attention scaled_dot_product_flash_attention
@@ -149,6 +151,18 @@ _COMMUTATIVE = """add mul maximum minimum eq ne and or xor logical_and logical_o
 _NAMED_AS_THEIR_MEANING = """neg abs sign floor ceil round sqrt rsqrt reciprocal exp log erf erfc
     sin cos relu relu6 leaky_relu prelu elu selu gelu silu mish sigmoid tanh softplus log_softmax
     sum mean prod any all argmax argmin cumsum rms_norm instance_norm one_hot"""
+# A quantised kernel is drawn as the operator at its heart.
+_QUANTIZED = by_operator(
+    {
+        "linear": "linear_relu linear_dynamic linear_relu_dynamic linear_dynamic_fp16",
+        **{f"conv{n}d": f"conv{n}d_relu conv{n}d_dynamic" for n in (1, 2, 3)},
+        "batch_norm": "batch_norm2d batch_norm3d batch_norm2d_relu batch_norm3d_relu",
+        "add": "add_relu",
+        "embedding": "embedding_byte embedding_4bit",
+        "lstm": "quantized_lstm",
+        "gru": "quantized_gru",
+    }
+)
 _CATEGORIES = by_operator(_CATEGORY_GROUPS)
 _MEANINGS = same_names(_NAMED_AS_THEIR_MEANING) | by_operator(_MEANING_GROUPS)
 
@@ -182,6 +196,7 @@ def _spec(target: str, input_names: tuple[str, ...]) -> OpSpec:
         _MEANINGS.get(plain),
         input_names,
         commutative=plain in _COMMUTATIVE.split(),
+        doc=documenter(name),
         describe=_describer(plain, {}),
     )
 
@@ -192,6 +207,6 @@ def _describer(plain: str, held: Mapping[str, Any]) -> Describer | None:
 
 def _plain(name: str) -> str:
     """Private, in-place and copying variants are the same operator to a reader."""
-    plain = name.strip("_")
+    plain = _QUANTIZED.get(name, name).strip("_")
     original = plain.removesuffix("_copy")
     return original if _CATEGORIES.get(original) == "layout" and original != "index" else plain

@@ -6,12 +6,14 @@ import math
 import re
 from dataclasses import replace
 
-from ...ir import Meaning
+from ...ir import Meaning, element_count
 from ...ir import settings as s
 from ...ir.meanings import BinaryMeaning, NormalizationMeaning, PoolMeaning, ReductionMeaning
 from ..common import layers, rules
 from ..common.arguments import Arguments, Rule, all_from_front, divided, from_front
 
+STORED_ELEMENTS = "stored elements"
+"""The attribute of a sparse tensor's value."""
 _GATES = {"lstm": 4, "gru": 3, "rnn": 1}
 
 
@@ -25,11 +27,21 @@ def _spatial_rank(a: Arguments) -> int | None:
 
 
 def _product(a: Arguments) -> s.Contraction:
+    found = _dense_product(a)
+    for factor in (found.left, found.right):
+        value = a.node.input_at(factor[0])
+        stored = value.attrs.get(STORED_ELEMENTS) if value else None
+        if value and stored is not None and (size := element_count(value.declared.shape)):
+            return replace(found, density=stored / size)
+    return found
+
+
+def _dense_product(a: Arguments) -> s.Contraction:
     if a.op == "linear":
         return layers.matrix_product(a, transposed=(False, True), bias=a.find("bias"))
     if a.op == "addbmm":  # It also sums over the batch.
         found = layers.contraction(a, s.Factor(1, (0, 2)), s.Factor(2, (0, 1)), bias=0)
-    elif a.op in ("addmm", "baddbmm", "addmv"):
+    elif a.op in ("addmm", "baddbmm", "addmv", "sparse_addmm"):
         found = layers.matrix_product(a, 1, 2, bias=0)
     else:
         return layers.matrix_product(a, bias=a.find("bias"))

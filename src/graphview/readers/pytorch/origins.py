@@ -9,7 +9,7 @@ from ..common.limits import MAX_NESTING
 
 Scope = tuple[str, ...]
 
-_NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
+NO_MODULE = "_empty_nn_module_stack_from_metadata_hook"
 _FRAME = re.compile(r'^ *File "(.*)", line (\d+), in \S+(?:\n {4}(.*))?', re.MULTILINE)
 _TORCH_INTERNALS = re.compile(r"(^|[/\\])torch[/\\]|^<eval_with_key>")
 
@@ -24,12 +24,12 @@ def module_scope(paths: Sequence[str], names: Sequence[str], classes: dict[Scope
     parent: list[str] = []
     for index, path in enumerate(paths):
         steps = path.split(".")
-        if path and steps != parent and path != _NO_MODULE:
+        if path and steps != parent and path != NO_MODULE:
             # A module that is shared with another parent need not extend this one's path.
             inside = steps[: len(parent)] == parent
             scope += (".".join(steps[len(parent) :]) if inside else path,)
             parent = steps
-        if len(names) == len(paths) and path != _NO_MODULE:
+        if len(names) == len(paths) and path != NO_MODULE:
             classes.setdefault(scope, names[index].rpartition(".")[2])
     return scope
 

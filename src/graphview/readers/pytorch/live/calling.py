@@ -1,12 +1,9 @@
-"""Calls a user's module on example inputs, and leaves no mark on it."""
+"""Example inputs as the arguments of a module."""
 
 from __future__ import annotations
 
-import copy
 import inspect
-import random
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -14,141 +11,147 @@ import numpy as np
 import torch
 
 from ....ir import ModelError
+from .containers import tensors_within, with_tensors
 from .internals import pytree
-from .tensors import from_array, named_tensors
+from .tensors import from_array
+
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+_ANYTHING = inspect.signature(lambda *args, **kwargs: None)
+_EXPORTABLE_LEAVES = (torch.Tensor, int, float, str, type(None))
 
 
 @dataclass(frozen=True)
 class ModuleArguments:
-    """A module's arguments, flattened. `names` labels the leaves that are tensors, by position."""
+    """One way to call a module. The tensors within it are the model's inputs, in order."""
 
     leaves: list[Any]
     structure: pytree.TreeSpec
-    names: dict[int, str]
+    paths: list[tuple[Any, ...]]
+    """For each leaf, its position or keyword, and then the keys that lead to it."""
+    signature: inspect.Signature
 
     @classmethod
-    def of(cls, module: torch.nn.Module, inputs: Any) -> ModuleArguments:
-        signature = inspect.signature(module.forward)
-        name = type(module).__name__
-        if isinstance(inputs, tuple | list) and inputs and all(type(x) is int for x in inputs):
-            raise ModelError(
-                f"inputs= holds no tensor. If {inputs} is a shape, pass torch.randn({inputs})."
+    def of(cls, signature: inspect.Signature, arguments: Arguments) -> ModuleArguments:
+        found, structure = pytree.tree_flatten_with_path(arguments)
+        leaves = [from_array(x) if _is_numbers(x) else x for _, x in found]
+        paths = [tuple(astuple(step)[0] for step in path[1:]) for path, _ in found]
+        return cls(leaves, structure, paths, signature)
+
+    @property
+    def examples(self) -> list[torch.Tensor]:
+        return [tensor for leaf in self.leaves for _, tensor in tensors_within(leaf)]
+
+    @property
+    def is_exportable(self) -> bool:
+        """Whether `torch.export` knows every container."""
+        return all(isinstance(leaf, _EXPORTABLE_LEAVES) for leaf in self.leaves)
+
+    def dotted_names(self) -> list[str]:
+        """For each tensor, as in `batch.images.0`."""
+        return [
+            ".".join(map(str, (self._parameter(first) or f"input_{first}", *rest, inner))).strip(
+                "."
             )
-        args, kwargs = _split(signature, inputs)
-        try:
-            signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise ModelError(
-                f"inputs= does not fit {name}.forward({', '.join(signature.parameters)}): {error}. "
-                "Pass a tensor, a tuple of arguments, or a dict of them by name."
-            ) from error
-        positional = [
-            p.name
-            for p in signature.parameters.values()
-            if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
+            for (first, *rest), leaf in zip(self.paths, self.leaves, strict=True)
+            for inner, _ in tensors_within(leaf)
         ]
-        paths, structure = pytree.tree_flatten_with_path((args, kwargs))
-        leaves = [from_array(x) if isinstance(x, np.ndarray) else x for _, x in paths]
-        names = {}
-        for index, (path, _) in enumerate(paths):
-            if isinstance(leaves[index], torch.Tensor):
-                first, *rest = (astuple(step)[0] for step in path[1:])
-                if isinstance(first, int):
-                    first = positional[first] if first < len(positional) else f"input_{first}"
-                names[index] = ".".join(map(str, (first, *rest)))
-        return cls(leaves, structure, names)
+
+    def keys(self) -> list[tuple[Any, ...]]:
+        """For each leaf, its path from the name of its parameter."""
+        named = self._positional()
+        kinds = {p.kind: p.name for p in self.signature.parameters.values()}
+        rest = kinds.get(inspect.Parameter.VAR_POSITIONAL, "args")
+        return [
+            (name, *path) if (name := self._parameter(first)) else (rest, first - len(named), *path)
+            for first, *path in self.paths
+        ]
+
+    def settings(self) -> dict[tuple[Any, ...], object]:
+        """The arguments that are numbers or text, which the graph has built in."""
+        pairs = zip(self.keys(), self.leaves, strict=True)
+        return {key: leaf for key, leaf in pairs if isinstance(leaf, int | float | str)}
+
+    def _parameter(self, key: int | str) -> str | None:
+        return key if isinstance(key, str) else dict(enumerate(self._positional())).get(key)
+
+    def _positional(self) -> list[str]:
+        parameters = self.signature.parameters.values()
+        return [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
 
     def tensors(self) -> list[torch.Tensor]:
-        return [self.leaves[index].detach().clone() for index in self.names]
+        """Copies of the examples, since a module may write to what it is given."""
+        return [t.detach().clone().requires_grad_(t.requires_grad) for t in self.examples]
 
-    def arguments(self, tensors: Sequence[torch.Tensor]) -> tuple[Any, Any]:
-        """Returns `args` and `kwargs` with these tensors in place of the example's.
-
-        Other objects that hold tensors are copied, since a module may write to what it is given.
-        """
-        given = dict(zip(self.names, tensors, strict=True))
-        leaves = [given[i] if i in given else _copied(x) for i, x in enumerate(self.leaves)]
+    def arguments(self, tensors: Sequence[torch.Tensor]) -> Arguments:
+        """Returns `args` and `kwargs` with these tensors in place of the examples."""
+        given = iter(tensors)
+        leaves = [with_tensors(leaf, given, {}) for leaf in self.leaves]
         args, kwargs = pytree.tree_unflatten(leaves, self.structure)
         return args, kwargs
 
 
-def _copied(leaf: object) -> object:
-    held = named_tensors(leaf).values()
-    return copy.deepcopy(leaf, {id(t): t.detach().clone() for t in held}) if held else leaf
+def ways_to_call(module: torch.nn.Module, inputs: Any) -> list[ModuleArguments]:
+    """The readings of `inputs=` that fit the module's signature: spread out, or as one argument."""
+    if isinstance(inputs, tuple | list) and inputs and all(type(x) is int for x in inputs):
+        raise ModelError(
+            f"inputs= holds no tensor. If {inputs} is a shape, pass torch.randn({inputs})."
+        )
+    signature = _signature(module)
+    readings = _readings(inputs)
+    fitting = [reading for reading in readings if not _misfit(signature, reading)]
+    if type(inputs) is tuple:
+        fitting = fitting[:1]
+    # A hook or a `__call__` of its own may let a module take more than `forward` does.
+    return [ModuleArguments.of(signature, reading) for reading in fitting or readings[:1]]
 
 
-def _split(signature: inspect.Signature, inputs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Returns `args` and `kwargs`. A dict or list is spread, unless it fits only as a whole."""
-    if isinstance(inputs, tuple):
-        return inputs, {}
-    if not isinstance(inputs, Mapping | list):
-        return (inputs,), {}
-    args, kwargs = ((), dict(inputs)) if isinstance(inputs, Mapping) else (tuple(inputs), {})
+def refuse_misfit(module: torch.nn.Module, inputs: Any) -> None:
+    """Explains a call that failed at once, if the likeliest reading does not fit the signature."""
+    signature = _signature(module)
+    if reason := _misfit(signature, _readings(inputs)[0]):
+        raise ModelError(
+            f"inputs= does not fit {type(module).__name__}.forward"
+            f"({', '.join(signature.parameters)}): {reason}. "
+            "Pass a tensor, a tuple of arguments, or a dict of them by name."
+        )
+
+
+def _readings(inputs: Any) -> list[Arguments]:
+    if isinstance(inputs, Mapping):
+        return [((), dict(inputs)), ((inputs if isinstance(inputs, dict) else dict(inputs),), {})]
+    if isinstance(inputs, tuple | list):
+        return [(tuple(inputs), {}), ((inputs,), {})]
+    return [((inputs,), {})]
+
+
+def _misfit(signature: inspect.Signature, arguments: Arguments) -> str:
+    """Why the arguments do not fit, or "" if they do."""
     try:
-        signature.bind(*args, **kwargs)
-    except TypeError:
-        required = [p for p in signature.parameters.values() if p.default is p.empty]
-        if len(required) == 1 and required[0].name not in kwargs:
-            return (kwargs or inputs,), {}
-    return args, kwargs
+        signature.bind(*arguments[0], **arguments[1])
+    except TypeError as error:
+        return str(error)
+    return ""
 
 
-def state_of(module: torch.nn.Module) -> dict[str, torch.Tensor]:
-    """Parameters, buffers, and tensors that are plain attributes."""
-    plain = {
-        f"{path}.{name}".lstrip("."): item
-        for path, child in module.named_modules()
-        for name, item in vars(child).items()
-        if isinstance(item, torch.Tensor)
-    }
-    return dict(module.named_parameters()) | dict(module.named_buffers()) | plain
-
-
-@contextmanager
-def same_random_numbers() -> Iterator[None]:
-    python, numpy = random.getstate(), np.random.get_state()
-    gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+def _signature(module: torch.nn.Module) -> inspect.Signature:
+    forward = getattr(module, "forward", None)
+    if schema := getattr(forward, "schema", None):  # TorchScript
+        kind, required = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
+        return inspect.Signature(
+            [
+                inspect.Parameter(
+                    argument.name.partition(".")[0],
+                    kind,
+                    default=argument.default_value if argument.has_default_value() else required,
+                )
+                for argument in schema.arguments[1:]
+            ]
+        )
     try:
-        with torch.random.fork_rng(gpus):
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
+        return inspect.signature(forward) if forward else _ANYTHING
+    except (TypeError, ValueError):  # A function that is written in C.
+        return _ANYTHING
 
 
-@contextmanager
-def unchanged(module: torch.nn.Module) -> Iterator[None]:
-    """Restores a module's attributes, hooks and buffers, and the random state, on leaving.
-
-    Parameters are not restored, because they are too large to copy in advance.
-    """
-    holders: list[Any] = [vars(child) for child in module.modules()]
-    holders += [x for held in holders for x in held.values() if isinstance(x, dict | list)]
-    contents: list[Any] = [dict(x) if isinstance(x, dict) else list(x) for x in holders]
-    tensors = [t for t in state_of(module).values() if not isinstance(t, torch.nn.Parameter)]
-    values = [tensor.detach().clone() for tensor in tensors]
-    try:
-        with same_random_numbers():
-            yield
-    finally:
-        for holder, content in zip(holders, contents, strict=True):
-            if isinstance(holder, list):
-                holder[:] = content
-            elif type(holder).__module__ in ("builtins", "collections"):
-                for key in holder.keys() - content.keys():
-                    del holder[key]
-                for key, item in content.items():
-                    holder[key] = item
-        for tensor, value in zip(tensors, values, strict=True):
-            put_back(tensor, value)
-
-
-def put_back(tensor: torch.Tensor, value: torch.Tensor) -> None:
-    """Gives a tensor its earlier value, through `data` so that autograd sees no write."""
-    if tensor.is_meta or tensor.layout != torch.strided:
-        return
-    with torch.inference_mode(tensor.is_inference()):
-        if tensor.shape != value.shape:
-            tensor.data = value
-        elif not torch.equal(tensor, value):
-            tensor.data.copy_(value)
+def _is_numbers(leaf: object) -> bool:
+    return isinstance(leaf, np.ndarray) and leaf.dtype.kind not in "OSU"

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import fx
 
-from .calling import same_random_numbers
 from .internals import pytree
 from .program import CONTEXTS, TracedProgram, attribute, short_name
+from .restoring import same_random_numbers
 
 Branches = tuple[tuple[fx.Node, str], ...]
 

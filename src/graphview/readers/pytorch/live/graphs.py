@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -16,18 +15,20 @@ from ....ir import (
     GraphBuilder,
     GraphKind,
     ModelBuilder,
-    Node,
     OpSpec,
     Type,
     Value,
     ValueRole,
 )
+from ...common.failures import raising_node
 from ..aten import aten_spec, module_spec
+from ..describing import STORED_ELEMENTS
 from .bodies import wiring_of, without_unread
-from .internals import pytree, schema_of
+from .internals import pytree, schema_of, stored_elements
 from .origins import Origins, stack_of
-from .program import CONTEXTS, TracedProgram, attribute, named_arguments, short_name
-from .tensors import lazy_data, type_of
+from .program import CONTEXTS, Crash, TracedProgram, attribute, is_item, named_arguments, short_name
+from .tensors import lazy_data, quantization_of, type_of
+from .writes import Writes, is_written, last_writers
 
 _CHECKS = re.compile(r"_assert_|sym_constrain_range|_guards_fn|_record_function")
 _MODULE_OPS = {
@@ -58,28 +59,41 @@ class _Drawing:
         self._origins = Origins(builder.scope_classes, depth)
         self._constants: dict[int, Value] = {}
         self._names = dict(program.names)
-        self._bases: dict[Value, Value] = {}
-        self._writers: dict[Value, Node] = {}
+        self._writes = Writes()
+        self._completing: dict[fx.Node, list[tuple[fx.Node, str]]] = {}
 
     def main(self) -> None:
         graph, program = self._program.graph, self._program
         returned = graph.output_node().args[0]
         results = pytree.tree_leaves(returned)
         names = program.output_names or [""] * len(results)
+        writers = last_writers(graph)
         for result, name in zip(results, names, strict=True):
-            if name and isinstance(result, fx.Node) and result.op != "placeholder":
+            if name is None or not isinstance(result, fx.Node):
+                continue
+            if result in writers:
+                whole = name or f"{result.name}.written"
+                self._completing.setdefault(writers[result], []).append((result, whole))
+            elif name and result.op != "placeholder":
                 self._names.setdefault(result, name)
         for node in graph.find_nodes(op="placeholder"):
             name = self._names.get(node, node.name)
+            if node in program.hidden:
+                continue
             if node in program.state:
                 self._values[node] = self._constant(name, program.state[node])
-            elif "val" not in node.meta or isinstance(
-                node.meta["val"], torch.Tensor | torch.SymInt
-            ):
+            elif isinstance(node.meta.get("val", UNKNOWN), Type | torch.Tensor | torch.SymInt):
                 self._input(node, name)
         self._operators(graph)
-        shown = [result for result, name in zip(results, names, strict=True) if name is not None]
-        self._builder.outputs += dict.fromkeys(self._read(shown))
+        shown = [
+            value
+            for result, name in zip(results, names, strict=True)
+            if name is not None
+            for value in (
+                [program.completed[result]] if result in program.completed else self._read(result)
+            )
+        ]
+        self._builder.outputs += dict.fromkeys(shown)
 
     def body(self, graph: fx.Graph, inputs: Sequence[fx.Node]) -> Graph:
         for node in inputs:
@@ -90,7 +104,8 @@ class _Drawing:
 
     def _input(self, node: fx.Node, name: str) -> None:
         declared = self._type(node)
-        value = self._builder.value(name, declared if isinstance(declared, Type) else UNKNOWN)
+        declared = declared if isinstance(declared, Type) else UNKNOWN
+        value = self._builder.value(name, declared, attrs=_sparsity(node.meta.get("stored")))
         self._values[node] = value
         self._builder.inputs.append(value)
 
@@ -98,42 +113,59 @@ class _Drawing:
         if node in self._types:
             return self._types[node]
         example = node.meta.get("val", node.meta.get("example_value"))
-        return (
-            list(map(type_of, example)) if isinstance(example, list | tuple) else type_of(example)
-        )
+        is_many = isinstance(example, list | tuple) and not isinstance(example, Type)
+        return list(map(type_of, example)) if is_many else type_of(example)
 
     def _constant(self, name: str, held: object) -> Value | None:
         """Returns the value of a held tensor. Tied weights are one value, so they count once."""
         if not isinstance(held, torch.Tensor):
             return None
         if id(held) not in self._constants:
-            is_weight = isinstance(held, torch.nn.Parameter)
+            is_weight = id(held) in self._program.weights or (
+                isinstance(held, torch.nn.Parameter) and not self._program.is_recorded
+            )
             self._constants[id(held)] = self._builder.value(
                 name,
                 type_of(held),
                 role="weight" if is_weight else "constant",
                 data=lazy_data(held),
+                attrs=_sparsity(stored_elements(held)),
+                quantization=quantization_of(held),
             )
         return self._constants[id(held)]
 
     def _read(self, argument: Any) -> list[Value]:
-        nodes: list[fx.Node] = []
-        fx.map_arg(argument, nodes.append)
-        found = pytree.tree_leaves([self._values.get(node) for node in nodes])
-        return [value for value in found if isinstance(value, Value)]
+        if isinstance(argument, fx.Node):
+            argument = self._values.get(argument)
+        if isinstance(argument, Value):
+            return [argument]
+        return [value for part in _parts(argument) or () for value in self._read(part)]
 
     def _operators(self, graph: fx.Graph) -> None:
         for node in graph.nodes:
-            if node.op in ("placeholder", "output") or self._is_bookkeeping(node):
+            if node.op in ("placeholder", "output") or node in self._program.hidden:
                 continue
-            if node.op == "get_attr":
+            crash = self._program.crash
+            if crash and node is crash.node:
+                self._failing(crash)
+            elif self._is_bookkeeping(node):
+                continue
+            elif node.op == "get_attr":
                 self._values[node] = self._constant(str(node.target), attribute(node))
-            elif _is_item(node) and isinstance(self._values.get(node.all_input_nodes[0]), list):
+            elif is_item(node) and isinstance(self._values.get(node.all_input_nodes[0]), list):
                 self._values[node] = self._values[node.all_input_nodes[0]][node.args[1]]
             elif at := CONTEXTS.get(short_name(node)):
                 self._inline(node, at)
             else:
                 self._operator(node)
+
+    def _failing(self, crash: Crash) -> None:
+        if crash.in_operator:
+            self._operator(crash.node)
+        else:
+            scope, _ = self._origins.of(crash.node)
+            drawn = raising_node(self._builder, crash.error, self._read(crash.node.args), scope)
+            self._program.nodes[crash.node] = drawn
 
     def _is_bookkeeping(self, node: fx.Node) -> bool:
         """Whether a node only serves export's checks, or batch normalisation's count of calls."""
@@ -152,7 +184,7 @@ class _Drawing:
         ):
             self._values[inner] = self._values.get(outer) if isinstance(outer, fx.Node) else None
         returned = graph.output_node().args[0]
-        for user in filter(_is_item, node.users):
+        for user in filter(is_item, node.users):
             if user in self._names:
                 self._names.setdefault(returned[user.args[1]], self._names[user])
         self._operators(graph)
@@ -183,13 +215,13 @@ class _Drawing:
             metadata["settings"] = module.extra_repr()
             spec = _module_spec(module, list(ports))
         else:
-            is_aten = schema_of(node.target) is not None
-            spec = aten_spec(str(node.target) if is_aten else op, ports)
-            metadata["PyTorch operator"] = str(node.target) if is_aten else ""
+            target = str(node.target) if schema_of(node.target) is not None else ""
+            spec = aten_spec(target or op, ports)
+            metadata["PyTorch operator"] = target
         drawn = self._program.nodes[node] = self._builder.node(
             op,
             ports.values(),
-            self._outputs(node),
+            self._outputs(node) + self._wholes(node),
             name=node.name,
             domain=domain,
             attrs=attrs,
@@ -199,7 +231,7 @@ class _Drawing:
             bindings=bindings,
             metadata={key: text for key, text in metadata.items() if text},
         )
-        self._follow_writes(node, drawn)
+        self._builder.run_after(drawn, self._writes.before(node, drawn))
 
     def _sort_arguments(
         self, node: fx.Node, ports: dict[str, Value | None], attrs: dict[str, Any]
@@ -211,68 +243,60 @@ class _Drawing:
                 ports[name] = values[0]
                 continue
             ports |= {f"{name}[{index}]": value for index, value in enumerate(values)}
-            if argument is not None and len(values) < len(pytree.tree_leaves(argument)):
+            if argument is not None and len(values) < _leaf_count(argument):
                 attrs[name] = _plain(argument)
 
     def _outputs(self, node: fx.Node) -> list[Value]:
         declared, name = self._type(node), self._names.get(node, node.name)
         if isinstance(declared, Type):
             role: ValueRole = "constant" if _is_literal(node) else "activation"
-            self._values[node] = self._builder.value(name, declared, role=role)
+            sparsity = _sparsity(node.meta.get("stored"))
+            self._values[node] = self._builder.value(name, declared, role=role, attrs=sparsity)
             return [self._values[node]]
-        names = {str(user.args[1]): self._names.get(user) for user in node.users if _is_item(user)}
+        names = {str(user.args[1]): self._names.get(user) for user in node.users if is_item(user)}
         outputs = self._values[node] = [
             self._builder.value(names.get(str(index)) or f"{name}.{index}", item)
             for index, item in enumerate(declared)
         ]
         return outputs
 
+    def _wholes(self, writer: fx.Node) -> list[Value]:
+        """A result that is filled through its slices is an output of the last write."""
+        completed = self._program.completed
+        wholes = dict(reversed(self._completing.get(writer, ())))
+        for result, name in wholes.items():
+            is_part = is_item(result) and "val" not in result.meta
+            declared = self._read(result)[0].declared if is_part else self._type(result)
+            completed[result] = self._builder.value(name, declared)
+        return [completed[result] for result in wholes]
+
     def _inside(self, node: fx.Node, role: str, kind: GraphKind) -> _Drawing:
         builder = self._model.graph(f"{node.name}.{role}", kind)
         depth = len(stack_of(node))
         return _Drawing(self._program, self._model, self._types, builder, depth)
 
-    def _follow_writes(self, node: fx.Node, drawn: Node) -> None:
-        """`x[0] = y` writes through a view, so no value leads from it to the readers of `x`."""
-        reads = [value for value in drawn.inputs if value]
-        writers = (self._writers.get(self._bases.get(value, value)) for value in reads)
-        makers = {value.producer for value in reads}
-        earlier = [writer for writer in dict.fromkeys(writers) if writer and writer not in makers]
-        self._builder.run_after(drawn, earlier)
-        alias = _aliasing(node)
-        if alias and reads:
-            base = self._bases.get(reads[0], reads[0])
-            if not alias.is_write:
-                self._bases |= dict.fromkeys(drawn.outputs, base)
-            elif base is not reads[0] or base in self._writers:
-                self._writers[base] = drawn
+
+def _parts(argument: Any) -> Sequence[Any] | None:
+    if isinstance(argument, list | tuple):
+        return argument
+    if isinstance(argument, slice):
+        return argument.start, argument.stop, argument.step
+    return list(argument.values()) if isinstance(argument, dict) else None
 
 
-def _is_item(node: fx.Node) -> bool:
-    return node.target is operator.getitem and isinstance(node.args[1], int | slice)
+def _leaf_count(argument: Any) -> int:
+    parts = None if isinstance(argument, slice) else _parts(argument)
+    return 1 if parts is None else sum(map(_leaf_count, parts))
+
+
+def _sparsity(stored: int | None) -> dict[str, int] | None:
+    return None if stored is None else {STORED_ELEMENTS: stored}
 
 
 def _is_literal(node: fx.Node) -> bool:
     """Whether it is made from numbers alone, as by `arange(5)`, and never written to."""
     is_made = not node.all_input_nodes and aten_spec(short_name(node)).category == "constant"
-    return is_made and not _is_written(node)
-
-
-def _is_written(node: fx.Node) -> bool:
-    for user in node.users:
-        if user.args and user.args[0] is node:
-            alias = _aliasing(user)
-            if short_name(user) == "setitem" or (alias and alias.is_write):
-                return True
-            if (alias or _is_item(user)) and _is_written(user):
-                return True
-    return False
-
-
-def _aliasing(node: fx.Node) -> Any:
-    """The first argument's alias information: None unless the operator views it or writes to it."""
-    schema = schema_of(node.target)
-    return schema.arguments[0].alias_info if schema and schema.arguments else None
+    return is_made and not is_written(node)
 
 
 def _plain(argument: Any) -> Any:

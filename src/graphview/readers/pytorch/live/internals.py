@@ -2,21 +2,108 @@
 
 from __future__ import annotations
 
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 from torch import fx
+from torch._ops import HigherOrderOperator, OpOverload
 from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import TorchDispatchMode
 
-__all__ = [
-    "TorchDispatchMode",
-    "flattens_arguments",
-    "is_fake",
-    "pytree",
-    "schema_of",
-    "uncompiled",
-]
+__all__ = ["HigherOrderOperator", "pytree"]
+
+_KEYS = torch._C.DispatchKey
+_INTERCEPTION = torch._C.DispatchKeySet(_KEYS.PreDispatch)
+_PATCHING = threading.RLock()
+_SCRIPT_CONSTANTS = (bool, int, float, str, list, dict, torch.Tensor)
+
+Handler = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+
+
+@contextmanager
+def intercepting(handler: Handler) -> Iterator[None]:
+    """Hands this thread's operators to `handler`, at the point where `torch.export` takes them.
+
+    That is above autograd, autocast and the splitting of `linear` and its like into kernels, all of
+    which work as usual when the handler calls the operator. PyTorch admits only its own modes
+    there, so the two methods that look for one are replaced.
+    """
+
+    def kernel(operator: Any, /, *args: Any, **kwargs: Any) -> Any:
+        with (
+            torch._C._DisablePythonDispatcher(),
+            torch._C._ExcludeDispatchKeyGuard(_INTERCEPTION),
+            torch._C.DisableTorchFunction(),
+        ):
+            return handler(operator, args, kwargs)
+
+    def inline(operator: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if operator.name() in ("cond", "while_loop"):
+            return handler(operator, args, kwargs)  # It calls the bodies, which are intercepted.
+        return kernel(operator, *args, **kwargs)
+
+    def is_ours(key: Any) -> bool:
+        # `torch.tensor` excludes Python while it fills a new tensor.
+        is_excluded = torch._C._dispatch_tls_is_dispatch_key_excluded
+        return key == _KEYS.PreDispatch and not is_excluded(_KEYS.Python)
+
+    def get_dispatch(operator: Any, key: Any) -> Any:
+        return partial(kernel, operator) if is_ours(key) else usual_get(operator, key)
+
+    def dispatch(operator: Any, key: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if is_ours(key):
+            return inline(operator, *args, **kwargs)
+        return usual_dispatch(operator, key, *args, **kwargs)
+
+    with _PATCHING:
+        usual_get, usual_dispatch = OpOverload._get_dispatch, HigherOrderOperator.dispatch
+        with (
+            patched(OpOverload, "_get_dispatch", get_dispatch),
+            patched(HigherOrderOperator, "dispatch", dispatch),
+            torch._C._EnablePythonDispatcher(),
+            torch._C._IncludeDispatchKeyGuard(_KEYS.PreDispatch),
+        ):
+            yield
+
+
+@contextmanager
+def patched(owner: object, name: str, replacement: object) -> Iterator[None]:
+    usual = getattr(owner, name)
+    setattr(owner, name, replacement)
+    try:
+        yield
+    finally:
+        setattr(owner, name, usual)
+
+
+@contextmanager
+def claiming_export() -> Iterator[None]:
+    """Sets the flags by which libraries such as transformers choose their path for an export."""
+    with (
+        patched(torch.compiler, "_is_compiling_flag", True),
+        patched(torch.compiler, "_is_exporting_flag", True),
+        patched(torch.backends.cudnn, "enabled", False),  # Normalisations pass it as an argument.
+    ):
+        yield
+
+
+@contextmanager
+def never_compiling() -> Iterator[None]:
+    """Makes compiled code run as it was written, without the seconds that dynamo's import takes."""
+
+    def compile_nothing(function: Any = None, **_: Any) -> Any:
+        return compile_nothing if function is None else function
+
+    with ExitStack() as stack:
+        if "torch._dynamo" in sys.modules:
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
+        stack.enter_context(patched(torch, "compile", compile_nothing))
+        stack.enter_context(torch.jit.optimized_execution(False))
+        yield
 
 
 def schema_of(operator: object) -> Any:
@@ -24,9 +111,41 @@ def schema_of(operator: object) -> Any:
     return getattr(operator, "_schema", None)
 
 
+def name_in_fx(graph: fx.Graph, name: str) -> str:
+    """What FX calls the first node of a function with this name: `and` for `__and__`."""
+    return str(graph._target_to_str(name))
+
+
+def new_namespace() -> Callable[[str], str]:
+    """Returns a function that numbers names as an FX graph does."""
+    return partial(fx.graph._Namespace().create_name, obj=None)
+
+
 def uncompiled(module: torch.nn.Module) -> torch.nn.Module:
     """The module inside `torch.compile`'s wrapper, or the module itself if it has none."""
-    return getattr(module, "_orig_mod", module)
+    return module._orig_mod if is_compiled(module) else module
+
+
+def is_compiled(module: torch.nn.Module) -> bool:
+    return type(module).__name__ == "OptimizedModule"
+
+
+def members(module: torch.nn.Module, kind: str) -> list[tuple[str, Any]]:
+    """A module's own `modules`, `parameters` or `buffers`, whatever methods its class shadows."""
+    return [(name, item) for name, item in getattr(module, f"_{kind}").items() if item is not None]
+
+
+def script_attributes(module: torch.jit.ScriptModule) -> dict[str, Any]:
+    """The attributes that a scripted or traced module keeps in C++, outside its `__dict__`."""
+    native = module._c
+    names = torch._C.ConcreteModuleType.from_jit_type(native._type()).get_attributes()
+    return {name: native.getattr(name) for name in names}
+
+
+def restore_script_attributes(module: torch.jit.ScriptModule, earlier: dict[str, Any]) -> None:
+    for name, value in earlier.items():
+        if isinstance(value, _SCRIPT_CONSTANTS):
+            module._c.setattr(name, value)
 
 
 def flattens_arguments(module: fx.GraphModule) -> bool:
@@ -37,3 +156,37 @@ def flattens_arguments(module: fx.GraphModule) -> bool:
 def is_fake(tensor: torch.Tensor) -> bool:
     """Whether the tensor is tracing's stand-in, which has a type and no data."""
     return isinstance(tensor, torch._subclasses.FakeTensor)
+
+
+def is_transforming() -> bool:
+    """Whether the caller is inside `vmap`, `grad` or another of `torch.func`."""
+    return bool(torch._C._are_functorch_transforms_active())
+
+
+def untransformed(tensor: torch.Tensor) -> torch.Tensor:
+    """The whole tensor, of which `vmap` shows one example or `grad` a tracked copy."""
+    while torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = torch._C._functorch.get_unwrapped(tensor)
+    return tensor
+
+
+def is_autocasting() -> bool:
+    return bool(torch._C._is_any_autocast_enabled() or torch.is_autocast_enabled("cpu"))
+
+
+def stored_elements(tensor: torch.Tensor) -> int | None:
+    """How many elements a sparse tensor stores. None for any other."""
+    if "sparse" not in str(tensor.layout) or tensor.is_meta or is_fake(tensor):
+        return None
+    return int((tensor._values() if tensor.is_sparse else tensor.values()).numel())
+
+
+def version_keeper(tensor: torch.Tensor) -> Callable[[], None]:
+    """Returns a function that hides later writes from autograd, which counts them."""
+    if tensor.is_inference():
+        return lambda: None
+    return partial(torch._C._autograd._unsafe_set_version_counter, (tensor,), (tensor._version,))
+
+
+def packed_class(packed: torch.ScriptObject) -> str:
+    return str(packed._type().name())

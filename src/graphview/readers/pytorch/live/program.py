@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import fx
@@ -12,9 +13,38 @@ from torch import fx
 from ....ir import Node, Value
 from .calling import ModuleArguments
 from .internals import schema_of
+from .modules import ModuleTree
 
 # Export's stand-ins for `with` blocks, and where each takes its body.
 CONTEXTS = {"wrap_with_set_grad_enabled": 1, "wrap_with_autocast": 4}
+
+
+@dataclass(frozen=True)
+class Call:
+    """How a module was called, which is all that is needed to call it again."""
+
+    tree: ModuleTree
+    arguments: ModuleArguments
+    as_exported: bool = False
+    """Whether the module is told that it is being exported."""
+    has_gradients: bool = field(default_factory=torch.is_grad_enabled)
+    modes: dict[str, bool] = field(default_factory=dict)
+    """By path, whether a module trains. One that is not listed keeps its present mode."""
+
+    def set_modes(self) -> None:
+        for path, is_training in self.modes.items():
+            if self.tree.modules[path].training != is_training:
+                self.tree.modules[path].training = is_training
+
+
+class Crash(NamedTuple):
+    error: Exception
+    node: fx.Node
+    tensors: dict[fx.Node, torch.Tensor]
+    """What the operator was given."""
+    in_operator: bool = True
+    cause: Exception | None = None
+    """What the operator raised, which `error` may wrap."""
 
 
 @dataclass
@@ -26,8 +56,25 @@ class TracedProgram:
     """Better names than those of the placeholders."""
     output_names: list[str | None] | None = None
     """Empty to keep a result's own name, and None for one that is not the user's."""
-    recorded: tuple[torch.nn.Module, ModuleArguments] | None = None
-    """Set if the graph is only the path that one call took."""
+    weights: set[int] = field(default_factory=set)
+    """The ids of parameters that are no `nn.Parameter`, as packed and scripted ones are not."""
+    call: Call | None = None
+    """Set if the graph was captured from a module."""
+    is_recorded: bool = False
+    """Whether it was written down during that call, rather than exported."""
+    inputs: list[fx.Node] = field(default_factory=list)
+    """Of a recording: the placeholders of the call's tensors."""
+    reads_values: bool = False
+    """Whether Python code read a tensor's values, so that other inputs may take another path."""
+    entered: set[int] = field(default_factory=set)
+    """The ids of the modules that were seen running."""
+    returned: dict[str, list[fx.Node]] = field(default_factory=dict)
+    """By a module's path, the first tensor of its result at each call."""
+    crash: Crash | None = None
+    hidden: set[fx.Node] = field(default_factory=set)
+    """What ran, but is not drawn."""
+    completed: dict[fx.Node, Value] = field(default_factory=dict)
+    """Once drawn: for a result that is later written to through a view, its last state."""
     values: dict[fx.Node, Any] = field(default_factory=dict)
     """Once drawn: each node's `Value`, or a list of them."""
     nodes: dict[fx.Node, Node] = field(default_factory=dict)
@@ -48,6 +95,10 @@ def attribute(node: fx.Node) -> Any:
     for step in str(node.target).split("."):
         found = getattr(found, step)
     return found
+
+
+def is_item(node: fx.Node) -> bool:
+    return node.target is operator.getitem and isinstance(node.args[1], int | slice)
 
 
 def short_name(node: fx.Node) -> str:

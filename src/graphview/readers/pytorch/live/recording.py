@@ -1,147 +1,338 @@
-"""Runs a module for real, and writes down the operators that ran."""
+"""Calls a module, and writes down the operators that ran as an FX graph."""
 
 from __future__ import annotations
 
 import operator
 import sys
 import traceback
-from collections import Counter
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import fx
-from torch.utils.weak import WeakIdKeyDictionary
 
-from .calling import ModuleArguments, put_back, state_of, unchanged
-from .internals import TorchDispatchMode, pytree, schema_of
-from .origins import TORCH_FOLDER
-from .program import TracedProgram
-from .tensors import named_tensors
+from .containers import named_tensors, tensors_within
+from .internals import (
+    HigherOrderOperator,
+    claiming_export,
+    intercepting,
+    is_transforming,
+    name_in_fx,
+    never_compiling,
+    schema_of,
+    stored_elements,
+    untransformed,
+)
+from .operators import Traits, traits_of
+from .program import Call, Crash, TracedProgram, short_name
+from .pruning import ancestors
+from .restoring import save_memory, unchanged
+from .scripts import ScriptCursor, is_scripted
+from .sparing import Detour, NeedsValues, Sparing
+from .stacks import Place, Places
+from .stand_ins import StandIns
+from .tensors import mapped, tensors_in, type_of
+from .tracking import Tracker
 
-_NOT_AUTHORED = (TORCH_FOLDER, str(Path(__file__).parent))
 Watcher = Callable[[fx.Node, Any], None]
+_ATEN = torch.ops.aten
+# `torch._check_tensor_all` reads the result of these, which an export turns into an assertion.
+_VERDICTS = ("_is_all_true", "_is_any_true")
 
 
-class PathRecorder(TorchDispatchMode):  # type: ignore[misc]
-    """Builds an FX graph from the operators that one call of a module dispatches.
+class NeedsExport(Detour):
+    """The call has control flow or sizes that an export may keep symbolic."""
 
-    `watch` sees each operator's node and result. After a failure, `running` is the one that failed.
+
+class Branches(Detour):
+    """Python code decides by a tensor's value, which no export can follow."""
+
+
+class Recorder:
+    """Records one call, and leaves the module as it was. An exception becomes `program.crash`.
+
+    With `call.as_exported`, the model takes the path that it takes in `torch.export`, and a
+    `Detour` is raised where a recording would differ from that. `is_sparing` skips large
+    computations. `watch` sees each operator's node and result.
     """
 
-    supports_higher_order_operators = True
-
-    def __init__(
-        self, module: torch.nn.Module, call: ModuleArguments, watch: Watcher | None = None
-    ) -> None:
-        super().__init__()
-        self.program = TracedProgram(fx.Graph(), recorded=(module, call))
-        self.running: fx.Node | None = None
-        self._module, self._call, self._watch = module, call, watch
-        self._makers = WeakIdKeyDictionary()
-        self._stack: list[tuple[str, tuple[str, str]]] = []
-        self._calls: Counter[str] = Counter()
-        self._weights = {_storage(p): p for p in module.parameters()}
-        self._undo = ExitStack()
+    def __init__(self, call: Call, *, is_sparing: bool = False, watch: Watcher | None = None):
+        self.program = TracedProgram(fx.Graph(), call=call, is_recorded=True)
+        self.outputs: dict[str, torch.Tensor] = {}
+        self._call, self._tree, self._watch = call, call.tree, watch
+        self._tracker = Tracker()
+        self._stand_ins = StandIns()
+        self._executor: Sparing | StandIns | None = None
+        if is_sparing:
+            self._executor = Sparing(self._tracker)
+        elif self._tree.is_on_meta:
+            self._executor = self._stand_ins
+        self._undoing = ExitStack()
+        self._script: ScriptCursor | None = None
+        self._detour: Detour | None = None
+        self._failed: Crash | None = None
 
     def record(self, tensors: Sequence[torch.Tensor]) -> TracedProgram:
-        module = self._module
-        args, kwargs = self._call.arguments(tensors)
-        for name, tensor in zip(self._call.names.values(), tensors, strict=True):
-            self._placeholder(name, tensor)
-        for name, tensor in state_of(module).items():
-            self.program.state[self._placeholder(name, tensor)] = tensor
-        with unchanged(module), self._undo:
-            for path, child in module.named_modules():
-                if not isinstance(child, torch.jit.ScriptModule):
-                    child.register_forward_pre_hook(partial(self._enter, path), prepend=True)
-                    child.register_forward_hook(self._leave, always_call=True)
-            # The fast path would run a whole transformer layer as one operator.
-            attention = torch.backends.mha
-            self._undo.callback(attention.set_fastpath_enabled, attention.get_fastpath_enabled())
-            attention.set_fastpath_enabled(False)
-            # Without autograd, `linear` and its like arrive whole, as they do in an export.
-            with torch.inference_mode(), self:
-                outputs = named_tensors(module(*args, **kwargs))
-        self.program.graph.output(tuple(map(self._maker, outputs.values())))
-        self.program.output_names = list(outputs)
-        return self.program
+        program, tree = self.program, self._tree
+        if tree.is_on_meta:
+            tensors = list(map(self._stand_ins.on_meta, tensors))
+        args, kwargs = self._call.arguments.arguments(tensors)
+        program.weights = {id(weight) for weight in tree.weights.values()}
+        for name, tensor in (tree.weights | tree.buffers).items():
+            self._hold(tensor, name)
+        program.inputs = [self._placeholder(tensor, index) for index, tensor in enumerate(tensors)]
+        self._places = Places(tree, sys._getframe())
+        try:
+            with unchanged(tree, (args, kwargs)), self._undoing as undoing:
+                self._prepare(undoing)
+                with intercepting(self._intercept):
+                    self.outputs = named_tensors(tree.root(*args, **kwargs))
+        except Exception as error:
+            program.crash = self._crash(error)
+        finally:
+            program.entered = self._places.entered
+            del self._places
+        if self._detour:  # TorchScript and a bare `except` do not let it pass.
+            raise self._detour
+        program.graph.output(tuple(map(self._maker, self.outputs.values())))
+        program.output_names = list(self.outputs)
+        return program
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        if func is torch.ops.higher_order.cond:
-            branch = args[1] if args[0] else args[2]
-            with self:
-                return branch(*args[3])
-        self._protect_weights(func, args, kwargs)
-        inputs = pytree.tree_map_only(torch.Tensor, self._maker, (args, kwargs))
-        node = self.running = self.program.graph.call_function(func, *inputs)
-        node.meta["nn_module_stack"] = dict(self._stack)
-        node.meta["stack_trace"] = _authored_line()
-        result = func(*args, **kwargs)
-        self.running = None
-        node.meta["val"] = pytree.tree_map_only(torch.Tensor, _without_data, result)
-        if self._watch:
-            self._watch(node, result)
-        if isinstance(result, torch.Tensor):
-            self._makers[result] = node
-        elif isinstance(result, list | tuple):
+    def _prepare(self, undoing: ExitStack) -> None:
+        undoing.enter_context(warnings.catch_warnings(action="ignore"))
+        undoing.enter_context(never_compiling())
+        undoing.enter_context(torch.set_grad_enabled(self._call.has_gradients))
+        undoing.enter_context(torch.nn.modules.module.register_module_forward_hook(self._returned))
+        # The fast path would run a whole transformer layer as one operator.
+        attention = torch.backends.mha
+        undoing.callback(attention.set_fastpath_enabled, attention.get_fastpath_enabled())
+        attention.set_fastpath_enabled(False)
+        if self._call.as_exported:
+            undoing.enter_context(claiming_export())
+            # No activation is kept for a backward pass, since an export has none.
+            dropping = torch.autograd.graph.saved_tensors_hooks(lambda _: None, self._no_backward)
+            undoing.enter_context(dropping)
+        for module in self._tree.modules.values():
+            if isinstance(module, torch.nn.DataParallel):  # Its other threads would go unseen.
+                module.device_ids = module.device_ids[:1]
+        self._call.set_modes()
+
+    def _no_backward(self, _: None) -> NoReturn:
+        self._abandon(Branches())
+
+    def _abandon(self, detour: Detour) -> NoReturn:
+        self._detour = self._detour or detour
+        raise detour
+
+    def _intercept(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        traits, given = traits_of(op), tensors_in(*args, *kwargs.values())
+        place = self._places.at(sys._getframe(2))
+        if place is None or place.is_printing:
+            if any(self._tracker.memory(untransformed(t)).is_hollow for t in given):
+                self._abandon(NeedsValues())
+            return op(*args, **kwargs)
+        if isinstance(op, HigherOrderOperator) or is_transforming():
+            if self._call.as_exported:
+                self._abandon(NeedsExport())
+            if op is torch.ops.higher_order.cond:
+                return (args[1] if args[0] else args[2])(*args[3])
+            if op is torch.ops.higher_order.while_loop:
+                return _loop(*args)
+        node = self._add(op, traits, args, kwargs, place)
+        self._note_reading(node, traits, args)
+        written = [args[at] if at < len(args) else kwargs.get(name) for at, name in traits.written]
+        for tensor in map(untransformed, tensors_in(*written)):
+            if (memory := self._tracker.memory(tensor)).is_foreign:
+                memory.is_foreign = False
+                save_memory(tensor, self._undoing)
+        try:
+            result = self._execute(op, traits, args, kwargs, given)
+        except Exception as error:
+            self.program.hidden.add(node)  # The model may catch the error, and go on.
+            self._failed = Crash(error, node, {self._maker(t): untransformed(t) for t in given})
+            raise
+        except Detour as detour:
+            self._abandon(detour)
+        self._note_result(node, traits, given, mapped(untransformed, result))
+        return result
+
+    def _execute(self, op: Any, traits: Traits, args: Any, kwargs: Any, given: list[Any]) -> Any:
+        if self._call.as_exported and traits.name == "item" and args[0].is_meta:
+            return True  # Only a check gets here.
+        if self._executor:
+            result = self._executor.run(op, traits, args, kwargs, given)
+        else:
+            result = op(*args, **kwargs)
+        if traits.spec.meaning == "dropout" and result is args[0] and not traits.written:
+            return _ATEN.alias.default(result)  # Other readers of its input do not come after it.
+        return result
+
+    def _add(self, op: Any, traits: Traits, args: Any, kwargs: Any, place: Place) -> fx.Node:
+        graph, name = self.program.graph, traits.name
+        if op is _ATEN.lift_fresh.default and self._call.as_exported:
+            op, name = _ATEN.lift_fresh_copy.default, "lift_fresh_copy"
+        if self._tree.packed:
+            args, kwargs = self._unpacked(op, args, kwargs)
+        inputs = mapped(self._maker, args)
+        named = {key: mapped(self._maker, item) for key, item in kwargs.items()}
+        node = graph.create_node("call_function", op, inputs, named, name_in_fx(graph, name))
+        node.meta["nn_module_stack"] = self._stack_of(node, place)
+        node.meta["stack_trace"] = place.stack_trace
+        if place.is_in_distribution:
+            node.meta["is_in_distribution"] = True
+        return node
+
+    def _stack_of(self, node: fx.Node, place: Place) -> dict[str, tuple[str, str]]:
+        if not is_scripted(place):
+            return place.stack
+        if self._script is None or self._script.outer is not place.stack:
+            self._script = ScriptCursor(place)
+        names = self.program.names
+        return self._script.stack_of(node.target, [names.get(n, "") for n in node.all_input_nodes])
+
+    def _unpacked(self, op: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
+        """Spells out the weights and settings of a quantised layer as further arguments."""
+        packed, named = self._tree.packed, {}
+        if not any(type(x) is torch.ScriptObject for a in args for x in _items(a)):
+            return args, kwargs
+        for argument, given in zip(schema_of(op).arguments, args, strict=False):
+            parts = [packed.get(hash(x)) for x in _items(given) if type(x) is torch.ScriptObject]
+            if not (parts and parts[0]):
+                named[argument.name] = given
+            elif isinstance(given, list):
+                named[argument.name] = [t for each in parts if each for t in each.tensors.values()]
+            elif "weight" in named:  # A recurrent cell has two.
+                named[argument.name] = list(parts[0].tensors.values())
+            else:
+                named |= parts[0].tensors | parts[0].settings
+        return (), named | kwargs
+
+    def _note_reading(self, node: fx.Node, traits: Traits, args: Any) -> None:
+        reading = traits.reading_of(args) if traits.reading else None
+        if reading is None:
+            return
+        source = node.all_input_nodes[0]
+        is_check = short_name(source) in _VERDICTS
+        if self._call.as_exported:
+            if is_check and reading == "number":
+                self.program.hidden.add(node)
+                return
+            is_branch = reading == "decision" and not _is_fixed(node)
+            self._abandon(Branches() if is_branch else NeedsExport())
+        if reading != "size" and not (is_check and node.meta.get("is_in_distribution")):
+            self.program.reads_values = True
+
+    def _note_result(self, node: fx.Node, traits: Traits, given: list[Any], result: Any) -> None:
+        if isinstance(result, list | tuple):
+            node.meta["val"] = list(map(type_of, result))
             for index, item in enumerate(result):
                 if isinstance(item, torch.Tensor):
                     part = self.program.graph.call_function(operator.getitem, (node, index))
-                    self._makers[item] = part
-        return result
+                    self._tracker.note(item, part)
+        elif isinstance(result, torch.Tensor):
+            _describe(node, result)
+            first = untransformed(given[0]) if given else None
+            if traits.written and result is first:
+                self._tracker.note_write(self._maker(result), node)
+            memory = self._tracker.note(result, node)
+            if traits.may_view and first is not None and memory is not self._tracker.memory(first):
+                node.meta["is_copy"] = True
+        else:
+            node.meta["val"] = type_of(result)
+        if self._watch:
+            try:
+                self._watch(node, result)
+            except Detour as detour:
+                self._abandon(detour)
 
-    def _enter(self, path: str, child: torch.nn.Module, _: object) -> None:
-        """Notes a submodule's call. A repeated call gets a key like export's, `relu@1`."""
-        key = f"{path}@{self._calls[path]}" if self._calls[path] else path
-        self._calls[path] += 1
-        self._stack.append((key, (path, f"{type(child).__module__}.{type(child).__name__}")))
+    def _returned(self, module: torch.nn.Module, _: object, result: object) -> None:
+        """Notes the first tensor that a submodule returns."""
+        is_ours = id(module) in self._tree.paths
+        place = self._places.at(sys._getframe(1)) if is_ours else None
+        first = next(tensors_within(result), None) if place else None
+        if place and first and place.modules[-1] is module:
+            maker = self._tracker.maker(untransformed(first[1]))
+            self.program.returned.setdefault(place.path, []).extend([maker] if maker else [])
 
-    def _leave(self, *_: object) -> None:
-        self._stack.pop()
+    def _maker(self, tensor: torch.Tensor) -> fx.Node:
+        tensor = untransformed(tensor)
+        return self._tracker.maker(tensor) or self._hold(tensor)
 
-    def _placeholder(self, name: str, tensor: torch.Tensor) -> fx.Node:
-        node = self._makers[tensor] = self.program.graph.placeholder("given")
-        node.meta["val"] = _without_data(tensor)
-        self.program.names[node] = name
+    def _hold(self, tensor: torch.Tensor, name: str = "") -> fx.Node:
+        name = name or self._tree.attribute_names.get(id(tensor), "")
+        node = self._placeholder(tensor, name)
+        self.program.state[node] = tensor
+        if name:
+            self.program.names[node] = name
         return node
 
-    def _maker(self, tensor: torch.Tensor) -> Any:
-        if tensor not in self._makers:
-            self.program.state[self._placeholder("constant", tensor)] = tensor
-        return self._makers[tensor]
+    def _placeholder(self, tensor: torch.Tensor, origin: int | str) -> fx.Node:
+        """`origin` is the position of an input, or the name of what the module holds."""
+        node = self.program.graph.create_node("placeholder", "given", name="given")
+        _describe(node, tensor)
+        node.meta["origin"] = origin
+        self._tracker.note(tensor, node, is_foreign=isinstance(origin, str))
+        return node
 
-    def _protect_weights(self, func: Any, args: Any, kwargs: Any) -> None:
-        """Saves each parameter that the operator may write to, to be put back after the call."""
-        schema = schema_of(func)
-        for index, argument in enumerate(schema.arguments if schema and schema.is_mutable else ()):
-            given = args[index] if index < len(args) else kwargs.get(argument.name)
-            for tensor in named_tensors(given).values():
-                if (weight := self._weights.pop(_storage(tensor), None)) is not None:
-                    self._undo.callback(put_back, weight, weight.detach().clone())
+    def _crash(self, error: Exception) -> Crash:
+        failed = self._failed
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        place = self._places.at_end_of(frames)
+        if failed and _follows_from(error, failed, place):
+            self.program.hidden.remove(failed.node)
+            return failed._replace(error=error, cause=failed.error)
+        marker = self.program.graph.call_function(_raised, tuple(self._at_hand(place, frames)))
+        marker.meta.update(nn_module_stack=place.stack, stack_trace=place.stack_trace)
+        return Crash(error, marker, {}, in_operator=False)
+
+    def _at_hand(self, place: Place, frames: list[Any]) -> list[fx.Node]:
+        """The last result of the running layer, or else the tensors that the layer was given."""
+        for node in reversed(self.program.graph.nodes):
+            if (
+                node.op == "call_function"
+                and node.meta.get("val")
+                and node not in self.program.hidden
+            ):
+                if place.stack.keys() <= node.meta["nn_module_stack"].keys():
+                    return [node]
+                break
+        layer = place.modules[-1]
+        own = next((frame for frame in frames if frame.f_locals.get("self") is layer), None)
+        held = tensors_within(dict(own.f_locals)) if own else ()
+        makers = (self._tracker.maker(untransformed(tensor)) for _, tensor in held)
+        return list(dict.fromkeys(filter(None, makers))) or self.program.inputs
 
 
-def _storage(tensor: torch.Tensor) -> int:
-    return tensor.untyped_storage().data_ptr() if tensor.layout == torch.strided else id(tensor)
+def _is_fixed(node: fx.Node) -> bool:
+    """Whether it follows from `torch.tensor(...)` alone, whose value an export knows."""
+    sources = (each for each in ancestors(node) if not each.all_input_nodes)
+    return all(next(iter(each.users)).target is _ATEN.lift_fresh_copy.default for each in sources)
 
 
-def _without_data(tensor: torch.Tensor) -> torch.Tensor | None:
-    """A tensor of the same type without data, so that the graph keeps no activation alive."""
-    if tensor.is_nested or tensor.is_quantized:
-        return None
-    return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
+def _raised(*_: object) -> None:
+    """The target of the node that marks where Python code raised."""
 
 
-def _authored_line() -> str:
-    """The innermost frame of the model's own code, formatted as in a traceback."""
-    for frame, line in traceback.walk_stack(sys._getframe()):
-        code = frame.f_code
-        if code is PathRecorder.record.__code__:
-            break
-        if not code.co_filename.startswith(_NOT_AUTHORED):
-            return "".join(traceback.format_list([(code.co_filename, line, code.co_name, None)]))
-    return ""
+def _follows_from(error: Exception, failed: Crash, place: Place) -> bool:
+    """Whether the operator's error is the one that ended the call, perhaps in a wrapping."""
+    is_last = failed.node is next(iter(reversed(failed.node.graph.nodes)))
+    is_wrapped = failed.error in (error.__cause__, error.__context__) or is_scripted(place)
+    return error is failed.error or (is_last and is_wrapped)
+
+
+def _describe(node: fx.Node, tensor: torch.Tensor) -> None:
+    node.meta["val"] = type_of(tensor)
+    if tensor.layout is not torch.strided:
+        node.meta["stored"] = stored_elements(tensor)
+
+
+def _items(argument: Any) -> Sequence[Any]:
+    return argument if isinstance(argument, list) else [argument]
+
+
+def _loop(condition: Any, body: Any, carried: Any, additional: Any) -> Any:
+    while condition(*carried, *additional):
+        carried = body(*carried, *additional)
+    return tuple(carried)

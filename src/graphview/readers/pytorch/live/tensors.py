@@ -1,17 +1,16 @@
-"""PyTorch's tensors as types and arrays, and the tensors within a nested result."""
+"""PyTorch's tensors as types and arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from functools import partial
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ....ir import UNKNOWN, Dim, ModelError, Tensor, Type
+from ....ir import UNKNOWN, Dim, ModelError, Quantization, Tensor, Type
 from ...common.dtypes import is_narrow, numpy_dtype
 from ...common.sampling import live_sample
 from .internals import is_fake
@@ -28,6 +27,10 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 
 def type_of(example: object) -> Type:
+    if isinstance(example, Type):
+        return example
+    if torch.nn.parameter.is_lazy(example):
+        return UNKNOWN
     if isinstance(example, torch.Tensor):
         shape = None if example.is_nested else tuple(map(_dim, example.shape))
         return Type(dtype_name(example.dtype), shape)
@@ -38,17 +41,28 @@ def type_of(example: object) -> Type:
 
 def _dim(size: object) -> Dim:
     """Converts a size by way of its text, as `int` would pin a symbolic size to its example."""
+    if type(size) is int:
+        return size
     text = str(size)
     return int(text) if text.isdigit() else text
 
 
 def lazy_data(tensor: torch.Tensor) -> Tensor | None:
-    if tensor.is_meta or is_fake(tensor):
+    if tensor.is_meta or is_fake(tensor) or torch.nn.parameter.is_lazy(tensor):
         return None
     declared = type_of(tensor)
     read, borrow = partial(to_array, tensor), partial(_borrow, tensor)
     live = live_sample(tensor, declared.shape, lambda at: to_array(tensor.detach()[at]))
     return Tensor(declared.dtype, declared.shape, read, tensor.is_cpu, borrow, live)
+
+
+def quantization_of(tensor: torch.Tensor) -> Quantization | None:
+    if not tensor.is_quantized:
+        return None
+    if tensor.qscheme() in (torch.per_tensor_affine, torch.per_tensor_symmetric):
+        return Quantization(tensor.q_scale(), tensor.q_zero_point())
+    scales, zeros = tensor.q_per_channel_scales(), tensor.q_per_channel_zero_points()
+    return Quantization(to_array(scales), to_array(zeros), tensor.q_per_channel_axis())
 
 
 def _borrow(tensor: torch.Tensor) -> NDArray[Any]:
@@ -62,7 +76,8 @@ def _borrow(tensor: torch.Tensor) -> NDArray[Any]:
 def to_array(tensor: torch.Tensor) -> NDArray[Any]:
     """A copy, which later writes to the tensor do not reach."""
     try:
-        plain = tensor.detach().cpu().to_dense()
+        plain = tensor.detach().cpu()
+        plain = plain.to_padded_tensor(0) if plain.is_nested else plain.to_dense()
         plain = plain.int_repr() if plain.is_quantized else plain
         if is_narrow(dtype := numpy_dtype(dtype_name(plain.dtype))):
             return np.asarray(plain.float().numpy().astype(dtype))
@@ -77,23 +92,31 @@ def from_array(array: NDArray[Any]) -> torch.Tensor:
     return torch.from_numpy(array.copy())
 
 
-def named_tensors(result: object) -> dict[str, torch.Tensor]:
-    """By dotted path, the tensors in containers and in objects such as a key-value cache."""
-    found: dict[str, torch.Tensor] = {}
-    seen: set[int] = set()
-
-    def visit(item: object, path: str) -> None:
+def tensors_in(*arguments: Any) -> list[torch.Tensor]:
+    """The tensors among an operator's arguments or results, which nest only in lists."""
+    found = []
+    for item in arguments:
         if isinstance(item, torch.Tensor):
-            found[path if path[:1].isalpha() else f"output.{path}".rstrip(".")] = item
-        elif id(item) not in seen and not isinstance(item, torch.nn.Module | type | ModuleType):
-            seen.add(id(item))
-            members = dict(enumerate(item)) if isinstance(item, list | tuple) else item
-            if hasattr(item, "_asdict"):
-                members = item._asdict()
-            if not isinstance(members, Mapping):
-                members = getattr(item, "__dict__", {})
-            for key, member in members.items():
-                visit(member, f"{path}.{key}".lstrip("."))
-
-    visit(result, "")
+            found.append(item)
+        elif isinstance(item, list | tuple):
+            found += tensors_in(*item)
     return found
+
+
+def mapped(function: Callable[[Any], Any], argument: Any) -> Any:
+    """An operator's argument or result, with the function applied to each of its tensors."""
+    if isinstance(argument, torch.Tensor):
+        return function(argument)
+    if isinstance(argument, list | tuple):
+        items = [mapped(function, item) for item in argument]
+        return items if isinstance(argument, list) else tuple(items)
+    return argument
+
+
+def is_plain(tensor: torch.Tensor) -> bool:
+    """Whether it is a dense array in one block of memory, with no behaviour of its own."""
+    return (
+        type(tensor) in (torch.Tensor, torch.nn.Parameter)
+        and tensor.layout is torch.strided
+        and not (tensor.is_nested or tensor.is_quantized)
+    )

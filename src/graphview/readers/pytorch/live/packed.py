@@ -1,0 +1,53 @@
+"""The weights and settings that quantised layers keep in opaque objects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
+
+import torch
+
+from .internals import packed_class
+
+_CONVOLUTION_SETTINGS = ("stride", "padding", "dilation", "groups")
+
+
+@dataclass(frozen=True)
+class Packed:
+    layer: str
+    """The path of the layer that the user knows, above the private modules that hold the object."""
+    tensors: dict[str, torch.Tensor]
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def named(self) -> dict[str, torch.Tensor]:
+        return {f"{self.layer}.{name}".lstrip("."): t for name, t in self.tensors.items()}
+
+
+def unpack(packed: torch.ScriptObject, path: str) -> Packed | None:
+    """None for an object that holds no weights that PyTorch can unpack."""
+    steps = path.split(".")
+    layer = ".".join(takewhile(lambda step: not step.startswith(("_pa", "_all_")), steps))
+    kind = packed_class(packed)
+    if kind.startswith("Conv"):
+        settings = {name: getattr(packed, name)() for name in _CONVOLUTION_SETTINGS}
+        return Packed(layer, _pair(*packed.unpack()), settings)
+    if kind == "LinearPackedParamsBase":
+        return Packed(layer, _pair(*packed.__getstate__()[0]))
+    if kind == "EmbeddingPackedParamsBase":
+        return Packed(layer, {"weight": torch.ops.quantized.embedding_bag_unpack(packed)})
+    if kind == "CellParamsBase":  # One direction of one layer of a recurrent network.
+        linears = packed.__getstate__()[0][4]
+        return Packed(
+            layer,
+            {
+                f"{name}_{part}_{steps[-1]}": tensor
+                for part, linear in zip(("ih", "hh"), linears, strict=False)
+                for name, tensor in _pair(*linear.__getstate__()[0]).items()
+            },
+        )
+    return None
+
+
+def _pair(weight: torch.Tensor, bias: torch.Tensor | None) -> dict[str, torch.Tensor]:
+    return {"weight": weight} if bias is None else {"weight": weight, "bias": bias}

@@ -1,0 +1,79 @@
+"""Which node made each tensor, and which tensors share memory. It keeps no tensor alive."""
+
+from __future__ import annotations
+
+import weakref
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import torch
+from torch import fx
+from torch.multiprocessing.reductions import StorageWeakRef
+
+
+@dataclass(eq=False, slots=True)
+class Memory:
+    """One block, which several tensors may view."""
+
+    is_foreign: bool
+    """Whether it is older than the call, and not yet saved."""
+    is_hollow: bool = False
+    """Whether it holds no meaningful values, because computing them was spared."""
+    makers: dict[object, fx.Node] = field(default_factory=dict)
+    """By the part of the block that a tensor covers."""
+
+
+class _Entry(NamedTuple):
+    tensor: weakref.ref[torch.Tensor]
+    maker: fx.Node
+    memory: Memory
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self._entries: dict[int, _Entry] = {}
+        self._memories: dict[StorageWeakRef, Memory] = {}
+        self._overwritten: dict[fx.Node, fx.Node] = {}
+
+    def note(self, tensor: torch.Tensor, maker: fx.Node, *, is_foreign: bool = False) -> Memory:
+        """`is_foreign` applies to memory that has not been seen before."""
+        memory = self.memory(tensor, is_foreign=is_foreign)
+        self._entries[id(tensor)] = _Entry(weakref.ref(tensor), maker, memory)
+        if _has_memory(tensor):
+            memory.makers[_extent(tensor)] = maker
+        return memory
+
+    def note_write(self, earlier: fx.Node, writer: fx.Node) -> None:
+        self._overwritten[earlier] = writer
+
+    def maker(self, tensor: torch.Tensor) -> fx.Node | None:
+        """`x.data` and a tensor that autograd has saved are new objects, known by their memory."""
+        entry = self._entries.get(id(tensor))
+        if entry and entry.tensor() is tensor:
+            node = entry.maker
+        elif not _has_memory(tensor) or not (
+            node := self.memory(tensor).makers.get(_extent(tensor))
+        ):
+            return None
+        while node in self._overwritten:
+            node = self._overwritten[node]
+        return node
+
+    def memory(self, tensor: torch.Tensor, *, is_foreign: bool = True) -> Memory:
+        if not _has_memory(tensor):
+            entry = self._entries.get(id(tensor))
+            return entry.memory if entry and entry.tensor() is tensor else Memory(False)
+        block = StorageWeakRef(tensor.untyped_storage())
+        if (memory := self._memories.get(block)) is None:
+            memory = self._memories[block] = Memory(is_foreign and not tensor.is_meta)
+        return memory
+
+
+def _has_memory(tensor: torch.Tensor) -> bool:
+    is_wrapper = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    is_special = is_wrapper or tensor.is_nested or torch.nn.parameter.is_lazy(tensor)
+    return tensor.layout is torch.strided and not is_special
+
+
+def _extent(tensor: torch.Tensor) -> object:
+    return tensor.storage_offset(), tensor.shape, tensor.stride(), tensor.dtype
