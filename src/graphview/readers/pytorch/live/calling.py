@@ -102,7 +102,9 @@ def ways_to_call(module: torch.nn.Module, inputs: Any) -> list[ModuleArguments]:
     if type(inputs) is tuple:
         fitting = fitting[:1]
     # A hook or a `__call__` of its own may let a module take more than `forward` does.
-    return [ModuleArguments.of(signature, reading) for reading in fitting or readings[:1]]
+    if not fitting or fitting[0] is not readings[0]:
+        fitting.append(readings[0])
+    return [ModuleArguments.of(signature, reading) for reading in fitting]
 
 
 def refuse_misfit(module: torch.nn.Module, inputs: Any) -> None:

@@ -12,7 +12,7 @@ import copy
 import io
 import sys
 import traceback
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from typing import Any
 
 import torch
@@ -27,7 +27,7 @@ from .naming import name_as_exported, name_as_path
 from .program import Call, TracedProgram
 from .pruning import ancestors, leading_nowhere, unread_literals
 from .recording import Branches, NeedsExport, Recorder
-from .restoring import unchanged
+from .restoring import save_memory, unchanged
 from .sparing import Detour, NeedsValues
 
 
@@ -51,12 +51,12 @@ def _progress(program: TracedProgram) -> int:
 
 
 def _sized(tree: ModuleTree, arguments: ModuleArguments) -> ModuleTree:
-    """Lazy layers are sized in a copy, which shares every other tensor with the original."""
+    """Lazy layers are sized in a copy, which shares the buffers that have values."""
     if not tree.is_lazy:
         return tree
-    tensors = (*tree.parameters.values(), *tree.buffers.values())
     shared = {
-        id(t): type(t)(t.requires_grad, t.device, t.dtype) if is_lazy(t) else t for t in tensors
+        id(t): type(t)(t.requires_grad, t.device, t.dtype) if is_lazy(t) else t
+        for t in tree.buffers.values()
     }
     twin = copy.deepcopy(tree.root, shared)
     with quiet():
@@ -87,13 +87,17 @@ def _capture(tree: ModuleTree, arguments: ModuleArguments) -> TracedProgram:
             obstacle = type(detour)
     else:
         obstacle = Branches
-    plain = Recorder(Call(tree, arguments)).record(arguments.tensors())
+    recorder = Recorder(Call(tree, arguments))
+    plain = recorder.record(arguments.tensors())
     if plain.crash:
-        with quiet():
+        with quiet(), ExitStack() as undoing:
+            for tensor in recorder.overwritten:
+                save_memory(tensor, undoing)
             is_true = _error_of_call(tree.root, tree, arguments) is not None
         if is_true and not _lacks_data(tree, arguments):
             return _finished(plain, is_exportable=obstacle is not Branches)
-    if obstacle is not Branches:
+    # An export that fails within a transform leaves that transform active for good.
+    if obstacle is not Branches and not plain.is_transformed:
         try:
             program = export(exported, arguments.tensors())
         except Exception:  # It runs the user's code, which may raise anything.
@@ -103,7 +107,8 @@ def _capture(tree: ModuleTree, arguments: ModuleArguments) -> TracedProgram:
             return program
     if plain.crash and not is_true:
         raise _unrecordable(tree, plain.crash.error)
-    return _finished(plain, is_exportable=bool(plain.crash) and obstacle is not Branches)
+    is_exportable = bool(plain.crash) or (plain.is_transformed and not plain.reads_values)
+    return _finished(plain, is_exportable=is_exportable and obstacle is not Branches)
 
 
 def _is_exportable(tree: ModuleTree, arguments: ModuleArguments) -> bool:

@@ -163,6 +163,11 @@ def is_transforming() -> bool:
     return bool(torch._C._are_functorch_transforms_active())
 
 
+def outside_transforms() -> Any:
+    """A context in which operators take whole tensors as they are."""
+    return torch._C._DisableFuncTorch()
+
+
 def untransformed(tensor: torch.Tensor) -> torch.Tensor:
     """The whole tensor, of which `vmap` shows one example or `grad` a tracked copy."""
     while torch._C._functorch.is_functorch_wrapped_tensor(tensor):

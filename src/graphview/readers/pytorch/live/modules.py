@@ -62,7 +62,9 @@ class ModuleTree:
         """The weights of quantised layers, by the hash of the object that holds them."""
         found: dict[int, Packed] = {}
         for path, _, item in self._attributes():
-            if type(item) is torch.ScriptObject and (weights := unpack(item, path)):
+            if type(item) is torch.ScriptObject and (
+                weights := unpack(item, path, self.modules[path])
+            ):
                 found.setdefault(hash(item), weights)
         return found
 

@@ -24,14 +24,18 @@ class Packed:
         return {f"{self.layer}.{name}".lstrip("."): t for name, t in self.tensors.items()}
 
 
-def unpack(packed: torch.ScriptObject, path: str) -> Packed | None:
+def unpack(packed: torch.ScriptObject, path: str, module: torch.nn.Module) -> Packed | None:
     """None for an object that holds no weights that PyTorch can unpack."""
     steps = path.split(".")
     layer = ".".join(takewhile(lambda step: not step.startswith(("_pa", "_all_")), steps))
     kind = packed_class(packed)
     if kind.startswith("Conv"):
         settings = {name: getattr(packed, name)() for name in _CONVOLUTION_SETTINGS}
-        return Packed(layer, _pair(*packed.unpack()), settings)
+        weight, bias = packed.unpack()
+        if len(getattr(module, "kernel_size", ())) == 1:  # It is packed as an image of one row.
+            weight = weight.squeeze(2)
+            settings = {k: v if k == "groups" else v[1:] for k, v in settings.items()}
+        return Packed(layer, _pair(weight, bias), settings)
     if kind == "LinearPackedParamsBase":
         return Packed(layer, _pair(*packed.__getstate__()[0]))
     if kind == "EmbeddingPackedParamsBase":

@@ -66,6 +66,8 @@ class TracedProgram:
     """Of a recording: the placeholders of the call's tensors."""
     reads_values: bool = False
     """Whether Python code read a tensor's values, so that other inputs may take another path."""
+    is_transformed: bool = False
+    """Whether part of the call ran within `vmap` or another of `torch.func`."""
     entered: set[int] = field(default_factory=set)
     """The ids of the modules that were seen running."""
     returned: dict[str, list[fx.Node]] = field(default_factory=dict)

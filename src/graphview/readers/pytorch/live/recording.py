@@ -21,6 +21,7 @@ from .internals import (
     is_transforming,
     name_in_fx,
     never_compiling,
+    outside_transforms,
     schema_of,
     stored_elements,
     untransformed,
@@ -61,6 +62,8 @@ class Recorder:
     def __init__(self, call: Call, *, is_sparing: bool = False, watch: Watcher | None = None):
         self.program = TracedProgram(fx.Graph(), call=call, is_recorded=True)
         self.outputs: dict[str, torch.Tensor] = {}
+        self.overwritten: list[torch.Tensor] = []
+        """What the call wrote to in place, of all that was there before it."""
         self._call, self._tree, self._watch = call, call.tree, watch
         self._tracker = Tracker()
         self._stand_ins = StandIns()
@@ -133,7 +136,11 @@ class Recorder:
             if any(self._tracker.memory(untransformed(t)).is_hollow for t in given):
                 self._abandon(NeedsValues())
             return op(*args, **kwargs)
-        if isinstance(op, HigherOrderOperator) or is_transforming():
+        if is_transforming():
+            self.program.is_transformed = True
+            if self._call.as_exported:
+                self._abandon(Detour())
+        if isinstance(op, HigherOrderOperator):
             if self._call.as_exported:
                 self._abandon(NeedsExport())
             if op is torch.ops.higher_order.cond:
@@ -147,6 +154,7 @@ class Recorder:
             if (memory := self._tracker.memory(tensor)).is_foreign:
                 memory.is_foreign = False
                 save_memory(tensor, self._undoing)
+                self.overwritten.append(tensor)
         try:
             result = self._execute(op, traits, args, kwargs, given)
         except Exception as error:
@@ -162,12 +170,8 @@ class Recorder:
         if self._call.as_exported and traits.name == "item" and args[0].is_meta:
             return True  # Only a check gets here.
         if self._executor:
-            result = self._executor.run(op, traits, args, kwargs, given)
-        else:
-            result = op(*args, **kwargs)
-        if traits.spec.meaning == "dropout" and result is args[0] and not traits.written:
-            return _ATEN.alias.default(result)  # Other readers of its input do not come after it.
-        return result
+            return self._executor.run(op, traits, args, kwargs, given)
+        return op(*args, **kwargs)
 
     def _add(self, op: Any, traits: Traits, args: Any, kwargs: Any, place: Place) -> fx.Node:
         graph, name = self.program.graph, traits.name
@@ -221,7 +225,9 @@ class Recorder:
                 return
             is_branch = reading == "decision" and not _is_fixed(node)
             self._abandon(Branches() if is_branch else NeedsExport())
-        if reading != "size" and not (is_check and node.meta.get("is_in_distribution")):
+        if self._tree.packed and source in self.program.state:
+            self.program.hidden.add(node)  # A quantised layer reads its scale as a number.
+        elif reading != "size" and not (is_check and node.meta.get("is_in_distribution")):
             self.program.reads_values = True
 
     def _note_result(self, node: fx.Node, traits: Traits, given: list[Any], result: Any) -> None:
@@ -243,7 +249,8 @@ class Recorder:
             node.meta["val"] = type_of(result)
         if self._watch:
             try:
-                self._watch(node, result)
+                with outside_transforms():
+                    self._watch(node, result)
             except Detour as detour:
                 self._abandon(detour)
 
