@@ -6,7 +6,7 @@ export type Topic = "linear" | "conv" | "depthwise_conv" | "transposed_conv" | "
 
 export type Glyph = "sum" | "product" | "concat";
 
-export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" | "function" | "fusion" | "branch" | "loop";
+export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" | "function" | "fusion" | "branch" | "loop" | "idle";
 
 export type Direction = "down" | "right" | "up" | "left";
 
@@ -148,6 +148,10 @@ export interface WireBox {
   changesHeld?: number;
   /** The operator and name of each earlier node that became one of its constants. */
   precomputed?: Array<[string, string]>;
+  /** Where the model's call stopped. */
+  failed?: "here" | "inside";
+  /** It stands for layers that never ran, and has no links. This is their frame's heading. */
+  idle?: string;
 }
 
 /** The part of a link that lies in one level. An end whose box is the empty string lies on the level's own frame. It continues in the parent level, in the segments that meet the frame's box at the same port. */
@@ -175,6 +179,8 @@ export interface Segment {
   steers?: true;
   /** Only the earlier version had it. */
   ghost?: true;
+  /** It carries an input of the operator that failed. */
+  refused?: true;
 }
 
 /** The inside of one box, or of the whole model when the id is the empty string. */
@@ -223,6 +229,8 @@ export interface Summary {
   changes?: ChangeList;
   /** They come with the last stage of a scene. */
   facts?: Facts;
+  /** The model's call stopped, so the levels hold only what ran. */
+  failed?: true;
 }
 
 export interface Snapshot {
@@ -303,14 +311,28 @@ export interface Tour {
   closes: Array<string>;
 }
 
-/** What came of a run, or of comparing two. */
+export interface SourceLines {
+  /** The file's name and the line, without folders. */
+  place: string;
+  line: number;
+  lines: Array<[number, string]>;
+}
+
+/** What came of a run, of comparing two, or of a call that failed. */
 export interface RunReport {
   kind: ReportKind;
   headline: string;
   notes: Array<string>;
   /** The box that it is about, after the groups around it. Empty if there is none. */
   way: Array<string>;
+  /** For the inspector of that box. */
+  title?: string;
+  /** What follows the headline of a common mistake. */
+  explanation?: string;
+  code?: SourceLines;
   error?: string;
+  /** Whose words `error` is. */
+  speaker?: string;
   /** The name and shape of each input of a failing operator. */
   inputs?: Array<[string, string]>;
   /** If the operator is folded into that box, the id and label of each value that it touches. */

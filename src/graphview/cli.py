@@ -20,7 +20,7 @@ from .export import format_of, save
 from .export.files import check_destination
 from .export.focusing import focused
 from .export.summary import listed_as, summary_table
-from .readers import load
+from .readers.registry import read_source
 from .scene.places import Place
 from .scene.text import printable
 from .scene.wire import Direction
@@ -88,9 +88,11 @@ def _run(options: argparse.Namespace) -> None:
     if options.output is not None:  # Before the slow work.
         format_of(options.output)
         check_destination(Path(options.output).expanduser())
-    model = load(options.model, format=options.format, signature=options.signature)
+    model = read_source(options.model, format=options.format, signature=options.signature)
     for warning in model.warnings:
         _report("warning", warning)
+    if model.failure:
+        _report("warning", f"{model.failure.sentence}: {model.failure.message}")
     view = GraphView(
         model,
         depth=options.depth if options.focus is None else None,

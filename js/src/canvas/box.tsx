@@ -22,6 +22,7 @@ const KIND_NAMES: Record<BoxKind, string> = {
   fusion: "fusion",
   branch: "branch",
   loop: "loop",
+  idle: "layer that never ran",
 };
 
 /** Drawn within 5 units of their middle. */
@@ -40,6 +41,8 @@ const SIGNS: Record<NonNullable<WireBox["glyph"]>, string> = {
 };
 /** A small tilde, for "about": the group is our reading, not the author's. */
 const INFERRED = "M-3.5 1q1.75-3.2 3.5-1t3.5-1";
+
+const FAILURE_TAGS = { here: "failed", inside: "failed inside" };
 
 /** What a box is, in words. */
 export function kindOf({ kind, inferred, differences }: WireBox): string {
@@ -166,6 +169,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   // The second line may say it already.
   const said = placed.detail?.text.startsWith(`${amount} `);
   const tag = said || !amount ? "" : fitWords(amount, "tag", MAX_TAG).text;
+  const failure = box.failed && !open && FAILURE_TAGS[box.failed];
   // A frame has its glyph in the same corner.
   const overhang = circle
     ? pillWidth(tag) - 3
@@ -189,6 +193,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
         placed.shapes?.text,
         placed.stepper && `${inset?.stepping?.number}`,
         changeInWords(box),
+        failure,
         tag,
       ]
         .filter(Boolean)
@@ -207,6 +212,8 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
         open && spot.depth % 2 === 1 && "gv-nested",
         paint ? paint.solid && "gv-solid" : isData(box) ? "gv-data" : "gv-blank",
         isGhost(box) && "gv-removed",
+        failure && "gv-failed",
+        box.idle && "gv-idle",
         highlight !== undefined && "gv-highlighted",
         marks.traced && !marks.traced.boxes.has(id) && "gv-dimmed",
       )}
@@ -271,6 +278,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       {drawChangeTag(box, spot, open, readable ? undefined : scale)}{" "}
       {(note || notesHeld > 0) && drawNoteMarks(Boolean(note), notesHeld, scale)}
       {readable && tag !== "" && !isCrossed && pill("gv-amount", tag, tagRight, open ? -3 : PILL_Y)}
+      {readable && failure && pill("gv-failure", failure, width + 12, tag ? height : PILL_Y)}
       {readable && held && badges(held, tag ? tagRight - pillWidth(tag) - 7 : width)}
     </g>
   );

@@ -29,6 +29,7 @@ function drawSegment(placed: PlacedSegment, level: string, scale: number, marks:
     segment.control && "gv-control",
     segment.back && "gv-back",
     segment.ghost && "gv-removed",
+    placed.segments.some(({ refused }) => refused) && "gv-refused",
     segment.stub && "gv-stub",
     bundled && "gv-bundle",
     isAmong(placed, marks.selectedSegments.get(level)) && "gv-chosen",

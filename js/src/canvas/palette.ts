@@ -87,10 +87,10 @@ function byCategory(scene: Scene | null): Coloring {
   const title = "Kind";
   return {
     title,
-    paint: (box) => (isData(box) ? undefined : { color: toneOf(box.category) }),
+    paint: (box) => (isData(box) || box.idle ? undefined : { color: toneOf(box.category) }),
     legend() {
       const present = new Set<string>();
-      for (const box of boxesOf(scene)) if (!isData(box)) present.add(box.category);
+      for (const box of boxesOf(scene)) if (!isData(box) && !box.idle) present.add(box.category);
       for (const { links, values } of scene?.levels.values() ?? []) {
         for (const link of links.values()) present.add(linkTone(values.get(link.port)));
       }

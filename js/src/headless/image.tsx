@@ -63,6 +63,8 @@ export async function drawImage(request: ImageRequest, engine: Engine): Promise<
 
   const footer = new Footer(drawn);
   if (message) footer.addText("", verbatim(message));
+  const failure = snapshot.summary.failed && decorations.reports?.[0];
+  if (failure) footer.addText("The call failed, so this is what ran", verbatim(failure.headline));
   footer.addLegend(scene, decorations, traits._color);
   footer.addTourStep(decorations.tour, traits.step);
   for (const { title, text } of footnotes) footer.addText(title, text);

@@ -14,6 +14,7 @@ import {
 } from "./bundles";
 import { append, maxOf } from "./collections";
 import { extent } from "./flow";
+import { isIdle } from "./idle";
 import { rankBoxes } from "./ranks";
 import { MIDDLE, type Spine, spineOf } from "./spine";
 import { fitText, LINE_HEIGHT, type Text } from "./text";
@@ -155,6 +156,7 @@ class Builder implements Grid {
     ];
     for (const segments of bundle(joined, endsOf)) this.route(segments);
     this.straightenChains();
+    if (isIdle(level)) this.lineUp([...this.boxes.values()]);
     for (const row of this.hasSides ? this.rows : []) row.sort((a, b) => a.side - b.side);
   }
 
@@ -169,6 +171,13 @@ class Builder implements Grid {
       const to = this.boxes.get(end);
       return from && to && !from.frame && !to.frame ? [[from, to]] : [];
     });
+  }
+
+  private lineUp(column: readonly Cell[]): void {
+    for (const [at, cell] of column.entries()) {
+      const above = column[at - 1];
+      if (above) this.tie(above, cell, SPINE_WEIGHT);
+    }
   }
 
   private sideOf(part: string | Segment): number {
@@ -354,6 +363,7 @@ class Builder implements Grid {
 
 /** The boxes of the main path that no equal branch stands beside. They read as one column. */
 function columnOf(level: HeldLevel, { paths, forks }: Spine): Set<WireBox> {
+  if (isIdle(level)) return new Set(level.boxes.values());
   const ids = paths.flatMap((path) => {
     const isBranch = (at: number) =>
       forks.some(([start, end]) => path.indexOf(start) < at && at < path.indexOf(end));

@@ -2,11 +2,12 @@ import { drawnInsets, type Inset } from "../store/insets";
 import { FRAME, type HeldLevel, type Scene } from "../store/types";
 import type { Direction, WireBox } from "../wire";
 import { Arranger } from "./arrange";
-import type { Frame } from "./boxes";
+import { type Frame, faceOf } from "./boxes";
 import { append } from "./collections";
 import { drawLevel } from "./draw";
 import type { Engine } from "./engine";
 import { buildGrid } from "./grid";
+import { partIdle, withIdle } from "./idle";
 import { withInsets } from "./insets";
 import type { InsetChooser, Layouter, PlacedLevel } from "./types";
 import { drawAsU } from "./u-shape";
@@ -37,9 +38,10 @@ const NOTHING: HeldLevel = { id: FRAME, boxes: new Map(), links: new Map(), valu
 
 /** The open levels in batches. A level comes in a later batch than those inside it. */
 function plan(scene: Scene, expanded: ReadonlySet<string>, insets: readonly Inset[]): Task[][] {
-  const tasks: Task[] = [
-    { level: scene.levels.get(FRAME) ?? NOTHING, frames: new Map(), depth: 0 },
-  ];
+  const { graph, idle } = partIdle(scene.levels.get(FRAME) ?? NOTHING);
+  const tasks: Task[] = [{ level: graph, frames: new Map(), depth: 0 }];
+  const apart = idle && expanded.has(idle.id) && scene.levels.get(idle.id);
+  if (apart) tasks.push({ level: apart, box: idle, frames: new Map(), depth: 0 });
   for (const inset of insets) {
     const level = scene.levels.get(inset.box.id) ?? NOTHING;
     tasks.push({ level, box: inset.box, inset, frames: new Map(), depth: 0 });
@@ -150,7 +152,11 @@ export function createLayouter(engine: Engine): Layouter {
     }
     const open = new Set(batches.flat().map((task) => task.level.id));
     for (const id of finished.keys()) if (!open.has(id)) finished.delete(id);
-    const top = finished.get(FRAME)?.frame.level;
+    const graph = finished.get(FRAME)?.frame.level;
+    const { idle } = partIdle(scene.levels.get(FRAME) ?? NOTHING);
+    const apart =
+      idle && faceOf(idle, expanded.has(idle.id) ? finished.get(idle.id)?.frame : undefined);
+    const top = graph && apart ? withIdle(graph, apart, direction) : graph;
     if (!top || !insets.length) return top ?? null;
     const frames = new Map(Array.from(finished, ([id, { frame }]) => [id, frame]));
     const compose = (chosen: readonly Inset[]) => withInsets(top, chosen, frames, direction);

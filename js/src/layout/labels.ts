@@ -55,12 +55,18 @@ export function wishLabels(
     return !isSlab && value?.shape?.some((size) => size !== "?") ? shapeText(value) : "";
   };
 
+  const isRefused = ({ segment, segments, to }: Route) =>
+    segment.refused && segments.length === 1 && to.cell.face?.box.failed === "here";
+
   const arriving = new Map<Cell, string[]>();
   for (const route of routes) {
     const { segment, from, to } = route;
     append(arriving, to.cell, shapeOf(route));
     const count = bundleLabel(route.segments);
-    if (route.kind === "aside") {
+    if (isRefused(route)) {
+      const shape = shapeText(level.values.get(segment.port));
+      wish(route, "argument", fitText(shape, "link", 150), to.cell.row - 1);
+    } else if (route.kind === "aside") {
       const sides = [...new Set(route.segments.map(({ side }) => side))].join(", ");
       wish(route, "argument", fitText(sides, "link", 110), to.cell.row - 1);
     } else if (segment.skip) {
@@ -76,7 +82,7 @@ export function wishLabels(
   const done = new Set<End>();
   for (const route of routes) {
     const { from, to, segment } = route;
-    if (route.segments.length > 1 || segment.skip || segment.side) continue;
+    if (route.segments.length > 1 || segment.skip || segment.side || isRefused(route)) continue;
     // What crosses the frame has its label outside.
     if (route.kind !== "forward" || !from.cell.face || !to.cell.face || done.has(from)) continue;
     if (to.cell.face.box.glyph === "sum") continue;

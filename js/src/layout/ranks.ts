@@ -1,5 +1,6 @@
 import type { HeldLevel } from "../store/types";
 import { maxOf } from "./collections";
+import { isIdle } from "./idle";
 import { isSecondStream } from "./spine";
 
 interface Vertex {
@@ -48,6 +49,7 @@ function sorted(vertices: readonly Vertex[]): Vertex[] {
 
 /** The row of each box, from 1. Row 0 is for the ports of the frame. */
 export function rankBoxes(level: HeldLevel): Map<string, number> {
+  if (isIdle(level)) return new Map([...level.boxes.keys()].map((id, at) => [id, at + 1]));
   const vertices = new Map<string, Vertex>();
   for (const { id, kind } of level.boxes.values()) {
     vertices.set(id, {

@@ -1,5 +1,5 @@
-import type { RunReport } from "../wire";
-import { Rows, Section } from "./parts";
+import type { RunReport, SourceLines } from "../wire";
+import { Folded, Rows, Section } from "./parts";
 import { goTo, type Page, showPage, useView } from "./view";
 
 const SIGNS: Record<RunReport["kind"], string> = {
@@ -11,11 +11,39 @@ const SIGNS: Record<RunReport["kind"], string> = {
 
 const RUN_PAGE: Page = { title: "Run", Body: Reports };
 
-function Verdict({ report }: { report: RunReport }) {
+function Code({ code }: { code: SourceLines }) {
+  return (
+    <Section title="Your code">
+      <p class="gvp-name">{code.place}</p>
+      <div class="gvp-mono gvp-code">
+        {code.lines.map(([number, text]) => (
+          <div key={number} aria-current={number === code.line}>
+            <span>{number}</span>
+            <code>{text}</code>
+          </div>
+        ))}
+      </div>
+    </Section>
+  );
+}
+
+/** Under its own title, with the bar above, a report need not repeat its headline. */
+function Verdict({ report, isTitled }: { report: RunReport; isTitled?: boolean }) {
   return (
     <>
-      <p class={`gvp-verdict gv-is-${report.kind}`}>{report.headline}</p>
-      {report.error && <p class="gvp-mono gvp-value">{report.error}</p>}
+      {!(isTitled && report.title) && (
+        <p class={`gvp-verdict gv-is-${report.kind}`}>{report.headline}</p>
+      )}
+      {report.explanation && <p class="gvp-remark">{report.explanation}</p>}
+      {report.code && <Code code={report.code} />}
+      {report.error && report.speaker && (
+        <Section title={`${report.speaker} said`}>
+          <p class="gvp-mono gvp-said">
+            <Folded text={report.error} limit={400} />
+          </p>
+        </Section>
+      )}
+      {report.error && !report.speaker && <p class="gvp-mono gvp-value">{report.error}</p>}
       {report.inputs && (
         <Section title="Its inputs">
           <Rows rows={report.inputs} />
@@ -45,7 +73,11 @@ function Reports() {
 /** For the inspector: what a run has found at this box. */
 export function FoundAt({ box }: { box: string }) {
   const reports = useView().session.decorations.value.reports ?? [];
-  return <>{reports.map((report) => report.way.at(-1) === box && <Verdict report={report} />)}</>;
+  return (
+    <>
+      {reports.map((report) => report.way.at(-1) === box && <Verdict report={report} isTitled />)}
+    </>
+  );
 }
 
 export function RunBar() {

@@ -9,7 +9,9 @@ import { CloseButton } from "./parts";
 import { TourChip } from "./tour";
 import { showPage, useView } from "./view";
 
-export function summaryLine({ description, ops, parameters, symbols, facts }: Summary): string {
+export function summaryLine(summary: Summary): string {
+  const { description, ops, parameters, symbols, facts } = summary;
+  if (summary.failed) return `The call failed, so this is what ran · ${description}`;
   return [
     parameters > 0 && `${formatCount(parameters)} ${parameters === 1 ? "parameter" : "parameters"}`,
     ...(facts?.phrases.length ? facts.phrases : [countOf(ops, "op")]),

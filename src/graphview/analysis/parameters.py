@@ -12,6 +12,8 @@ def model_parameters(model: Model) -> int | None:
     """Those that a live module has registered, and else those that the graph reads."""
     if model.registered_parameters is not None:
         return model.registered_parameters
+    if model.failure:
+        return None  # What ran holds only some of them.
     return parameters_read(model.main.nodes)
 
 

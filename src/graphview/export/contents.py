@@ -14,7 +14,7 @@ from ..scene.places import Place
 from ..scene.scene import Scene
 from ..scene.tensors import describe_tensor, value_at
 from ..scene.wire import Level, Snapshot, Traits, WireBox
-from .privacy import without_folders, without_weights
+from .privacy import shared_decorations, without_folders, without_weights
 from .state import ViewState
 
 _LEFT_OUT = ("inside", "Left out of this page. Open it in the notebook, then export again.")
@@ -43,6 +43,7 @@ def page_contents(state: ViewState, *, weights: bool) -> tuple[Traits, PageAnswe
     traits: Traits = {
         **state.traits,
         "_snapshot": {"rev": 0, "data": pack(snapshot)},
+        "_decorations": pack(shared_decorations(state.decorations)),
         "_log": [],
         "_batch": None,
         "_latest": 0,

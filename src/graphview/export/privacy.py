@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import re
 
-from ..scene.wire import Level, ValueInfo, WireBox
+from ..scene.wire import Decorations, Level, RunReport, ValueInfo, WireBox
 
 _FOLDERS = re.compile(r"^.*[/\\]")
+_ROOT = r"(?:[A-Za-z]:|~|\\)?[/\\]"
+_FOLDERS_IN_TEXT = re.compile(
+    rf"""(?<=['"]){_ROOT}[^'"\n]*[/\\]|(?<![\w./\\)\]]){_ROOT}[^\s'"]*[/\\]"""
+)
+"""The start of an absolute path. Within quotes it may hold spaces."""
 
 
 def without_folders(level: Level) -> Level:
@@ -19,6 +24,24 @@ def without_folders(level: Level) -> Level:
                 for name, text in box["facts"]
             ]
     return {**level, "boxes": boxes}
+
+
+def shared_decorations(decorations: Decorations) -> Decorations:
+    """What a live model raised, and its code, may name files. They keep only their own names."""
+    if "reports" not in decorations:
+        return decorations
+    reports = [_scrubbed(each) if "speaker" in each else each for each in decorations["reports"]]
+    return {**decorations, "reports": reports}
+
+
+def _scrubbed(report: RunReport) -> RunReport:
+    def scrub(text: str) -> str:
+        return _FOLDERS_IN_TEXT.sub("", text)
+
+    report = {**report, "headline": scrub(report["headline"]), "error": scrub(report["error"])}
+    if code := report.get("code"):
+        report["code"] = {**code, "lines": [(at, scrub(text)) for at, text in code["lines"]]}
+    return report
 
 
 def without_weights(level: Level) -> Level:

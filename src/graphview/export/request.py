@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ..scene.levels import LevelWriter
 from ..scene.wire import Level
+from .privacy import shared_decorations
 from .state import ViewState
 
 _PACKED_TRAITS = ("_snapshot", "_log", "_batch", "_decorations", "_memory")
@@ -29,7 +30,7 @@ def image_request(state: ViewState, levels: Iterable[Level], message: str = "") 
     summary = LevelWriter(state.scene, final=state.final).summary()
     request = {
         "snapshot": {"summary": summary, "levels": list(levels)},
-        "decorations": state.decorations,
+        "decorations": shared_decorations(state.decorations),
         "traits": {name: v for name, v in state.traits.items() if name not in _PACKED_TRAITS},
         "message": message,
     }

@@ -96,9 +96,15 @@ def _row(scene: Scene, branch: str, place: Place) -> _Row:
     label = printable(label_of(scene, place))
     if branch and place.parent and _repeat(place.parent) > 1:
         label += _FIRST
-    count = parameter_count(scene.weights.of(place))
-    parameters = "?" if count is None else f"{count:,}" if count else ""
+    if idle := scene.idle.of.get(place.part):
+        kind = idle.layers[0].kind if idle.path else ""
+        return branch + label, printable(kind), "", _count(idle.parameters)
+    parameters = _count(parameter_count(scene.weights.of(place)))
     return branch + label, printable(_kind(place)), printable(_shapes(scene, place)), parameters
+
+
+def _count(parameters: int | None) -> str:
+    return "?" if parameters is None else f"{parameters:,}" if parameters else ""
 
 
 def _kind(place: Place) -> str:
@@ -125,6 +131,8 @@ def _shapes(scene: Scene, place: Place) -> str:
 
 def _totals(scene: Scene) -> Iterator[str]:
     count = model_parameters(scene.model)
+    if failure := scene.model.failure:
+        yield printable(f"{failure.sentence}, so this is what ran.")
     yield f"Operators in the model: {sum(len(graph.nodes) for graph in scene.model.graphs):,}"
     yield f"Parameters in the model: {'unknown' if count is None else format(count, ',')}"
     if symbols := scene.symbols.short:

@@ -23,7 +23,7 @@ def add_versions(answers: PageAnswers, state: ViewState, *, weights: bool) -> No
         version: PageVersion = {
             "forward": pack(diff(previous, snapshot)) if previous else "",
             "back": pack(diff(snapshot, previous)) if previous else "",
-            "decorations": pack(each.decorations),
+            "decorations": traits["_decorations"],
             "docs": [(texts.setdefault(d["text"], len(texts)), d["boxes"]) for d in own["docs"]],
         }
         if "tensors" in own:

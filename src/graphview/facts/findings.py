@@ -25,3 +25,5 @@ class Findings:
     flops: int | None = None
     is_too_large: bool = False
     """Whether its calls multiply beyond what can be read."""
+    failure: str = ""
+    """Where its call stopped, if it did. What ran would then give wrong counts of layers."""

@@ -25,6 +25,8 @@ _FEWEST_TOKENS = 8
 def read_findings(model: Model, drawn: Outline | None = None, *, final: bool = True) -> Findings:
     """`drawn` is the main graph's outline, if there is one. `final` may run the slow inference."""
     total = model_parameters(model)
+    if model.failure:
+        return Findings(model.name, total, failure=model.failure.sentence)
     types = model.types.final() if final else model.types.fast()
     graph = model.main
     if needs_inlining(model):

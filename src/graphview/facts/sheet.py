@@ -72,14 +72,15 @@ def _exactly(count: int | None) -> str:
 
 
 def _model_rows(found: Findings) -> Rows:
-    is_sparse = found.active_parameters != found.parameters and not found.is_too_large
+    unread = found.failure or (found.is_too_large and "The model has too many calls")
+    is_sparse = found.active_parameters != found.parameters and not unread
     return _filled(
         {
             "Parameters": _exactly(found.parameters),
             "Active for each token": is_sparse and _exactly(found.active_parameters),
             "Vocabulary": found.vocabulary and number(found.vocabulary),
             "FLOPs for one call": found.flops and count_text(found.flops).replace("B", "G"),
-            "Layers": found.is_too_large and "not read, because the model has too many calls",
+            "Layers": unread and f"not read, because {unread[0].lower()}{unread[1:]}",
         }
     )
 

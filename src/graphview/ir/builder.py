@@ -83,6 +83,8 @@ class ModelBuilder:
         types = types or TypeTable()
         if self.idle_layers and not self.failure:
             self._warn_of_idle_layers()
+        if self.failure:
+            _assign(self.failure.node.graph, "failed", self.failure.node)
         builders = self._listed + self._parts
         consumers: dict[Value, list[Node]] = {}
         for builder in builders:

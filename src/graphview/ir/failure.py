@@ -54,16 +54,25 @@ class Failure:
     """What to call `file` if it is a notebook's cell: `cell 3`."""
     arguments: tuple[Argument, ...] = ()
     """One for each of the node's inputs, or none."""
+    within: str = ""
+    """The path of the layer whose body holds `node`, where that is a graph of its own."""
 
     @property
     def layer(self) -> str:
         """The path of the layer that was running. Empty for the model's own code."""
-        return ".".join((*self.node.scope, *filter(None, [self.node.title])))
+        path = ".".join((*self.node.scope, *filter(None, [self.node.title])))
+        return self.within + "." * bool(self.within and path) + path
 
     @property
     def place(self) -> str:
         """`model.py, line 15`, without folders. Empty if there is no such line."""
         return f"{self.cell or PurePath(self.file).name}, line {self.line}" if self.file else ""
+
+    @property
+    def sentence(self) -> str:
+        """`The call failed in fc1 (model.py, line 15)`, for whatever shows only what ran."""
+        layer, place = self.layer and f" in {self.layer}", self.place and f" ({self.place})"
+        return f"The call failed{layer}{place}"
 
     def __repr__(self) -> str:
         where = ", ".join(filter(None, [self.layer or self.node.op, self.place]))

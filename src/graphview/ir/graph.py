@@ -133,6 +133,8 @@ class Graph:
     types: TypeTable
     ghosts: tuple[Node, ...] = ()
     """Nodes that an earlier version had. They are drawn, but nothing in the model sees them."""
+    failed: Node | None = None
+    """The node of the model's failure, if it lies here. It always keeps a box of its own."""
 
     @property
     def drawn_nodes(self) -> tuple[Node, ...]:

@@ -156,6 +156,8 @@ def _shape_checks(
     read = {value for values in dependencies.reads.values() for value in values}
     read.update(dependencies.graph.outputs)
     for node in dependencies.order:
+        if node is dependencies.graph.failed:
+            continue
         if not node.outputs and node.spec.meaning == "shape":
             readers = (r for value in dependencies.reads[node] for r in value.consumers)
             shown = (owners.get(r, r) for r in readers if r.graph is node.graph)
@@ -197,7 +199,7 @@ def _idle_operators(
     # A body meets its caller at ports that are named after values, so those keep their names.
     callers = (node for node in dependencies.order if node.bodies or node.parts)
     passed = {value for node in callers for value in dependencies.reads[node]}
-    kept = {*awaited, *graph.ghosts, *owners}
+    kept = {*awaited, *graph.ghosts, graph.failed, *owners}
     idle = {
         node: source
         for node in dependencies.order

@@ -12,7 +12,7 @@ from ..ir import Graph, Node, Value
 from .blocks import Block, Scope
 from .dag import Dag
 
-LeafKind = Literal["op", "input", "output", "tensor"]
+LeafKind = Literal["op", "input", "output", "tensor", "idle"]
 
 
 def part_key(kind: str, name: str) -> str:

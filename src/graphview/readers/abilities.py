@@ -18,13 +18,18 @@ _PARTICIPLES: dict[Ability, str] = {
 
 
 def obstacle(model: Model, ability: Ability, participle: str = "") -> str:
-    """Returns why the model's format lacks an ability, or "" if it has it. Imports nothing.
+    """Returns why the model or its format lacks an ability, or "". Imports nothing.
 
     `participle` ends "cannot be …", where the ability's own name would mislead.
     """
+    participle = participle or _PARTICIPLES[ability]
+    if model.failure:
+        return (
+            f"{model.failure.sentence}, so {model.name} cannot be {participle}. "
+            "Correct it or its inputs, and call view.update(model, inputs=...)."
+        )
     if _module_name(model, ability):
         return ""
-    participle = participle or _PARTICIPLES[ability]
     *others, last = (entry.title for entry in FORMATS if ability in entry.abilities)
     if others:
         return (

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ..analysis.mistakes import Explanation
 from ..analysis.statistics import Statistics, statistics_of
 from ..analysis.tracing import CallPath
 from ..ir import CallTypes, Graph, ModelError, Node, Type, Value
@@ -51,6 +52,8 @@ class Fault:
     """The non-finite result, or the input or weight that was so from the start."""
     is_nan: bool = False
     """Whether it starts as a NaN rather than as an infinity."""
+    explanation: Explanation | None = None
+    """Of a failure, where the inputs show a common mistake."""
 
 
 class Recorder:

@@ -10,13 +10,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..ir import Model, Node, Value
+from ..analysis.mistakes import Explanation, explain
+from ..ir import Argument, Model, Node, Value
 from ..readers.abilities import provider
 from .blame import first_non_finite
 from .contract import Key, ModuleRunner, RunFailure, Runner, key
 from .drift import Drift, measure_drift
 from .inputs import checked_inputs
-from .observations import BUDGET, Fault, Observed, Recorder, input_shapes, title
+from .observations import BUDGET, Fault, Observed, Recorder, RunTypes, input_shapes, title
 from .origins import is_spoilt
 from .paths import results_at
 from .samples import made_up_inputs
@@ -178,7 +179,7 @@ def run_model(
     try:
         runner.execute(model, feeds, recorder.record)
     except RunFailure as stopped:
-        failure = _fault(stopped, observed)
+        failure = _fault(model, stopped, observed)
         if notes:
             notes.append("The model may need real inputs, or other dims=.")
     if dropped := sum(seen.array is None for seen in observed.values()):
@@ -189,7 +190,7 @@ def run_model(
     return Run(model, observed, failure, notes)
 
 
-def _fault(failure: RunFailure, observed: Mapping[Key, Observed]) -> Fault:
+def _fault(model: Model, failure: RunFailure, observed: Mapping[Key, Observed]) -> Fault:
     node, path = failure.node, failure.path
     if node is None:
         return Fault("failure", None, path, f"The run failed: {failure.message}")
@@ -198,4 +199,24 @@ def _fault(failure: RunFailure, observed: Mapping[Key, Observed]) -> Fault:
     listed = ", ".join("?" if shape is None else str(list(shape)) for v, shape in pairs if v)
     where = f"{'inside' if node.bodies else 'at'} {title(node)}"
     message = f"The run failed {where}{listed and f', given {listed}'}: {failure.message}"
-    return Fault("failure", node, path, message, bool(node.bodies), shapes)
+    found = None if node.bodies else _explanation(model, failure, node, observed)
+    if found:
+        message += f"\n{' '.join(found).strip()}"
+    return Fault("failure", node, path, message, bool(node.bodies), shapes, explanation=found)
+
+
+def _explanation(
+    model: Model, failure: RunFailure, node: Node, observed: Mapping[Key, Observed]
+) -> Explanation | None:
+    inferred = model.types.fast()
+    for step in failure.path:
+        inferred = inferred.enter(*step)
+    types = RunTypes(inferred, observed, failure.path)
+
+    def argument(value: Value | None) -> Argument:
+        array = types.computed(value) if value else None
+        if array is None or array.dtype.kind not in "iu" or not array.size:
+            return Argument()
+        return Argument(extremes=(int(array.min()), int(array.max())))
+
+    return explain(node, types, failure.message, [argument(value) for value in node.inputs])

@@ -33,6 +33,8 @@ def label_of(scene: Scene, place: Place) -> str:
     part = place.part
     if isinstance(part, Group):
         return part.label
+    if part in scene.idle.of:
+        return scene.idle.of[part].label
     if place.role is not None:
         return place.role
     if part.node and (custom := scene.labels.get(part.node)) is not None:

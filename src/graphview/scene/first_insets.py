@@ -23,7 +23,10 @@ def first_insets(scene: Scene, expanded: Container[str]) -> list[str]:
     """What the main stack repeats and, in a transformer, the parts of that layer."""
     if not scene.options.insets or scene.ops.of(scene.root) <= SHOWN_WHOLE:
         return []
+    if scene.model.failure:  # The failure is open in place, and is what matters.
+        return []
     closed = [place for place, is_open in scene.visible(expanded) if place.can_open and not is_open]
+    closed = [place for place in closed if place.part not in scene.idle.of]
     closed.sort(key=lambda place: -scene.ops.of(place))
     if layers := [place for place in closed if _role(_example(place)) == "transformer_layer"]:
         chosen = _of_transformer(layers)

@@ -33,6 +33,8 @@ def glyph_of(place: Place) -> Glyph | None:
     part, block = place.part, place.part.block
     if block is None or block.role not in (None, "layer") or block.node.bodies or block.node.parts:
         return None
+    if block.node is block.node.graph.failed:
+        return None
     is_join = sum(wire.value is not None for wire in part.reads) > 1
     return _GLYPHS.get(block.meaning) if is_join else None
 
@@ -98,6 +100,8 @@ def _custom_label(scene: Scene, place: Place) -> object:
 
 
 def _heading(scene: Scene, place: Place, types: CallTypes) -> Heading | None:
+    if place.part in scene.idle.of:
+        return Heading(scene.idle.of[place.part].title)
     if place.role is not None or _custom_label(scene, place) is not None:
         return None
     if _is_wrapper(scene, place):

@@ -17,6 +17,7 @@ TALL_ROWS = 12
 """An overview with this many rows leaves out its blocks' third lines."""
 _BARS = 104
 """The toolbar, the status line and the margins around the picture."""
+_REPORT_BAR = 36
 _GAP, _ENDS, _TITLE, _INSET_TITLE, _PORT_LABELS = 21, 10, 24, 48, 36
 _CIRCLE, _FIRST_LINE, _LINE, _CARDS = 20, 26, 13, 8
 
@@ -32,7 +33,8 @@ def fitting_height(
         column = inset.parent if is_inner and inset.parent else inset
         frame = _INSET_TITLE + (0 if is_inner else _PORT_LABELS)
         columns[column, is_inner] += frame + _height(levels, inset.id, expanded)
-    needed = _BARS + max([_height(levels, "", expanded), *columns.values()])
+    has_bar = any("failed" in box for box in levels[""]["boxes"])
+    needed = _BARS + _REPORT_BAR * has_bar + max([_height(levels, "", expanded), *columns.values()])
     return min(max(needed, HEIGHTS[0]), HEIGHTS[1])
 
 
@@ -61,6 +63,9 @@ def _rows(level: Level) -> dict[str, int]:
     tables = {box["id"] for box in level["boxes"] if box.get("topic") == "position_embedding"}
     rows: dict[str, int] = {}
     for box in level["boxes"]:
+        if "idle" in box:
+            rows[box["id"]] = 1 + max(rows.values(), default=0)
+            continue
         own = sources[box["id"]]
         flanks = {source for source, is_side in own if is_side or source in tables}
         above = (rows.get(s, 0) + (bool(flanks) and s not in flanks) for s, _ in own)

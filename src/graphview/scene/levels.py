@@ -55,6 +55,8 @@ class LevelWriter:
             "symbols": [(short, name) for name, short in scene.symbols.short.items()],
             "warnings": list(model.warnings),
         }
+        if model.failure:
+            summary["failed"] = True
         if self._changes:
             summary["changes"] = self._changes.summary()
         return summary
@@ -69,6 +71,7 @@ class LevelWriter:
         types = call.types(self.final)
         links = [_segment(piece, readers[piece.source, piece.port]) for piece in found]
         self._name_links(level, dict(zip(found, links, strict=True)), types)
+        self._mark_refused(found, links)
         for at, slab in slabs_of(self.scene, level, types):
             boxes[at]["slab"] = slab
         for piece, link in zip(found, links, strict=True) if self.scene.ghosts else ():
@@ -80,6 +83,12 @@ class LevelWriter:
             "links": links,
             "values": [self._value(call, value) for value in used],
         }
+
+    def _mark_refused(self, found: Sequence[Piece], links: Sequence[Segment]) -> None:
+        way = self.scene.way_to_failure
+        for piece, link in zip(found, links, strict=True) if way else ():
+            if piece.target in way and any(w.value is piece.value for w in way[-1].part.reads):
+                link["refused"] = True
 
     def _name_links(self, level: Place, links: dict[Piece, Segment], types: CallTypes) -> None:
         """Says which links are Q, K and V, side inputs or skips."""
@@ -100,6 +109,8 @@ class LevelWriter:
 
     def _box(self, place: Place, used: dict[Value, None]) -> WireBox:
         scene, part, node = self.scene, place.part, place.node
+        if part in scene.idle.of:
+            return scene.idle.wire_box(part)
         types = place.call.types(self.final)
         weights = scene.weights.of(place)
         inputs, outputs = _pins(place)
@@ -132,6 +143,8 @@ class LevelWriter:
                 box["attrs"] = attrs
         elif part.value is not None:
             box["name"] = part.value.name
+        if place in scene.way_to_failure:
+            box["failed"] = "here" if place is scene.way_to_failure[-1] else "inside"
         if self._changes:
             self._changes.describe(box, place, types)
         return box

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Container, Sequence
 
-from ..outline import SHOWN_WHOLE, WRAPPER_SHARE
+from ..outline import SHOWN_WHOLE, WRAPPER_SHARE, Group
 from .places import Place
 from .scene import MAX_OPEN_BOXES, Scene, too_many_boxes
 from .segments import pieces
@@ -13,6 +13,8 @@ from .segments import pieces
 FIRST_VIEW_BOXES = 40
 READABLE_ROWS = 17
 """More would not fit the tallest widget at a readable scale."""
+ROOMY_ROWS = 10
+"""These fit a widget of middling height."""
 SMALL_MODEL_OPS = 30
 
 
@@ -66,7 +68,15 @@ def first_view(scene: Scene) -> list[str]:
             if _has_role(place) or (place.kind == "repeat" and _has_role(place.children[0])):
                 opened.append(place.id)
                 closed += place.children
-    return opened
+    opened += [place.id for place in scene.way_to_failure[:-1]]
+    if (idle := scene.idle.frame) and (scene.model.failure or _has_room(scene, opened, idle)):
+        opened.append(idle.key)
+    return list(dict.fromkeys(opened))
+
+
+def _has_room(scene: Scene, opened: Sequence[str], idle: Group) -> bool:
+    """Whether a model that works stays readable with its unused layers open beneath it."""
+    return _rows(scene.root, set(opened)) + len(idle.children) <= ROOMY_ROWS
 
 
 def _has_role(place: Place) -> bool:
@@ -93,7 +103,12 @@ def _is_inner(place: Place) -> bool:
 
 
 def still_open(old: Scene, new: Scene, expanded: Sequence[str]) -> list[str]:
-    """What stays open after an update, with any new groups around what was open to view."""
+    """What stays open after an update, with any new groups around what was open to view.
+
+    What was opened only to show a failure gives way to the first view of the new model.
+    """
+    if old.model.failure and set(expanded) == set(first_view(old)):
+        return first_view(new)
     kept = [place for place in map(new.find, expanded) if place and place.can_open]
     was_shown = {frame.id for frame in old.open_levels(set(expanded))}
     around = [frame for place in kept if place.id in was_shown for frame in place.ancestors()]

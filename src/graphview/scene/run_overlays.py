@@ -11,6 +11,7 @@ from ..analysis.tracing import trace
 from ..ir import Node
 from ..ir.operators import port_names
 from .captions import outputs_of
+from .crash import crash_report
 from .findings import PathIds, path_ids
 from .overlays import OverlayRule
 from .places import Place
@@ -42,6 +43,8 @@ class RunOverlays:
         self.is_fault_folded = False
         """Whether the operator at fault has no box of its own."""
         self._marks: list[tuple[str, Place]] = []
+        if failure := scene.model.failure:
+            self.reports.append(crash_report(failure, scene.way_to_failure[-1]))
         if (run := scene.findings.run) is not None:
             self._add_run(run)
         if (drift := scene.findings.drift) is not None:
@@ -95,6 +98,9 @@ class RunOverlays:
             headline = f"The run failed {where}." if fault.node else "The run failed."
             report = self._report("failure", headline, run.notes, at)
             report["error"] = fault.message
+            if found_mistake := fault.explanation:
+                report["headline"], report["explanation"] = found_mistake
+                report["error"] = fault.message.rpartition("\n")[0]
             if fault.node and fault.input_shapes:
                 report["inputs"] = list(_input_rows(fault.node, fault.input_shapes))
             title, first, spread = "Failure", "failed", {}

@@ -12,6 +12,7 @@ from ..ir import Graph, Model, Node
 from ..ir.calls import insides, reachable_graphs
 from ..outline import Modules, Outliner
 from .findings import Findings
+from .idle import IdleBoxes
 from .places import GraphCall, Place
 from .tally import Tally
 from .text import Symbols
@@ -45,6 +46,7 @@ class Scene:
         self.options = options
         outliner = Outliner(plumbing=options.plumbing, tensors=options.tensors)
         self.main = GraphCall(outliner, outliner.of_main(model.main))
+        self.idle = IdleBoxes(model, self.main.outline)
         self.findings = self.main.findings = findings or Findings()
         self.root = self.main.frame
         self.influence = Influence(outliner.captures)
@@ -76,6 +78,14 @@ class Scene:
     def nodes(self) -> list[Node]:
         """The nodes that some box stands for, parts included."""
         return [node for graph in reachable_graphs(self.model.main) for node in graph.drawn_nodes]
+
+    @cached_property
+    def way_to_failure(self) -> list[Place]:
+        """The box at which the model's call stopped, after those around it. Empty if none."""
+        if self.model.failure is None:
+            return []
+        place = self.places_of(self.model.failure.node)[-1]
+        return [*place.way(), place]
 
     def is_ghost(self, place: Place) -> bool:
         """Whether all that it draws was removed from the model."""

@@ -55,6 +55,8 @@ class Targets:
             return [place]
         if text in self._by_name:
             return list(self._by_name[text])
+        if idle := self.scene.idle.named(dotted(text)):
+            return list(map(self.scene.main.place, idle))
         if dotted(text) in self._scopes:
             return self._of_module(text)
         if text in self._by_id:
@@ -92,7 +94,8 @@ class Targets:
         return self.resolve(value.producer or value.consumers)
 
     def unknown(self, text: str) -> str:
-        names = list(dict.fromkeys([*self._scopes.values(), *self._by_name]))
+        idle = filter(None, (box.path for box in self.scene.idle.of.values()))
+        names = list(dict.fromkeys([*self._scopes.values(), *self._by_name, *idle]))
         containing = sorted((name for name in names if text.lower() in name.lower()), key=len)
         alike = sorted(names, key=lambda name: abs(len(name) - len(text)))[:_FUZZY_CANDIDATES]
         near = difflib.get_close_matches(text, alike, _NEAR_MATCHES)

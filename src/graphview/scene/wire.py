@@ -10,8 +10,9 @@ from ..ir import Category
 from ..outline.titles import Glyph, Topic
 
 BoxKind = Literal[
-    "op", "input", "output", "tensor", "group", "repeat", "function", "fusion", "branch", "loop"
-]
+    "op", "input", "output", "tensor", "group", "repeat", "function", "fusion", "branch", "loop",
+    "idle",
+]  # fmt: skip
 Direction = Literal["down", "right", "up", "left"]
 ReportKind = Literal["fine", "non-finite", "failure", "drift"]
 SideInput = Literal["mask", "bias", "positions", "cache", "encoder", "context"]
@@ -160,6 +161,10 @@ class WireBox(TypedDict):
     """How many changed nodes lie in it, besides its own."""
     precomputed: NotRequired[list[tuple[str, str]]]
     """The operator and name of each earlier node that became one of its constants."""
+    failed: NotRequired[Literal["here", "inside"]]
+    """Where the model's call stopped."""
+    idle: NotRequired[str]
+    """It stands for layers that never ran, and has no links. This is their frame's heading."""
 
 
 class Segment(TypedDict):
@@ -192,6 +197,8 @@ class Segment(TypedDict):
     """It decides what the target runs, as a condition does, so it affects all of its inside."""
     ghost: NotRequired[Literal[True]]
     """Only the earlier version had it."""
+    refused: NotRequired[Literal[True]]
+    """It carries an input of the operator that failed."""
 
 
 class Level(TypedDict):
@@ -242,6 +249,8 @@ class Summary(TypedDict):
     changes: NotRequired[ChangeList]
     facts: NotRequired[Facts]
     """They come with the last stage of a scene."""
+    failed: NotRequired[Literal[True]]
+    """The model's call stopped, so the levels hold only what ran."""
 
 
 class Snapshot(TypedDict):
@@ -325,15 +334,29 @@ class Tour(TypedDict):
     """The groups that are open only during the steps that list them."""
 
 
+class SourceLines(TypedDict):
+    place: str
+    """The file's name and the line, without folders."""
+    line: int
+    lines: list[tuple[int, str]]
+
+
 class RunReport(TypedDict):
-    """What came of a run, or of comparing two."""
+    """What came of a run, of comparing two, or of a call that failed."""
 
     kind: ReportKind
     headline: str
     notes: list[str]
     way: list[str]
     """The box that it is about, after the groups around it. Empty if there is none."""
+    title: NotRequired[str]
+    """For the inspector of that box."""
+    explanation: NotRequired[str]
+    """What follows the headline of a common mistake."""
+    code: NotRequired[SourceLines]
     error: NotRequired[str]
+    speaker: NotRequired[str]
+    """Whose words `error` is."""
     inputs: NotRequired[list[tuple[str, str]]]
     """The name and shape of each input of a failing operator."""
     tensors: NotRequired[list[tuple[str, str]]]

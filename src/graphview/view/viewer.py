@@ -72,3 +72,6 @@ class Viewer:
         self.editor = Editor(controller, self.editing)
         controller.add(self.colors, self.marking, self.runs, self.teaching)
         controller.add(self.memory, self.editing, self.versioning)
+        if model.failure:
+            controller.repaint()
+            self.runs.show_failure()

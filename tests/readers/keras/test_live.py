@@ -65,7 +65,9 @@ def test_says_what_to_pass(keras):
     with pytest.raises(ModelError, match="inputs="):
         load(live)
     live(np.ones((1, 5), "float32"))
-    with pytest.raises(ModelError, match=r"cannot be traced with the inputs float32\(1, 7\)"):
+    with pytest.raises(
+        ModelError, match=r"fails on the example inputs in stem \(test_live.py, line"
+    ):
         load(live, inputs=np.ones((1, 7)))
 
 

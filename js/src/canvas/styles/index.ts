@@ -2,6 +2,7 @@ import boxes from "./boxes.css";
 import changes from "./changes.css";
 import colors from "./colors.css";
 import distance from "./distance.css";
+import failure from "./failure.css";
 import insets from "./insets.css";
 import links from "./links.css";
 import notes from "./notes.css";
@@ -20,5 +21,6 @@ export const canvasCss = [
   distance,
   notes,
   changes,
+  failure,
   overlays,
 ].join("\n");

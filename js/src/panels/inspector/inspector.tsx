@@ -29,6 +29,7 @@ const KIND_NAMES: Record<BoxKind, string> = {
   fusion: "Fusion",
   branch: "Branch",
   loop: "Loop",
+  idle: "",
 };
 
 function selectedBoxes({ scene, selection }: Session): WireBox[] {
@@ -40,7 +41,8 @@ export function selectionTitle(session: Session): string {
   const count = session.selection.value.length;
   if (count > 1) return `${countOf(count, "box", "boxes")} selected`;
   const [box] = selectedBoxes(session);
-  return box ? titleOf(box) : "Selection";
+  const failure = box?.failed === "here" && session.decorations.value.reports?.[0]?.title;
+  return failure || (box ? titleOf(box) : "Selection");
 }
 
 export function Inspector() {
@@ -74,6 +76,12 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
   ].filter((part) => part && part !== box.label && part !== box.title);
   return (
     <>
+      {box.failed === "here" && (
+        <>
+          <FoundAt box={box.id} />
+          <Section title="The operator">{titleOf(box)}</Section>
+        </>
+      )}
       {namesOf(box).map((name) => (
         <p key={name} class="gvp-name">
           <Folded text={name} />
@@ -86,7 +94,8 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       <OpenButton boxes={[box]} />
       <RemoveButton boxes={[box]} />
       <ChangeOf box={box} />
-      <FoundAt box={box.id} />
+      {box.failed !== "here" && <FoundAt box={box.id} />}
+      {box.idle && <p class="gvp-remark">{idleRemark(scene)}</p>}
       <Values scene={scene} box={box} />
       <Role box={box} />
       <Table title="Folded into constants" rows={box.precomputed} limit={4} />
@@ -99,11 +108,17 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       <Table title="Details" rows={box.facts} />
       <Pins scene={scene} box={box} side="inputs" />
       <Pins scene={scene} box={box} side="outputs" />
-      {!isGhost(box) && <TraceButtons />}
+      {!isGhost(box) && !box.idle && <TraceButtons />}
       <Table title="Folded into this box" rows={box.folded} limit={4} />
       {box.op && <Documentation box={box} />}
     </>
   );
+}
+
+function idleRemark({ summary }: Scene): string {
+  return summary.failed
+    ? "It had not run when the call failed, so its connections are unknown."
+    : "The model holds it, but did not call it on these inputs.";
 }
 
 /** A box inside a selected group is already counted in the group. */
@@ -112,7 +127,7 @@ export function totalsOf(scene: Scene, boxes: readonly WireBox[]) {
   const totals = { ops: 0, parameters: 0 };
   for (const box of boxes) {
     if (isGhost(box) || ancestors(scene, box.id).some((id) => ids.has(id))) continue;
-    totals.ops += box.ops ?? (box.op || box.canOpen ? 1 : 0);
+    totals.ops += box.ops ?? ((box.op || box.canOpen) && !box.idle ? 1 : 0);
     totals.parameters += box.parameters ?? 0;
   }
   return totals;

@@ -70,7 +70,11 @@ class _Copier:
             (lambda: _CopiedTypes(table.final(), values, nodes)) if table.has_slow_pass else None,
         )
         self._builder.files += (*after.files, *before.files)
+        self._builder.idle_layers += after.idle_layers
+        if after.failure:
+            self._builder.failure = replace(after.failure, node=self._nodes[after.failure.node])
         model = self._builder.finish(types, native=after.native)
+        model = replace(model, registered_parameters=after.registered_parameters)
         changes = changes_of(comparison, self._nodes, self._part_copies)
         self.result = Annotated(replace(model, changes=changes, format=after.format), self._nodes)
 

@@ -108,9 +108,16 @@ class Comparison:
 
     @property
     def headline(self) -> str:
-        if self.caveat and not self.rewrites:
-            return f"The {len(self.after.nodes()):,} operators are the same. {self.caveat}"
-        return f"{self._counts()} {self.caveat}".rstrip()
+        sides = {"Before": self.before.failure, "After": self.after.failure}
+        stops = (
+            f"{side}, the{failure.sentence.removeprefix('The')}, so only what ran is compared."
+            for side, failure in sides.items()
+            if failure
+        )
+        caveat = " ".join(filter(None, [self.caveat, *stops]))
+        if caveat and not self.rewrites:
+            return f"The {len(self.after.nodes()):,} operators are the same. {caveat}"
+        return f"{self._counts()} {caveat}".rstrip()
 
     def _counts(self) -> str:
         before, after = len(self.before.nodes()), len(self.after.nodes())

@@ -65,6 +65,9 @@ class Meter:
         return self._known[inner]
 
     def _measure(self, node: Node, is_looping: bool) -> Amounts:
+        if node is node.graph.failed:
+            self.reasons[node] = "it failed"
+            return Amounts(uncounted=1, unsized=1)
         kinds = [body.kind for body in node.bodies.values()]
         is_open = is_call(node) or len(kinds) > 1 or {"loop", "branch"} & set(kinds)
         if is_looping or (is_open and node not in self._sizing.runs):

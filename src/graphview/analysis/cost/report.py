@@ -63,6 +63,8 @@ class Cost:
         }
         lines = [f"Cost of {self._model.name}"]
         lines += [f"  {name:<17}{text}" for name, text in rows.items()]
+        if failure := self._model.failure:
+            lines.append(f"{failure.sentence}, so FLOPs and bytes count only what ran.")
         by_reason: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for node in self.unknown:
             by_reason[self._reasons[node]][node.op] += 1

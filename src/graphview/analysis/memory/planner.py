@@ -38,6 +38,8 @@ def plan_model(model: Model, dims: Dims | None, target: str) -> MemoryPlan:
     }
     unknown = dict.fromkeys(a.value for a in schedule.activations if a not in footprints)
     notes, steps = tuple(schedule.notes), tuple(schedule.steps)
+    if model.failure:
+        notes = (f"{model.failure.sentence}, so this plans only what ran.", *notes)
     return MemoryPlan(target, tuple(allocations), spaces, tuple(unknown), notes, model, dims, steps)
 
 

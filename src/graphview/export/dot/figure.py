@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ...scene.wire import Direction, Level, ValueInfo, WireBox
 from ..headless import Renderer
+from ..privacy import shared_decorations
 from ..state import ViewState
 from . import palette
 from .coloring import Paint, paints_of
@@ -143,6 +144,11 @@ def _decorate(state: ViewState, items: dict[str, DotItem]) -> None:
         for id, count in highlight["holders"]:
             if id in items and not items[id].children:
                 items[id].badges.append((color, count))
+    for report in shared_decorations(state.decorations).get("reports", []):
+        shown = [items[id] for id in report["way"] if id in items and "failed" in items[id].box]
+        for item in shown[-1:]:
+            item.highlight = palette.FAILED
+            item.notes.append(f"The call failed. {report['headline']}")
     for id, text in state.decorations.get("notes", []):
         if id in items:
             items[id].notes.append(text)
@@ -168,7 +174,7 @@ def _paint(item: DotItem, paints: Mapping[str, Paint] | None) -> None:
         fill, line = paint.color, mix(paint.color, 0.6, TEXT)
     elif paint:
         fill, line = mix(paint.color, 0.14), paint.color
-    elif paints is not None or box["kind"] in ("input", "output", "tensor"):
+    elif paints is not None or "idle" in box or box["kind"] in ("input", "output", "tensor"):
         fill, line = WHITE, MUTED
     else:
         line = palette.TONES[box["category"]]

@@ -13,6 +13,7 @@ from ...scene.wire import ValueInfo
 WHITE, TEXT, MUTED = "#ffffff", "#1f2633", "#596377"
 FRAME, FRAME_NESTED, FRAME_LINE = "#fafbfe", "#f4f6fc", "#b9c5dc"
 RAMP_LOW, RAMP_HIGH = "#fff6d9", "#f2794f"
+FAILED = "#e5484d"
 NOTE_FILL, NOTE_LINE = "#fff4d6", "#855700"
 TONES = {
     "linear": "#2f6bd8",

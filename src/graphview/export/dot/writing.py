@@ -14,7 +14,12 @@ from .text import printable, shorten, type_text, wrap_note
 
 _LONGEST = 200
 _MAX_PORTS = 12
-_STYLES = {"input": "rounded,filled,dashed", "output": "rounded,filled,bold", "tensor": "filled"}
+_STYLES = {
+    "idle": "rounded,filled,dashed",
+    "input": "rounded,filled,dashed",
+    "output": "rounded,filled,bold",
+    "tensor": "filled",
+}
 
 
 def to_dot(state: ViewState) -> graphviz.Digraph:

@@ -10,7 +10,7 @@ import textwrap
 import traceback
 from collections.abc import Iterable
 from pathlib import PurePath
-from types import FrameType
+from types import CodeType, FrameType
 
 from ...ir import Argument, Failure, GraphBuilder, ModelError, Node, Value
 
@@ -59,6 +59,12 @@ def failure_of(
         cell=_cell_name(file) if file else None,
         arguments=tuple(arguments),
     )
+
+
+def users_line(error: BaseException) -> tuple[CodeType, int] | None:
+    """The place that `failure_of` would name, as a function's code and a line."""
+    found = _users_frame(list(traceback.walk_tb(error.__traceback__)))
+    return found and (found[0].f_code, found[1])
 
 
 def refusal_of(name: str, failure: Failure) -> ModelError:

@@ -36,9 +36,9 @@ def contraction(
     shape, own = a.shape(right.input), None
     if shape is not None and right.contracted is not None and right.batch is not None:
         own = [axis for axis in range(len(shape)) if axis not in right.contracted + right.batch]
-    # A side whose summed axes have size 1 may be broadcast to the other's.
-    depths = (size_of(a.shape(side.input), side.contracted) for side in (left, right))
-    depth = max(filter(None, depths), default=None)
+    # A size of 1 may be broadcast. Otherwise they differ only in a failure, where the weight tells.
+    given, taken = (size_of(a.shape(side.input), side.contracted) for side in (left, right))
+    depth = taken if taken and taken > 1 else given or taken or None
     return Contraction(left, right, depth, size_of(shape, own), bias, activation)
 
 

@@ -249,7 +249,20 @@ def _softmax(a: Arguments) -> s.Softmax:
 
 
 def _concatenation(a: Arguments) -> s.Concatenation:
-    return rules.concatenation(a, a.integer("axis"), is_stacked=a.op in ("stack", "pack"))
+    axis = _of_layer(a).constants[-1] if a.op == "concatv2" else a.integer("axis")
+    is_stacked = (a.op or a.node.op) in ("stack", "pack")
+    return rules.concatenation(a, axis if type(axis) is int else None, is_stacked=is_stacked)
+
+
+def _reshape(a: Arguments) -> s.Reshape | None:
+    """What a reshape that failed was asked for. The result of any other says it."""
+    if a.node is not a.node.graph.failed:
+        return None
+    if a.has("target_shape"):
+        return s.Reshape(rules.fixed_sizes((a.size(0, 0), *a.attrs["target_shape"])))
+    sizes = tuple(leaves(a.attrs.get("newshape") or _of_layer(a).constants))
+    is_asked = (a.op or a.node.op) in ("reshape", "view") and all(type(n) is int for n in sizes)
+    return s.Reshape(sizes if is_asked else None)
 
 
 _BY_MEANING: dict[Meaning | None, Rule] = {
@@ -266,6 +279,7 @@ _BY_MEANING: dict[Meaning | None, Rule] = {
     "clip": _clip,
     "transpose": _transposition,
     "concat": _concatenation,
+    "reshape": _reshape,
     "pad": _padding,
     "split": lambda a: s.Split(0, a.axis("axis")),
     "dropout": lambda a: s.Dropout(a.number("rate"), a.flag("training")),

@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ...ir import CallTypes, GraphBuilder, Model, ModelBuilder, Node, Type, TypeTable, Value
+from ...ir import (
+    CallTypes,
+    Failure,
+    GraphBuilder,
+    Model,
+    ModelBuilder,
+    Node,
+    Type,
+    TypeTable,
+    Value,
+)
 from ..common.source import Source
 from .attributes import attributes
 from .inference import LayerInference, Types
@@ -37,7 +48,7 @@ class GraphWriter:
         self._users: defaultdict[Weight, set[LayerNetwork]] = defaultdict(set)
         self._own: dict[LayerCall, list[Weight]] = {}
 
-    def finish(self, source: Source) -> Model:
+    def finish(self, source: Source, failure_at: Callable[[Node], Failure] | None = None) -> Model:
         networks = networks_in(self._main)
         for network in networks:
             kind = "main" if network is self._main else "function"
@@ -51,6 +62,9 @@ class GraphWriter:
         common = self._common_types()
         for network in networks:
             self._write(network, common)
+        for node, call in self.calls.items():
+            if failure_at and call.has_failed and not call.body:
+                self._builder.failure = failure_at(node)
         types = _Types(self, self._top)
         native = KerasSource(source, self.flows, self.calls)
         return self._builder.finish(TypeTable(lambda: types), native=native)
@@ -81,6 +95,7 @@ class GraphWriter:
         graph.inputs += [define(flow, name) for flow, name in network.inputs.items()]
         for call in network.calls:
             layer, own = call.layer, self._own[call]
+            name = layer.name or "raised"  # Only the place of a plain exception has none.
             inputs = [
                 values[x] if isinstance(x, LayerTensor) else self._weight(x, network.name)
                 for x in (operand for _, operand in call.operands())
@@ -88,12 +103,9 @@ class GraphWriter:
             node = graph.node(
                 layer.op,
                 inputs + [self._weight(weight, layer.name) for weight in own],
-                [
-                    define(f, f"{layer.name}:{i}" if i else layer.name)
-                    for i, f in enumerate(call.outputs)
-                ],
-                name=layer.name,
-                title=layer.name,
+                [define(f, f"{name}:{i}" if i else name) for i, f in enumerate(call.outputs)],
+                name=name,
+                title=layer.name or None,
                 attrs=attributes(call),
                 scope=scopes[call],
                 spec=spec_of(call, [_port(weight) for weight in own]),

@@ -75,7 +75,7 @@ def _merged(trusted: Type, other: Type) -> Type:
 
 def _results(call: LayerCall, types: Types) -> list[Type]:
     layer, config = call.layer, settings(call)
-    if layer.is_custom:
+    if layer.is_custom or call.has_failed:
         return []
     operands = [x for _, x in call.operands()]
     if layer.op.endswith(("HeadAttention", "QueryAttention")):

@@ -22,15 +22,28 @@ _COMPUTING = (
     *("metrics", "models", "ops", "optimizers", "quantizers", "regularizers"),
 )
 _PATCH_LOCK = threading.Lock()
-# By patched class, its own `__call__` and the interceptor of each thread that has one.
+# By patched class, its own method and the interceptor of each thread that has one.
 _PATCHES: dict[type, tuple[Callable[..., Any], dict[int, list[Interceptor]]]] = {}
 
 
-def sublayers(layer: Any) -> list[Any]:
-    """The layers that a layer holds, at any depth, without the layer itself."""
+def sublayers(layer: Any, *, recursive: bool = True) -> list[Any]:
+    """The layers that a layer holds, at any depth unless told otherwise, without itself."""
     if not hasattr(layer, "_flatten_layers"):
         return []
-    return list(layer._flatten_layers(include_self=False))
+    return list(layer._flatten_layers(include_self=False, recursive=recursive))
+
+
+def bookkeeping(layer: Any) -> list[Any]:
+    """The objects besides the layer itself that note the variables and layers which it makes."""
+    names = ("_tracker", "_torch_params")
+    held = {**vars(layer).get("_modules", {}), **vars(layer)}  # PyTorch keeps its modules apart.
+    return [held[name] for name in names if name in held]
+
+
+def infers_shapes() -> bool:
+    """Whether Keras 3 is calling layers on the backend's placeholders."""
+    scope = sys.modules.get("keras.src.backend.common.symbolic_scope")
+    return bool(scope and scope.in_symbolic_scope())
 
 
 def is_symbolic(item: Any) -> bool:
@@ -92,17 +105,20 @@ def computing_names(keras: Any) -> set[str]:
 
 
 @contextmanager
-def calls_intercepted(base: Any, interceptor: Interceptor) -> Iterator[None]:
+def calls_intercepted(
+    base: Any, interceptor: Interceptor, *, symbolic: bool = False
+) -> Iterator[None]:
     """Sends this thread's calls of all layers through `interceptor`. `base` is the `Layer` class.
 
     Keras has no hooks, and a `call` may make layers that nothing holds. So `Layer.__call__` is
     replaced while any thread intercepts. The calls of other threads pass straight through.
+    With `symbolic`, `base` is `Operation`, and its calls on symbolic tensors are intercepted.
     """
-    thread = threading.get_ident()
+    thread, method = threading.get_ident(), "symbolic_call" if symbolic else "__call__"
     with _PATCH_LOCK:
         if base not in _PATCHES:
-            _PATCHES[base] = base.__call__, {}
-            base.__call__ = _dispatching(*_PATCHES[base])
+            _PATCHES[base] = getattr(base, method), {}
+            setattr(base, method, _dispatching(*_PATCHES[base]))
         original, by_thread = _PATCHES[base]
         by_thread.setdefault(thread, []).append(interceptor)
     try:
@@ -111,7 +127,7 @@ def calls_intercepted(base: Any, interceptor: Interceptor) -> Iterator[None]:
         with _PATCH_LOCK:
             by_thread[thread].pop()
             if not any(by_thread.values()):
-                base.__call__ = original
+                setattr(base, method, original)
                 del _PATCHES[base]
 
 
@@ -155,4 +171,11 @@ def restored(layer: Any) -> Iterator[None]:
 def _built(layer: Any) -> set[int]:
     """The ids of the layers that are built, and of their variables."""
     members = [x for x in (layer, *sublayers(layer)) if x.built]
-    return {id(x) for member in members for x in (member, *member.weights)}
+    return {id(x) for member in members for x in (member, *_weights(member))}
+
+
+def _weights(layer: Any) -> list[Any]:
+    try:
+        return list(layer.weights)
+    except ValueError:  # Keras 2 refuses, for a layer that holds an unbuilt model.
+        return []

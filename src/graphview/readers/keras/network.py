@@ -42,6 +42,7 @@ class Layer:
     doc: str | None = None
     live: Any = None
     """The layer or operation itself, in a live model."""
+    is_torch_function: bool = False
 
 
 @dataclass(eq=False)
@@ -53,6 +54,8 @@ class LayerCall:
     body: LayerNetwork | None = None
     live_arguments: Any = None
     """`[args, kwargs]` with the constants themselves, where the others only describe them."""
+    has_failed: bool = False
+    """Whether the model's call stopped here, or in its body. It is then its network's last."""
 
     def operands(self) -> list[tuple[str, LayerTensor | Weight]]:
         """The tensors among the arguments, each with its keyword if it has one."""

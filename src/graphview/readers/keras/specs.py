@@ -5,10 +5,14 @@ from __future__ import annotations
 import inspect
 import re
 import sys
+from dataclasses import replace
 from functools import lru_cache, partial
+from typing import get_args
 
 from ...ir import Category, OpSpec
+from ...ir.meanings import BinaryMeaning
 from ..common.arguments import describer
+from ..pytorch.aten import aten_spec
 from .describing import LayerArguments, rule_of
 from .meanings import layer_meaning, unwrapped
 from .network import Layer, LayerCall
@@ -30,6 +34,7 @@ _CATEGORIES: dict[Category, str] = {
     r"|(zeropadding|cropping|upsampling)\dd|getitem|stridedslice|squeeze|expanddims|resizing|shape",
 }
 _PATTERNS = {category: re.compile(pattern) for category, pattern in _CATEGORIES.items()}
+_TORCH_BY_POSITION = ("matmul", "mm", "bmm", "cat", "concat", "stack", "view", "reshape")
 _COMMUTATIVE = ("add", "addv2", "mul", "multiply", "average", "maximum", "minimum")
 
 
@@ -45,6 +50,8 @@ def _category(name: str) -> Category:
 
 def spec_of(call: LayerCall, weight_names: list[str]) -> OpSpec:
     layer, category = call.layer, category_of(call.layer)
+    if layer.is_torch_function:
+        return _torch_spec(call)
     name, config = unwrapped(layer, layer.config)
     meaning = layer_meaning(name, config)
     keywords = [keyword for keyword, _ in call.operands()]
@@ -64,6 +71,15 @@ def spec_of(call: LayerCall, weight_names: list[str]) -> OpSpec:
         doc=partial(_documentation, layer),
         describe=describer(rule_of(name, meaning), partial(LayerArguments, call)),
     )
+
+
+def _torch_spec(call: LayerCall) -> OpSpec:
+    """PyTorch names its arguments otherwise, so only rules that go by position describe it."""
+    name = call.layer.op
+    spec = aten_spec(name)
+    is_binary = spec.meaning in get_args(BinaryMeaning) and name != "rsub" and not call.kwargs
+    rule = rule_of("", spec.meaning) if is_binary or name in _TORCH_BY_POSITION else None
+    return replace(spec, describe=describer(rule, partial(LayerArguments, call)))
 
 
 def _documentation(layer: Layer) -> str:

@@ -19,6 +19,10 @@ class LiveCall(NamedTuple):
     body: LayerNetwork | None = None
 
 
+StepMaker = Callable[[Any, Any, dict[str, Any], list[Any]], LiveCall]
+"""Describes the call of a layer, given its `args`, `kwargs` and outputs. A failed one has none."""
+
+
 def walk(
     name: str,
     inputs: list[tuple[str, Any]],

@@ -210,6 +210,12 @@ def _transposition(a: Arguments) -> s.Transposition:
     return s.Transposition(tuple(moved[at] if at in moved else rest.pop(0) for at in range(rank)))
 
 
+def _reshape(a: Arguments) -> s.Reshape:
+    if a.result is None and a.op in ("view", "reshape"):  # As when it failed.
+        return s.Reshape(a.integers("size") or a.integers("shape"))
+    return s.Reshape(rules.fixed_sizes(a.result))
+
+
 def _concatenation(a: Arguments) -> s.Concatenation:
     axis = a.integer("dim", 0)
     if a.op == "hstack":
@@ -259,7 +265,7 @@ _BY_MEANING: dict[Meaning | None, Rule] = {
     "clip": _clip,
     "range": _range,
     "fill": _fill,
-    "reshape": lambda a: s.Reshape(rules.fixed_sizes(a.result)),
+    "reshape": _reshape,
     "broadcast": lambda a: s.Broadcast(rules.fixed_sizes(a.result)),
     "transpose": _transposition,
     "concat": _concatenation,

@@ -6,6 +6,8 @@ It imports TensorFlow only when asked to restore a SavedModel.
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -38,6 +40,24 @@ def registered_definition(op: str) -> Any:
 def function_graph(name: str) -> Any:
     """An empty graph to trace into, which can capture eager variables."""
     return sys.modules["tensorflow"].__internal__.FuncGraph(name)
+
+
+@contextmanager
+def operators_intercepted(graph: Any, interceptor: Callable[..., Any]) -> Iterator[None]:
+    """Gives `interceptor` each new operator's type, inputs, attributes, and what creates it."""
+    original = graph._create_op_internal
+
+    def create(op_type: str, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        attrs = args[3] if len(args) > 3 else kwargs.get("attrs")
+        return interceptor(
+            op_type, inputs, attrs, lambda: original(op_type, inputs, *args, **kwargs)
+        )
+
+    graph._create_op_internal = create
+    try:
+        yield
+    finally:
+        del graph._create_op_internal
 
 
 def copy_functions(source: Any, target: Any) -> None:

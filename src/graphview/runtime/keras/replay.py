@@ -5,8 +5,6 @@ from __future__ import annotations
 import inspect
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,9 +13,10 @@ from numpy.typing import NDArray
 from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
 from ...readers.keras.graphs import KerasSource
-from ...readers.keras.internals import restored, sublayers
+from ...readers.keras.internals import restored
 from ...readers.keras.network import LayerCall, LayerTensor, leaves, mapped
 from ...readers.keras.objects import package_of
+from ...readers.keras.state import state_kept
 from ..contract import Record, RunFailure
 from .raw import evaluated, is_operator, run_operator
 
@@ -34,7 +33,7 @@ def run_live(model: Model, feeds: dict[Value, NDArray[Any]], record: Record) -> 
             "Call model.build(input_shape), then view.update(model)."
         )
     replay = _Replay(native, record)
-    with restored(live), _state_kept(live):
+    with restored(live), state_kept(live):
         replay.graph(model.main, (), [replay.tensor(feeds[value]) for value in model.main.inputs])
 
 
@@ -79,7 +78,7 @@ class _Replay:
         """
         call = self._native.calls[node]
         try:
-            with _state_kept(call.layer.live):
+            with state_kept(call.layer.live):
                 inputs = [tensors[flow] for flow in call.flows()]
                 self.graph(node.bodies["body"], (*path, (node, "body")), inputs)
         except RunFailure as failure:
@@ -103,23 +102,9 @@ def _results(call: LayerCall, tensors: dict[LayerTensor, Any]) -> list[Any]:
     )
     if is_operator(layer):
         return run_operator(layer, args)
-    if "training" in list(inspect.signature(layer.call).parameters)[len(args) :]:
+    if (
+        not call.layer.is_torch_function
+        and "training" in list(inspect.signature(layer.call).parameters)[len(args) :]
+    ):
         kwargs["training"] = False
     return [result for result in leaves(layer(*args, **kwargs)) if result is not None]
-
-
-@contextmanager
-def _state_kept(layer: Any) -> Iterator[None]:
-    """Restores the seeds, counters and recurrent states that even inference changes."""
-    states = [getattr(member, "states", None) for member in (layer, *sublayers(layer))]
-    variables = [x for x in leaves([list(layer.variables), states]) if hasattr(x, "assign")]
-    before = [(x, np.array(x.numpy())) for x in variables if not x.trainable or _is_in(x, states)]
-    try:
-        yield
-    finally:
-        for variable, array in before:
-            variable.assign(array)
-
-
-def _is_in(variable: Any, nest: Any) -> bool:
-    return any(variable is item for item in leaves(nest))

@@ -41,12 +41,22 @@ class Runs(Feature):
     def layer_for(self, scene: Scene) -> FeatureLayer:
         return _FindingsLayer(scene)
 
+    def show_failure(self) -> None:
+        """Selects the box at which the model's call stopped, and brings it into view."""
+        if way := self._controller.scene.way_to_failure:
+            self._navigation.select(way[-1].id)
+            self._navigation.reveal(way[-1].id)
+
     def scene_changed(self, before: Scene) -> None:
         """Frees the findings that the view has left behind, and stops colouring by them."""
+        traits = self._controller.traits
+        if before.model is not self._controller.scene.model:
+            if before.way_to_failure and traits["selection"] == [before.way_to_failure[-1].id]:
+                traits["selection"] = []
+            self.show_failure()
         if before.findings is self._controller.scene.findings:
             return
         before.findings.release()
-        traits = self._controller.traits
         if traits["_color"] in NAMES and traits["_color"] not in self.layer.overlays.colorings:
             traits["_color"] = "category"
 
