@@ -70,7 +70,7 @@ def test_the_failure_is_open_selected_and_explained_until_it_is_fixed():
 
     view.update(network())
     assert ("reports" in front.decorations, "failed" in front.scene["summary"]) == (False, False)
-    assert view.selection == []
+    assert not view.selection
     assert "Not reached" not in [box.label for box in view.boxes()]
     view.update(network(7))
     assert view.selected_nodes == [view.model.failure.node]
@@ -98,7 +98,7 @@ def test_unused_layers_leave_the_rest_of_a_first_view_as_it_was():
     plain, with_idle = GraphView(network()), GraphView(network(idle=[dense("spare")]))
     labels = [box.label for box in with_idle.boxes()]
     assert labels == [*(box.label for box in plain.boxes()), "Never called", "spare"]
-    assert with_idle.selection == []
+    assert not with_idle.selection
     assert with_idle.model.warnings == ("Never called on these inputs: spare.",)
 
 
@@ -108,7 +108,7 @@ def test_whatever_reads_a_failed_model_says_so():
     assert (cost.parameters, cost.unknown) == (None, [model.failure.node])
     assert "at least" in repr(cost)
     comparison = graphview.compare(network(), model)
-    for result in (cost, graphview.describe(model), comparison, graphview.plan_memory(model)):
+    for result in (cost, graphview.describe(model), comparison, graphview.plan_memory(model).notes):
         assert "call failed in body.fc2 (test_failures.py, line" in repr(result)
     assert GraphView(comparison).model.failure.node.name == "second"
     with pytest.raises(ModelError, match=r"The call failed in body\.fc2"):
