@@ -101,17 +101,17 @@ def check_a_plain_exception(keras):
     def call(self, x):
         x = self.first(x)
         if self.stops:
-            raise self.stops
+            raise self.stops("width")
         return self.second(x)
 
     net = model_of(keras, call, first=keras.layers.Dense(4), second=keras.layers.Dense(2))
-    net.stops = KeyError("width")
+    net.stops = KeyError
     view = GraphView(net, inputs=(None, 3))
     failure = view.model.failure
     assert (failure.message, failure.line) == ("width", line_of(call, "raise"))
     assert [node.op for node in view.model.nodes()] == ["Dense", "KeyError"]
     assert report_of(view)["headline"] == "The call failed: KeyError: width"
-    net.stops = KeyboardInterrupt()
+    net.stops = KeyboardInterrupt
     with pytest.raises(KeyboardInterrupt):
         GraphView(net, inputs=ones(1, 3))
     assert not (net.built or net.first.built)

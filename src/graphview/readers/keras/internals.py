@@ -37,7 +37,8 @@ def bookkeeping(layer: Any) -> list[Any]:
     """The objects besides the layer itself that note the variables and layers which it makes."""
     names = ("_tracker", "_torch_params")
     held = {**vars(layer).get("_modules", {}), **vars(layer)}  # PyTorch keeps its modules apart.
-    return [held[name] for name in names if name in held]
+    # Keras 2's initializers note their use, and warn of a second one.
+    return [x for name, x in held.items() if name in names or hasattr(type(x), "_warn_reuse")]
 
 
 def infers_shapes() -> bool:
