@@ -42,6 +42,8 @@ class IdleBoxes:
             return
         parts = self._stacked(layers)
         if len(parts) > MOST_IN_FRAME:
+            parts = self._by_module(parts)
+        if len(parts) > MOST_IN_FRAME:
             rest = parts[MOST_IN_FRAME - 1 :]
             parts[MOST_IN_FRAME - 1 :] = [self._gathered(rest, "more", f"{len(rest)} more")]
         self.frame = Group(part_key("idle", ""), self._heading, parts)
@@ -95,6 +97,16 @@ class IdleBoxes:
                 members = [self._group(members, "stack", title, repeat=len(members))]
             parts += members
         return parts
+
+    def _by_module(self, parts: list[Part]) -> list[Part]:
+        """Gathers what is left of each module that ran in part."""
+        gathered: list[Part] = []
+        for around, found in groupby(parts, lambda part: self.of[part].layers[0].path[:-1]):
+            own = list(found)
+            if around and len(own) > 1:
+                own = [self._gathered(own, "rest", f"Rest of {'.'.join(around)}")]
+            gathered += own
+        return gathered
 
     def _layer(self, layer: IdleLayer) -> Part:
         key, label = part_key("idle", layer.name), layer.path[-1]

@@ -123,8 +123,7 @@ def _of_window(a: Attempt, index: int, kernel: Sizes, spatial: Sizes | None) -> 
         return None
     return Explanation(
         f"{a.subject} has a window of {by(kernel)}, and its input is only {by(image)}.",
-        f"Its input is {by(sizes)}{a.origin(index)}. "
-        "Use a larger input, padding, or fewer layers that shrink it.",
+        f"Its input is {by(sizes)}. Use a larger input, padding, or fewer layers that shrink it.",
     )
 
 

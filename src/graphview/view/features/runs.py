@@ -51,7 +51,9 @@ class Runs(Feature):
         """Frees the findings that the view has left behind, and stops colouring by them."""
         traits = self._controller.traits
         if before.model is not self._controller.scene.model:
-            if before.way_to_failure and list(traits["selection"]) == [before.way_to_failure[-1].id]:
+            if before.way_to_failure and list(traits["selection"]) == [
+                before.way_to_failure[-1].id
+            ]:
                 traits["selection"] = []
             self.show_failure()
         if before.findings is self._controller.scene.findings:
