@@ -133,12 +133,15 @@ class AttentionFacts:
     def scale(self) -> float | None:
         """What the scores are multiplied by in all, wherever the exporter put the factors."""
         anatomy = self.anatomy
-        factors = [self._factor(anatomy.operands[side]) for side in ("query", "key")]
+        factors = [
+            self._factor(anatomy.operands[side], anatomy.projections.get(side))
+            for side in ("query", "key")
+        ]
         if self._fused:
             factors.append(self._fused.scale)
         elif anatomy.softmax and (logits := anatomy.softmax.inputs[0]):
             product = self._contraction(anatomy.scores)
-            factors += [self._factor(logits), product.scale if product else None]
+            factors += [self._factor(logits, anatomy.scores), product.scale if product else None]
         return None if None in factors else math.prod(filter(None, factors))
 
     @cached_property
@@ -250,8 +253,8 @@ class AttentionFacts:
                 value = next((v for v in node.inputs if v and v.producer), None)
         return way if side in self.anatomy.projections else way[:1]
 
-    def _factor(self, value: Value | None) -> float | None:
-        """The product of the constants that scale a value since its last matrix product."""
+    def _factor(self, value: Value | None, product: Node | None) -> float | None:
+        """The constants that scale a value since that product, through masks and rotations."""
         total = 1.0
         for _ in range(_LONGEST_WAY):
             node = value.producer if value else None
@@ -266,18 +269,19 @@ class AttentionFacts:
                     value = None if found.left.input is None else node.inputs[found.left.input]
                 elif found.left.number and meaning == "mul" and found.right.input is not None:
                     total, value = total * found.left.number, node.inputs[found.right.input]
+                elif (
+                    self.anatomy.is_rotary
+                    and meaning == "mul"
+                    and product is not self.anatomy.scores
+                ):
+                    value = _input_from(product, node)
                 else:
                     return None
-            elif meaning in ("add", "select"):
-                value = self._scores_among(node)
+            elif meaning in ("add", "sub", "select"):
+                value = _input_from(product, node)
             else:
                 return None
         return None
-
-    def _scores_among(self, node: Node) -> Value | None:
-        """The input that a mask is applied to. A bias or a rotation ends the search."""
-        scores = self.anatomy.scores
-        return next((v for v in node.inputs if v and scores in _upstream(v, scores)), None)
 
     def _contraction(self, node: Node | None) -> Contraction | None:
         found = self._settings(node)
@@ -290,6 +294,11 @@ class AttentionFacts:
 
     def _shape(self, value: Value) -> tuple[Dim, ...]:
         return self.types.of(value).shape or ()
+
+
+def _input_from(product: Node | None, node: Node) -> Value | None:
+    """The input of a node that was computed from that product."""
+    return next((v for v in node.inputs if v and product in _upstream(v, product)), None)
 
 
 def _keeps_last_axis(nodes: list[Node], types: CallTypes) -> bool:

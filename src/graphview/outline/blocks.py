@@ -55,6 +55,7 @@ Role = Literal[
     "inception",
     "dense_layer",
     "dense_block",
+    "separable",
     "normal_cell",
     "reduction_cell",
     "branch_pair",

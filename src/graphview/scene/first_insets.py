@@ -15,6 +15,8 @@ from .stacks import members_of
 MOST_INSET_BOXES = 16
 """An inset of more boxes is taller or wider than the overview beside it."""
 _FEWEST_TELLING_BOXES = 3
+_NEARLY_ALL = 0.9
+"""An inset with this much in one box needs another, to show that box."""
 _MOST_VARIANTS = 2
 _SUBLAYERS: tuple[tuple[Role, ...], ...] = (("attention",), ("mixture", "feed_forward"))
 
@@ -32,6 +34,9 @@ def first_insets(scene: Scene, expanded: Container[str]) -> list[str]:
         chosen = _of_transformer(layers)
     else:
         chosen = _of_other_model(closed)
+        inner = (_example(child) for place in chosen[-1:] for child in place.children)
+        if layer := next((each for each in inner if _role(each) == "transformer_layer"), None):
+            chosen = [chosen[-1], layer]
     return [place.id for place in chosen]
 
 
@@ -91,9 +96,12 @@ def _of_other_model(closed: Sequence[Place]) -> list[Place]:
     for place in closed:
         if _suits_an_inset(place) and not _is_layer(place) and place.kind != "repeat":
             inner = [child for child in place.children if child.kind == "repeat"]
-            is_only_a_stack = inner and len(place.children) <= 2
+            least = _NEARLY_ALL * len(place.nodes)
+            bulk = [
+                child for child in place.children if child.can_open and len(child.nodes) >= least
+            ]
             if inner or len(place.children) >= _FEWEST_TELLING_BOXES:
-                return [place, *(_of_other_model(inner) if is_only_a_stack else ())]
+                return [place, *_of_other_model(bulk)]
     # A plain U-Net has nothing larger than its pairs of convolutions.
     pairs = [place for place in closed if place.kind == "repeat" and _suits_an_inset(place)]
     return sorted(pairs, key=lambda place: place.part.start)[-2:][:1]

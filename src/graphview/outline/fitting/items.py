@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import get_args
 
-from ...ir import Category
+from ...ir import Category, Graph
 from ..blocks import Block, Scope
 from ..dag import Dag
 from ..tree import Group, Leaf, Part, part_key
 from .signatures import Signatures
 
+_CONTAINERS = re.compile(r"Sequential|Module(List|Dict)?|Functional|Model|Layer|OptimizedModule")
+"""The classes that every framework has for holding layers. They say nothing about these."""
 RANK: dict[Category, int] = {category: rank for rank, category in enumerate(get_args(Category))}
 """How much a category says about a group that holds it. Lower says more."""
 RANK["constant"] = len(RANK)
+
+
+def telling_class(graph: Graph, scope: Scope) -> str:
+    """The class of the module behind a scope, unless it is a mere container."""
+    found = graph.scope_classes.get(scope, "")
+    return "" if _CONTAINERS.fullmatch(found) else found
 
 
 @dataclass(eq=False, slots=True)
@@ -37,6 +46,7 @@ class Item:
     is_named_after_one: bool = False
     """Whether it is an inferred group that is labelled as its largest member and some more."""
     is_named_after_several: bool = False
+    module_class: str = ""
 
     @property
     def block(self) -> Block | None:
@@ -60,7 +70,9 @@ class Item:
 class ItemMaker:
     """Makes the items of one graph, with keys that are unique in it."""
 
-    def __init__(self, signatures: Signatures) -> None:
+    def __init__(self, signatures: Signatures, *, is_small: bool) -> None:
+        self.is_small = is_small
+        """Whether the graph has so few operators that each layer should show."""
         self.token = signatures.token
         self._of_body = signatures.of_body
         self._keys: Counter[str] = Counter()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from string import digits
 
 from ..blocks import Block, Scope
 from ..dag import Dag
@@ -101,7 +102,12 @@ def span_name(first: str, last: str) -> str:
     """`features.4` and `features.8` give `features.4–8`."""
     first, last = (name.partition("@")[0] for name in (first, last))  # Later calls of one module.
     scope, dot, _ = first.rpartition(".")
-    return first if first == last else f"{first}–{last.removeprefix(scope + dot)}"
+    is_numbered = (series := first.rstrip(digits)) == last.rstrip(digits)
+    return (
+        first
+        if first == last
+        else f"{first}–{last.removeprefix(series if is_numbered else scope + dot)}"
+    )
 
 
 def _common_part(texts: Sequence[str]) -> str:

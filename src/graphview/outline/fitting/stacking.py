@@ -24,7 +24,10 @@ LONGEST_STACK = 16
 
 def stack(maker: ItemMaker, level: Dag[Item], scope: Scope) -> Dag[Item]:
     """The level with a stack for each run of like blocks, and for each set of twins."""
-    if len(level) <= SMALL_LEVEL and sum(not item.is_plain for item in level.items) < 2:
+    blocks = (
+        i for i in level.items if not i.is_plain or (i.category == "conv" and not maker.is_small)
+    )
+    if len(level) <= SMALL_LEVEL and len(list(blocks)) < 2:
         return level
     return _Stacker(maker, scope).stack(level)
 
@@ -42,7 +45,11 @@ class _Stacker:
         self._scope = scope
 
     def stack(self, level: Dag[Item]) -> Dag[Item]:
-        stages = [(own, self._stack_of(level, [[at] for at in own])) for own in find_stages(level)]
+        stages = [
+            (own, self._stack_of(level, [[at] for at in own]))
+            for own in find_stages(level)
+            if not (self._maker.is_small and level.items[own[0]].is_plain)
+        ]
         level = level.contract(stages)
         is_crowded = len(level) > SMALL_LEVEL
         level = self._stack_twins(level, [frozenset(sources) for sources in level.before])

@@ -1,4 +1,4 @@
-"""Finds the stages of a network: chains of blocks of one role, at one resolution."""
+"""Finds the stages of a network: chains of blocks of one role or one class, at one resolution."""
 
 from __future__ import annotations
 
@@ -13,7 +13,14 @@ from .repeats import stem
 
 _READ_FURTHER = ("dense_layer", "normal_cell")
 """The results of these are read beyond the next block."""
-_STAGED_ROLES = ("residual", "bottleneck", "inverted_residual", "inception", *_READ_FURTHER)
+_STAGED_ROLES = (
+    "residual",
+    "bottleneck",
+    "inverted_residual",
+    "inception",
+    "separable",
+    *_READ_FURTHER,
+)
 _FEWEST_HALVINGS = 3
 
 
@@ -36,10 +43,15 @@ def find_stages(level: Dag[Item]) -> Iterator[list[int]]:
 def _kind(item: Item) -> Hashable | None:
     """Equal for the items that may share a stage."""
     block = item.block
-    if block is None or item.is_plain:
-        return None
-    if block.role == "layer":
-        return _kind_of_layer(block)
+    if block is None:
+        holds_a_stack = item.inside and any(child.is_stack for child in item.inside.items)
+        return (
+            (item.module_class, stem(item.name))
+            if item.module_class and not holds_a_stack
+            else None
+        )
+    if block.role in (None, "layer"):
+        return _kind_of_layer(block) if block.meaning == "conv" else None
     name = stem(item.name) if item.is_named else ""
     if block.role == "transformer_layer":
         return block.role, name, sum(member.role == "attention" for member in block.members)
@@ -51,7 +63,7 @@ def _kind_of_layer(block: Block) -> Hashable | None:
     if not isinstance(conv, Convolution) or block.resamples or conv.out_channels is None:
         return None
     after = tuple(member.meaning for member in block.members if member.category != "layout")
-    return conv.kernel, conv.out_channels, conv.groups, conv.dilation, after
+    return conv.kernel, conv.out_channels, conv.groups, conv.dilation, conv.activation, after
 
 
 def _may_continue(level: Dag[Item], previous: int, index: int) -> bool:

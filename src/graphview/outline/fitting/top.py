@@ -70,11 +70,14 @@ def without_wrappers(level: Dag[Item], blocks: Dag[Block], rows: int) -> Dag[Ite
             level, [i.resamples for i in level.items]
         )
         if is_wrapper or is_tower or (not is_a_u and any(map(_is_container, family))):
-            opened = dag_of(_spliced(level.items, family), blocks)
+            # A stage of one block is that block, which stays whole.
+            opening = [
+                i for i in family if len(family) == 1 or _is_container(i) or not i.module_class
+            ]
+            opened = dag_of(_spliced(level.items, opening), blocks)
             if is_wrapper or is_tower or fits_first_view(opened, rows):
-                _keep_names(family)
+                _keep_names(opening)
                 level = opened
-                continue
         refused.update(family)
     return level
 
@@ -82,18 +85,22 @@ def without_wrappers(level: Dag[Item], blocks: Dag[Block], rows: int) -> Dag[Ite
 def _is_container(scope: Item) -> bool:
     """Whether it is mostly stacks, or a sequence whose layers have only numbers for names."""
     children = scope.inside.items if scope.inside else []
-    is_sequence = bool(children) and all(_is_numbered(child.part) for child in children)
-    held = (c.size for c in children if c.is_stack or _is_layer(c) or _is_container(c))
-    return is_sequence or 2 * sum(held) >= scope.size
+    if not 0 < len(children) <= TOP_BOXES:
+        return False
+    is_sequence = all(_is_numbered(child.part) for child in children)
+    stacked = sum(child.size for child in children if child.is_stack or _is_layer(child))
+    inner = (child for child in children if 2 * child.size >= scope.size)
+    return is_sequence or 2 * stacked >= scope.size or any(map(_is_container, inner))
 
 
 def _is_numbered(part: Part) -> bool:
-    if isinstance(part, Leaf):
-        return part.caption.isdigit()
+    """Whether its name is only a position, which an exporter may spell `features.3`."""
+    if (part.caption if isinstance(part, Leaf) else part.name).rpartition(".")[2].isdigit():
+        return True
+    if isinstance(part, Leaf) or not part.is_inferred:
+        return False
     is_layers = part.repeat > 1 or (part.block is not None and part.block.role == "layer")
-    return part.name.isdigit() or (
-        part.is_inferred and is_layers and all(map(_is_numbered, part.children))
-    )
+    return is_layers and all(map(_is_numbered, part.children))
 
 
 def _in_layers(item: Item) -> int:

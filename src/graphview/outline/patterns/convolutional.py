@@ -84,6 +84,15 @@ def find_inverted(search: Search, middle: int) -> Match | None:
     return search.group(members, "inverted_residual", middle)
 
 
+def find_separable(search: Search, first: int) -> Match | None:
+    """A depthwise and a pointwise layer that are part of no larger block."""
+    if not is_depthwise(search, search[first]):
+        return None
+    members = [first, *search.follow(first, lambda block: is_pointwise(search, block), 1)]
+    is_pair = len(members) == 2 and not search.cuts_a_scope(members)
+    return search.group(members, "separable", members[1]) if is_pair else None
+
+
 def find_inception(search: Search, concat: int) -> Match | None:
     """Three or more branches of different reach, which start from one tensor and are joined."""
     dag = search.dag

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...ir import Node
+from ...ir.constants import scalar_constant
 from ...ir.settings import Contraction, Convolution, Lookup, Pool, Reduction, Slice
 from ..blocks import Block, Role
-from .layers import activation_of
+from .layers import activation_of, is_pointwise
 from .search import Match, Search, carries, is_light, moves
 
 
@@ -120,12 +122,20 @@ def _averages_an_image(search: Search, index: int) -> bool:
 def _takes_first_token(search: Search, index: int) -> bool:
     """Whether it keeps only the first position of what a transformer layer gives."""
     block = search[index]
-    cut = search.settings(block.node, Slice) if block.meaning == "slice" else None
-    source = block.node.inputs[0] if cut and cut.spans == ((1, 0, 1, 1),) else None
+    is_cut = block.meaning in ("slice", "gather") and block.category != "embedding"
+    source = block.node.inputs[0] if is_cut and _picks_first_row(search, block.node) else None
     if not source or len(search.types.of(source).shape or ()) != 3:
         return False
     origin = search.origin(search.maker(source), lambda each: each.category == "norm")
     return origin >= 0 and search[origin].role == "transformer_layer"
+
+
+def _picks_first_row(search: Search, node: Node) -> bool:
+    if cut := search.settings(node, Slice):
+        return cut.spans == ((1, 0, 1, 1),)
+    lookup = search.settings(node, Lookup)
+    indices = node.input_at(lookup.indices) if lookup and lookup.axis == 1 else None
+    return indices is not None and scalar_constant(indices, search.types) == 0
 
 
 def _is_softmax(block: Block) -> bool:
@@ -167,11 +177,15 @@ def _follows_pooling(search: Search, index: int) -> bool:
     """Whether pooled features or a class token lead to it, through at most a few dense layers."""
 
     def is_pooled(block: Block) -> bool:
-        if block.meaning == "slice":
+        if block.meaning in ("slice", "gather") and block.is_plain:
             return _takes_first_token(search, search.maker(block.node.outputs[0]))
         return block.meaning == "mean" or search.settings(block.node, Pool) is not None
 
     def is_dense(block: Block) -> bool:
-        return is_light(block) or block.is_projection or block.category in ("activation", "norm")
+        return (
+            is_light(block)
+            or is_pointwise(search, block)
+            or block.category in ("activation", "norm")
+        )
 
     return search.nearest(index, search.dag.before, is_pooled, is_dense, 16) is not None

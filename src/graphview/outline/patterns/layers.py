@@ -61,8 +61,6 @@ def find_layer(search: Search, main: int) -> Match | None:
         return None
     members = [main]
     pads = search.lead_in(main, lambda block: block.meaning == "pad", 1)
-    if pads and not search.cuts_a_scope({*pads, main}):
-        members += pads
     is_activated = activation_in(search, search[main].node) is not None
     chain: list[int] = []
     for follower in search.follow(main, _may_follow, 2 * _LONGEST_RESCALING):
@@ -72,8 +70,12 @@ def find_layer(search: Search, main: int) -> Match | None:
         is_activated |= block.category == "activation"
         chain.append(follower)
         is_work = not all(moves(search[at]) for at in chain)
-        if is_work and not search.cuts_a_scope({*members, *chain}):
+        if is_work and not all(
+            search.cuts_a_scope({*members, *chain, *more}) for more in ((), pads)
+        ):
             members, chain = [*members, *chain], []
+    if pads and not search.cuts_a_scope({*members, *pads}):
+        members += pads
     return search.layer(members, main) if len(members) > 1 else None
 
 

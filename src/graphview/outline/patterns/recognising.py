@@ -57,6 +57,7 @@ _LAYERS = _anchored(
     dict.fromkeys(("conv", "matmul"), layers.find_layer)
     | dict.fromkeys(("max_pool", "average_pool"), layers.find_padded_pool)
 )
+_SEPARABLE = _anchored({"conv": convolutional.find_separable})
 _STAGES: Sequence[Stage] = (
     _FORMULAS,
     _BIASES,
@@ -77,11 +78,12 @@ _STAGES: Sequence[Stage] = (
     _anchored({"conv": convolutional.find_inverted, "concat": convolutional.find_inception}),
     find_dense_blocks,
     _anchored({"add": convolutional.find_residual}),
+    _SEPARABLE,
     find_ends,
     join_reshapes,
     join_last_reshapes,
 )
-_ONLY_IN_LARGER_MODELS = (_BIASES, _LAYERS, join_reshapes, join_last_reshapes)
+_ONLY_IN_LARGER_MODELS = (_BIASES, _LAYERS, _SEPARABLE, join_reshapes, join_last_reshapes)
 
 
 def recognise(

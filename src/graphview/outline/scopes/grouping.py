@@ -9,11 +9,11 @@ from ...ir import Node
 from ..blocks import AttentionAnatomy, Block, Scope
 from ..dag import Dag
 from ..fitting.gathering import fit
-from ..fitting.items import Item, ItemMaker
+from ..fitting.items import Item, ItemMaker, telling_class
 from ..fitting.labels import wrap
 from ..fitting.signatures import Signatures
 from ..fitting.stacking import stack
-from ..fitting.top import dag_of, without_wrappers
+from ..fitting.top import SHOWN_WHOLE, dag_of, without_wrappers
 from ..tree import Group, Leaf, Part
 from .mending import ScopeMender
 
@@ -26,7 +26,7 @@ def group_by_scope(
     blocks: Dag[Block], leaves: Mapping[Node, Leaf], signatures: Signatures, rows: int
 ) -> list[Part]:
     """The top level of a graph. `rows` limits its height, if the first view shows it."""
-    maker = ItemMaker(signatures)
+    maker = ItemMaker(signatures, is_small=len(leaves) <= SHOWN_WHOLE)
     grouping = _Grouping(blocks, leaves, maker)
     scope = grouping.around_everything()
     level = grouping.level(list(range(len(blocks))), scope)
@@ -78,6 +78,7 @@ class _Grouping:
         group = Group(self._maker.scope_key(scope), scope[-1] + suffix, [], scope, name=scope[-1])
         item = self._maker.of_group(group, fit(self._maker, level, scope))
         item.inside = level
+        item.module_class = telling_class(self._blocks.items[members[0]].node.graph, scope)
         return item
 
 

@@ -10,7 +10,7 @@ from typing import cast
 
 from ...ir import CallTypes, Category, Graph
 from ..blocks import Block
-from ..fitting.items import RANK
+from ..fitting.items import RANK, telling_class
 from ..fitting.labels import span_name
 from ..patterns.search import moves
 from ..tree import Group, Leaf, Part
@@ -18,8 +18,6 @@ from .heading import Heading, Topic, known, number, widths
 from .operators import NAMES
 from .roles import features, role_heading
 
-_CONTAINERS = re.compile(r"Sequential|Module(List|Dict)?|Functional|Model|Layer|OptimizedModule")
-"""The classes that every framework has for holding layers. They say nothing about these."""
 _CONTENTS: Mapping[Category, tuple[str, str]] = {
     "linear": ("Linear layers", "product"),
     "conv": ("Convolution block", "convolution"),
@@ -138,8 +136,7 @@ def class_of(group: Group, graph: Graph) -> str:
         members = members_of(group) if graph.scope_classes else ()
         classes = {class_of(m, graph) if isinstance(m, Group) else "" for m in members}
         return classes.pop() if len(classes) == 1 else ""
-    found = "" if group.is_inferred else graph.scope_classes.get(group.scope, "")
-    return "" if _CONTAINERS.fullmatch(found) else found
+    return "" if group.is_inferred else telling_class(graph, group.scope)
 
 
 def members_of(stack: Group) -> Iterator[Part]:

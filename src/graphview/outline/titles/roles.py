@@ -38,6 +38,8 @@ _FIXED: Mapping[str | None, Heading] = {
          "It reads the concatenated results of all the layers before it in its block."),
         ("dense_block", "Dense block", "dense_block",
          "Each of its layers reads the concatenated results of all those before it."),
+        ("separable", "Depthwise separable conv", "depthwise_conv",
+         "A depthwise convolution is followed by a 1×1 convolution."),
         ("normal_cell", "Normal cell", None,
          "Pairs of branches from two earlier tensors are added, and the sums are concatenated."),
         ("reduction_cell", "Reduction cell", None,
@@ -73,7 +75,8 @@ def role_heading(block: Block, around: Block | None, types: CallTypes) -> Headin
         facts = AttentionFacts.of(anatomy, types)
         return attention_heading(facts) if role == "attention" else core_heading(facts)
     if role in PROJECTION_ROLES and around and isinstance(around.anatomy, AttentionAnatomy):
-        return projection_heading(role, AttentionFacts.of(around.anatomy, types))
+        found = projection_heading(role, AttentionFacts.of(around.anatomy, types))
+        return replace(found, notes=known(*found.notes, _adapter(block)))
     if isinstance(anatomy, FeedForwardAnatomy):
         found = _feed_forward(anatomy, types)
         is_shared = around is not None and around.role == "mixture"
@@ -88,7 +91,7 @@ def role_heading(block: Block, around: Block | None, types: CallTypes) -> Headin
         return Heading("Sum of two branches", known(*dict.fromkeys(kinds)), "sum")
     if role in _PROJECTIONS:
         title, topic, evidence = _PROJECTIONS[role]
-        notes = known(widths(*features(block.node, types)), *_after(block, types))
+        notes = known(widths(*features(block.node, types)), *_after(block, types), _adapter(block))
         return Heading(title, notes, topic, evidence)
     if role in ("token_embedding", "patch_embedding"):
         return _embedding(block, types)
@@ -115,9 +118,15 @@ def _layer(block: Block, types: CallTypes) -> Heading | None:
     if main is None:
         return operator_heading(block, types)
     own = role_heading(main, None, types)
-    adapter = sum(member.is_projection for member in block.members) > 1 and "low-rank adapter"
     followers = (NAMES.get(m.meaning) for m in block.members if m is not main)
-    return own and replace(own, notes=known(*own.notes, *followers, adapter))
+    notes = known(*(own.notes if own else ()), *followers, _adapter(block))
+    return own and replace(own, notes=tuple(dict.fromkeys(notes)))
+
+
+def _adapter(layer: Block) -> str:
+    """A projection that holds three was found to have an adapter."""
+    counts = (sum(m.is_projection for m in each.members) for each in layer.walk())
+    return "low-rank adapter" if 3 in counts else ""
 
 
 def _after(block: Block, types: CallTypes) -> tuple[str, ...]:

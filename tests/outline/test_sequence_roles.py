@@ -1,0 +1,211 @@
+"""The roles of sequence models, against how the modules were built."""
+
+import onnx
+import pytest
+import torch
+from onnxruntime.quantization import quantize_dynamic
+from support import textbook as book
+from support.figures import Figure, exported, figures
+from support.textbook import IDS, TOKENS, Formula, Mixer, Step, language_model, linear
+from torch import nn
+from torch.nn import functional as F
+
+
+@pytest.mark.parametrize(("fused", "turn"), [(False, book.swap_halves), (True, book.turn_pairs)])
+def test_a_decoder_reads_like_its_figure(fused, turn):
+    def step():
+        mixer = Mixer(fused=fused, mask=book.causal, shared=2, turn=turn)
+        return Step(mixer, book.gated(), norm=book.rms_norm)
+
+    for figure in figures(language_model(step, 3), IDS):
+        first, *_, stack, last = figure.first_view
+        assert (first, stack, last) == ("Token embedding", "Decoder layer ×3", "Output head")
+        assert figure.says("Position embedding")
+        settings = ["6 heads of 4", "2 key-value heads", "rotary"]
+        assert figure.settings("Causal self-attention") == settings, figure
+        assert figure.settings("Gated feed-forward") == ["24 → 40 → 24", "SiLU"]
+        parts = {"Query", "Key", "Value", "Rotary", "softmax(Q·Kᵀ / √4) · V", "Output"}
+        assert {*parts, "RMS norm", "Gate", "Up", "Down"} <= {*figure.titles}, figure
+
+
+def test_attention_without_a_mask_is_neither_causal_nor_rotary():
+    def step():
+        return Step(Mixer(scale=0.3, turn=lambda x: x * 2 + x.flip(-1) * 3), book.perceptron())
+
+    for figure in figures(language_model(step), IDS):
+        assert "Encoder layer ×2" in figure.first_view
+        assert figure.settings("Self-attention") == ["6 heads of 4"]
+        assert figure.settings("Feed-forward") == ["24 → 40 → 24", "GELU"]
+        assert "softmax(scale · Q·Kᵀ) · V" in figure.titles
+        assert not any(map(figure.says, ("causal", "rotary", "gate")))
+
+
+def test_a_scale_before_the_rotation_counts():
+    mixer = Mixer(scale=1, turn=lambda x: book.swap_halves(x * 0.5**0.5))
+    assert "softmax(Q·Kᵀ / √4) · V" in Figure("live", mixer, TOKENS).titles
+
+
+def test_a_scale_within_the_product_counts():
+    def attend(m, x):
+        scores = torch.baddbmm(m.d, m.a(x), m.b(x).transpose(1, 2), alpha=24**-0.5)
+        return scores.softmax(-1) @ m.c(x)
+
+    module = Formula(attend, a=linear(), b=linear(), c=linear(), d=book.stored(1, 1, 7))
+    assert "softmax(Q·Kᵀ / √24) · V" in Figure("live", module, TOKENS).titles
+
+
+def test_a_layer_that_reads_another_sequence_has_cross_attention():
+    def translate(m, x):
+        memory, x = m.a(x), m.b(x[:, :3] + x[:, 3:6])
+        return m.c[1](m.c[0](x, memory), memory)
+
+    module = Formula(
+        translate,
+        a=Step(Mixer(), book.perceptron()),
+        b=linear(),
+        c=nn.ModuleList(Step(Mixer(), book.perceptron(), Mixer()) for _ in range(2)),
+    )
+    for figure in figures(module, TOKENS):
+        assert {"Encoder layer", "Decoder layer ×2"} <= {*figure.first_view}, figure
+        assert figure.titles.count("Cross-attention") == 2
+
+
+def test_keys_from_a_narrow_vector_are_still_self_attention():
+    for figure in figures(language_model(lambda: Step(book.latent_mixer(), book.gated())), IDS):
+        assert "Encoder layer ×2" in figure.first_view, figure
+        assert not figure.says("cross")
+
+
+def test_heads_in_modules_of_their_own_are_one_attention():
+    module = language_model(lambda: Step(book.separate_heads(), book.perceptron()))
+    for figure in figures(module, IDS):
+        assert "Decoder layer ×2" in figure.first_view, figure
+        assert figure.settings("Causal self-attention") == ["6 heads of 4"]
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_experts_are_counted(shared):
+    for figure in figures(Step(Mixer(), book.mixture(5, 2, shared=shared)), TOKENS):
+        assert figure.settings("Mixture of experts") == ["2 of 5 active"], figure
+        assert {"Router", "5 experts"} <= {*figure.titles}
+        assert figure.titles.count("Shared expert") == shared
+
+
+def test_softmax_top_k_and_deep_perceptrons_have_no_role():
+    def run(m, x):
+        x = m.a(x)
+        return m.c(m.b(x).softmax(-1)).topk(2).values
+
+    layers = [each for _ in range(5) for each in (linear(), nn.ReLU())]
+    for figure in figures(Formula(run, a=nn.Sequential(*layers), b=linear(), c=linear()), TOKENS):
+        assert not any(map(figure.says, ("attention", "expert", "router", "feed-forward"))), figure
+
+
+@pytest.mark.parametrize(
+    ("step", "gates", "title"),
+    [(book.lstm_step, 4, "LSTM cell"), (book.gru_step, 3, "GRU cell"), (book.plain_step, 1, None)],
+)
+def test_recurrent_cells_that_are_spelled_out(step, gates, title):
+    for figure in figures(book.unrolled(step, gates), TOKENS):
+        cells = [each for each in figure.titles if each.endswith(" cell")]
+        assert cells == [title] * 3 * bool(title), figure
+
+
+def test_a_low_rank_adapter_is_part_of_its_projection():
+    def adapted(rank):
+        parts = {"b": linear(after=rank, bias=False), "c": linear(rank, bias=False)}
+        return Formula(lambda m, x: m.a(x) + m.c(m.b(x)) * 0.5, a=linear(), **parts)
+
+    def step():
+        mixer = Mixer()
+        mixer.a, mixer.c = adapted(2), adapted(2)
+        return Step(mixer, book.perceptron())
+
+    for figure in figures(language_model(step), IDS):
+        assert "Encoder layer ×2" in figure.first_view, figure
+        assert figure.settings("Query") == ["24 → 6×4", "low-rank adapter"]
+        assert figure.settings("Key") == ["24 → 6×4"]
+
+
+def test_dynamic_quantisation_leaves_the_figure_as_it_was(tmp_path):
+    proto = exported(language_model(lambda: Step(Mixer(), book.perceptron())), IDS)
+    onnx.save(proto, tmp_path / "floats.onnx")
+    paths = tmp_path / "floats.onnx", tmp_path / "integers.onnx"
+    quantize_dynamic(*paths, op_types_to_quantize=["MatMul"])
+    figure = Figure("quantised", paths[1])
+    assert figure.model.find(op="MatMulInteger")
+    assert figure.first_view[-2:] == ["Encoder layer ×2", "Output head"]
+    assert figure.settings("Self-attention") == ["6 heads of 4"]
+    assert figure.settings("Feed-forward") == ["24 → 40 → 24", "GELU"]
+
+
+def test_formulas_have_their_names_and_others_do_not():
+    def centred(x, axes=-1):
+        x = x - x.mean(axes, keepdim=True)
+        return x / ((x * x).mean(axes, keepdim=True) + 1e-5).sqrt()
+
+    named = {
+        "GELU": lambda x: 0.5 * x * (1 + torch.tanh(0.79788 * (x + 0.044715 * x**3))),
+        "SiLU": lambda x: x * x.sigmoid(),
+        "Mish": lambda x: x * F.softplus(x).tanh(),
+        "Hard swish": lambda x: x * F.relu6(x + 3) / 6,
+        "Layer norm": centred,
+    }
+    others = [
+        lambda x: x * (1 + x.tanh()),
+        lambda x: x * F.relu6(x + 1) / 6,
+        lambda x: centred(x, (1, 2)),
+    ]
+
+    def side_by_side(functions):
+        parts = nn.ModuleList(linear() for _ in functions)
+        return Formula(lambda m, x: [f(a(x)) for f, a in zip(functions, m.a, strict=True)], a=parts)
+
+    for figure in figures(side_by_side(named.values()), TOKENS):
+        assert {*named} <= {*figure.titles}, figure
+    for figure in figures(side_by_side(others), TOKENS):
+        assert {*named}.isdisjoint(figure.titles), figure
+
+
+def test_a_vision_transformer_has_its_ends():
+    def run(m, image):
+        x = torch.cat([m.b, m.a(image).flatten(2).transpose(1, 2)], 1) + m.c
+        return m.e(m.d(x)[:, 0])
+
+    module = Formula(
+        run,
+        a=nn.Conv2d(8, 24, 8, 8),
+        b=book.stored(1, 1, 24),
+        c=book.stored(1, 5, 24),
+        d=nn.Sequential(*(Step(Mixer(), book.perceptron()) for _ in range(2))),
+        e=linear(after=10),
+    )
+    for figure in figures(module, book.IMAGE):
+        assert figure.first_view == [
+            *("Patch embedding", "Class token", "Position embedding"),
+            *("Encoder layer ×2", "First token", "Classifier"),
+        ], figure
+
+
+def test_caches_are_one_box_in_and_one_out():
+    class Cached(Mixer):
+        def mix(self, q, *new):
+            self.present = [torch.cat(pair, 2) for pair in zip(self.past, new, strict=True)]
+            return super().mix(q, *self.present)
+
+    class Model(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.steps = nn.Sequential(*(Step(Cached(), book.perceptron()) for _ in range(2)))
+
+        def forward(self, x, a, b, c, d):
+            self.steps[0].a.past, self.steps[1].a.past = (a, b), (c, d)
+            return self.steps(x).tanh(), *self.steps[0].a.present, *self.steps[1].a.present
+
+    for figure in figures(Model(), (TOKENS, *(torch.zeros(1, 6, 3, 4) for _ in range(4)))):
+        assert figure.first_view == [
+            "Key-value cache",
+            "Encoder layer ×2",
+            "Tanh",
+            "Key-value cache",
+        ], figure
