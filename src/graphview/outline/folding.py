@@ -95,18 +95,19 @@ def _is_preparation(node: Node) -> bool:
 
 def is_lookup(node: Node) -> bool:
     """Whether it gathers rows from a table of weights."""
-    if node.spec.meaning != "gather" or node.spec.category == "embedding":
+    if node.spec.meaning != "gather":
         return node.spec.category == "embedding"
-    if not any(map(_is_table, node.inputs)):  # Most gathers pick a size out of a shape.
-        return False
+    if node.spec.category != "embedding" and not any(map(_is_table, node.inputs)):
+        return False  # Most gathers are no lookups, and reading their settings would be slow.
     found = settings_of(node)
-    return isinstance(found, Lookup) and _is_table(node.input_at(found.table))
+    table = node.input_at(found.table) if isinstance(found, Lookup) else None
+    if table and table.producer and table.producer.spec.meaning == "shape":
+        return False
+    return node.spec.category == "embedding" or _is_table(table)
 
 
 def _is_table(table: Value | None) -> bool:
     maker = table.producer if table else None
-    if maker and maker.spec.meaning == "shape":
-        return False
     if maker and maker.inputs and maker.spec.meaning in (*COPIES, "cast", "dequantize"):
         table = maker.inputs[0]
     return table is not None and table.role == "weight" and len(table.declared.shape or ()) > 1
