@@ -36,7 +36,7 @@ def test_a_group_is_extracted_and_removed_with_its_no_ops():
     part = view.extract("block")
     assert [node.op_type for node in part.graph.node] == ["Relu", "Identity", "Cast", "Tanh"]
     assert len(part.graph.input) == len(part.graph.output) == 1
-    view.remove("block")
+    view.edit.remove("block")
     assert [node.op for node in view.model.nodes()] == ["Neg", "Abs"]
 
 
