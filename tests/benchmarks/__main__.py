@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from . import kernel, lab, models
+from . import kernel, lab, live, models
 from .report import HEADER
 
 SECTIONS = {
@@ -15,6 +15,7 @@ SECTIONS = {
     "memory": kernel.memory,
     "comparing": kernel.comparing,
     "scaling": kernel.scaling,
+    "live": live.capture,
 }
 
 
@@ -24,6 +25,7 @@ def main():
     parser.add_argument("--models", nargs="*", choices=models.NAMES, default=models.NAMES)
     parser.add_argument("--moe", type=Path, help="an ONNX mixture of experts (default: generated)")
     parser.add_argument("--peers", help="a Python with Netron and Model Explorer (default: none)")
+    parser.add_argument("--live-peers", help="a Python with the viewers of live PyTorch modules")
     parser.add_argument("--repeats", type=int, default=3, help="runs of GraphView (default: 3)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

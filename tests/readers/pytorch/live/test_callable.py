@@ -128,7 +128,7 @@ def test_it_draws_with_its_weights_and_runs_to_its_own_results(case):
     with torch.compiler.set_stance("force_eager"):
         truth = [tensor.detach() for tensor in named_tensors(module(inputs)).values()]
     weights = [value for value in model.main.values.values() if value.role == "weight"]
-    count = sum(p.numel() for m in walk(module) for _, p in m._parameters.items())
+    count = sum(p.numel() for m in walk(module) for p in dict(m._parameters.items()).values())
     assert cost(model).parameters == sum(np.prod(value.shape) for value in weights) == count
     assert [value.shape for value in model.main.outputs] == [tensor.shape for tensor in truth]
     assert upstream(model) >= {*model.main.inputs, *weights}
@@ -141,7 +141,7 @@ def test_it_draws_with_its_weights_and_runs_to_its_own_results(case):
 
 def walk(module):
     yield module
-    for _, child in module._modules.items():
+    for child in dict(module._modules.items()).values():
         yield from walk(child)
 
 

@@ -30,7 +30,7 @@ from .operators import Traits, traits_of
 from .program import Call, Crash, TracedProgram, short_name
 from .pruning import ancestors
 from .restoring import save_memory, unchanged
-from .scripts import ScriptCursor, is_scripted
+from .scripts import ScriptCursor, inlined_graphs, is_scripted
 from .sparing import Detour, NeedsValues, Sparing
 from .stacks import Place, Places
 from .stand_ins import StandIns
@@ -73,6 +73,7 @@ class Recorder:
         elif self._tree.is_on_meta:
             self._executor = self._stand_ins
         self._undoing = ExitStack()
+        self._scripts = inlined_graphs(self._tree)
         self._script: ScriptCursor | None = None
         self._detour: Detour | None = None
         self._failed: Crash | None = None
@@ -192,7 +193,7 @@ class Recorder:
         if not is_scripted(place):
             return place.stack
         if self._script is None or self._script.outer is not place.stack:
-            self._script = ScriptCursor(place)
+            self._script = ScriptCursor(place, self._scripts.get(id(place.modules[-1])))
         names = self.program.names
         return self._script.stack_of(node.target, [names.get(n, "") for n in node.all_input_nodes])
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from .internals import schema_of
-from .modules import joined
+from .modules import ModuleTree, joined
 from .stacks import ModuleStack, Place
 
 _STEP = re.compile(r"([^.()]+)\(([^()]*)\)")
@@ -24,11 +24,10 @@ class _Listed(NamedTuple):
 class ScriptCursor:
     """Finds each operator of one call in the module's graph, going on from the one before."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Place, graph: Any) -> None:
         self.outer = place.stack
         self._place = place
         self._next = 0
-        graph = getattr(place.modules[-1], "inlined_graph", None)
         self._listed = list(self._list(graph)) if graph else []
 
     def stack_of(self, operator: Any, weights: list[str]) -> ModuleStack:
@@ -54,6 +53,12 @@ class ScriptCursor:
                         path = joined(path, name)
                         stack[f"{next(reversed(self.outer), '')}>{path}"] = (path, kind)
                 yield _Listed(node.kind(), stack, path)
+
+
+def inlined_graphs(tree: ModuleTree) -> dict[int, Any]:
+    """By a module's id. Once TorchScript's optimiser is off, nested calls are no longer inlined."""
+    scripted = (m for m in tree.modules.values() if isinstance(m, torch.jit.ScriptModule))
+    return {id(module): getattr(module, "inlined_graph", None) for module in scripted}
 
 
 def is_scripted(place: Place) -> bool:

@@ -1,0 +1,48 @@
+"""Prints the processor seconds that one viewer takes for one live model: VIEWER MODEL.
+
+PyTorch, the model and the viewer are imported before the clock starts, so the time includes what
+the viewer imports on first use. The peers stop before layout, and GraphView after its still picture.
+"""
+
+import importlib
+import sys
+import time
+
+import torch
+import torchvision
+import transformers
+
+NARROW = {
+    "hidden_size": 128,
+    "intermediate_size": 256,
+    "num_attention_heads": 4,
+    "head_dim": 32,
+    "num_key_value_heads": 2,
+}
+CALLS = {
+    "graphview": lambda p, model, x: p.GraphView(model, inputs=x)._repr_mimebundle_(),
+    "torchview": lambda p, model, x: p.draw_graph(model, input_data=x, depth=9).visual_graph.source,
+    "torchvista": lambda p, model, x: p.trace_model(model, x),
+    "torchlens": lambda p, model, x: p.trace(model, x),
+}
+
+
+def build(name):
+    if name == "resnet50":
+        return torchvision.models.resnet50().eval(), torch.zeros(1, 3, 224, 224)
+    kind, sizes = ("llama", NARROW) if name == "llama32" else (name, {})
+    config = transformers.AutoConfig.for_model(kind, use_cache=False, **sizes)
+    return transformers.AutoModelForCausalLM.from_config(config).eval(), torch.arange(16)[None]
+
+
+def main(viewer, name):
+    torch.set_num_threads(1)
+    model, example = build(name)
+    package = importlib.import_module(viewer)
+    start = time.process_time()
+    CALLS[viewer](package, model, example)
+    print(f"\n{time.process_time() - start}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
