@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(
 # Without cached bytecode, every kernel that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test sweep test-colab bench lint format build bundle browser lock
+.PHONY: demo test sweep sweep-names test-colab bench lint format build bundle browser lock
 
 # Containers run as root, where Jupyter would refuse to start.
 demo: .venv/.demo bundle
@@ -23,6 +23,10 @@ SWEEP ?= 25
 sweep: .venv/.dev bundle
 	GRAPHVIEW_SWEEP=$(SWEEP) $(BIN)/pytest --numprocesses 2 tests/analysis/test_compare_truth.py \
 		tests/runtime/test_drift_truth.py tests/runtime/test_blame_truth.py
+
+# Checks that well-known architectures are named as torch.export names them.
+sweep-names: .venv-live/.installed
+	PYTHONPATH=tests:src .venv-live/bin/python -m sweeps.export_names $(MODELS)
 
 # Colab runs Python 3.13. Without one, the project's own Python stands in.
 COLAB_PYTHON ?= $(shell PYENV_VERSION=3.13 python3.13 -c 'import sys; print(sys.executable)' \
@@ -42,10 +46,12 @@ test-colab: $(BIN)/uv bundle
 # BENCH_FLAGS=--help lists the options. PEERS= leaves the other viewers out, and
 # BENCH_SRC=../other/src measures another checkout, whose front end must be built.
 PEERS ?= .venv-peers/bin/python
+LIVE_PEERS ?= $(if $(PEERS),.venv-live/bin/python)
 BENCH_SRC ?= src
-bench: .venv/.bench $(if $(PEERS),.venv-peers/.installed) bundle browser
+bench: .venv/.bench $(if $(PEERS),.venv-peers/.installed) bundle browser \
+		$(if $(filter .venv-live/%,$(LIVE_PEERS)),.venv-live/.installed)
 	PYTHONPATH=tests:$(abspath $(BENCH_SRC)) $(BIN)/python -m benchmarks \
-		$(if $(PEERS),--peers $(PEERS)) $(BENCH_FLAGS)
+		$(if $(PEERS),--peers $(PEERS)) $(if $(LIVE_PEERS),--live-peers $(LIVE_PEERS)) $(BENCH_FLAGS)
 
 lint: .venv/.dev js/node_modules/.installed
 	$(BIN)/ruff check
@@ -91,6 +97,12 @@ $(BIN)/uv:
 .venv-peers/.installed: tests/benchmarks/peers.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-peers
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-peers --requirements $<
+	touch $@
+
+# The viewers of live modules, and the libraries of models. It takes about 6 GB.
+.venv-live/.installed: tests/benchmarks/live_peers.txt pyproject.toml | js/node_modules/.installed
+	$(PYTHON) -m venv .venv-live
+	.venv-live/bin/pip install --quiet --disable-pip-version-check --requirement $< --editable .
 	touch $@
 
 js/node_modules/.installed: js/package.json js/package-lock.json

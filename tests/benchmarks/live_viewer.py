@@ -1,7 +1,7 @@
 """Prints the processor seconds that one viewer takes for one live model: VIEWER MODEL.
 
 PyTorch, the model and the viewer are imported before the clock starts, so the time includes what
-the viewer imports on first use. The peers stop before layout, and GraphView after its still picture.
+the viewer imports on first use. The peers stop before layout. GraphView draws a still picture.
 """
 
 import importlib

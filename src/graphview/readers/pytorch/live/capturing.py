@@ -18,6 +18,7 @@ from typing import Any
 import torch
 from torch.nn.parameter import is_lazy
 
+from ....gc_pause import gc_paused
 from ....ir import ModelError
 from .calling import ModuleArguments, refuse_misfit, ways_to_call
 from .exporting import export, quiet
@@ -126,7 +127,7 @@ def _record_as_exported(call: Call) -> TracedProgram | None:
         raise NeedsExport
     for is_sparing in (True, False):
         try:
-            with redirect_stdout(io.StringIO()) as printed:
+            with redirect_stdout(io.StringIO()) as printed, gc_paused():
                 program = Recorder(call, is_sparing=is_sparing).record(call.arguments.tensors())
         except NeedsValues:
             continue

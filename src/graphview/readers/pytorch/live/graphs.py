@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import fx
 
+from ....gc_pause import gc_paused
 from ....ir import (
     UNKNOWN,
     Graph,
@@ -42,7 +43,8 @@ _MODULE_OPS = {
 
 def draw(program: TracedProgram, model: ModelBuilder, types: dict[fx.Node, Any]) -> None:
     """Fills in `program.values` and `program.nodes`. `types` overrides what the nodes state."""
-    _Drawing(program, model, types, model.graph(model.name, "main")).main()
+    with gc_paused():
+        _Drawing(program, model, types, model.graph(model.name, "main")).main()
 
 
 class _Drawing:

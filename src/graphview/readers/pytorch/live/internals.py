@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -111,9 +111,10 @@ def schema_of(operator: object) -> Any:
     return getattr(operator, "_schema", None)
 
 
-def name_in_fx(graph: fx.Graph, name: str) -> str:
+@cache
+def name_in_fx(name: str) -> str:
     """What FX calls the first node of a function with this name: `and` for `__and__`."""
-    return str(graph._target_to_str(name))
+    return str(fx.Graph()._target_to_str(name))
 
 
 def new_namespace() -> Callable[[str], str]:
@@ -181,7 +182,9 @@ def is_autocasting() -> bool:
 
 def stored_elements(tensor: torch.Tensor) -> int | None:
     """How many elements a sparse tensor stores. None for any other."""
-    if "sparse" not in str(tensor.layout) or tensor.is_meta or is_fake(tensor):
+    if tensor.layout is torch.strided or "sparse" not in str(tensor.layout):
+        return None
+    if tensor.is_meta or is_fake(tensor):
         return None
     return int((tensor._values() if tensor.is_sparse else tensor.values()).numel())
 

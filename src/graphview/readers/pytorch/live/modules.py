@@ -91,6 +91,12 @@ class ModuleTree:
         return bool(tensors) and all(tensor.is_meta for tensor in tensors.values())
 
     @property
+    def has_replaced_buffers(self) -> bool:
+        """Whether the root has been assigned other buffers since the tree was made."""
+        known = set(map(id, self.buffers.values()))
+        return any(id(buffer) not in known for _, buffer in members(self.root, "buffers"))
+
+    @property
     def parameter_count(self) -> int:
         """Lazy layers that are not yet sized have none."""
         return sum(weight.numel() for weight in self.weights.values() if not is_lazy(weight))

@@ -45,7 +45,7 @@ def name_as_path(program: TracedProgram, arguments: ModuleArguments) -> None:
     unique = new_namespace()
     for node in program.graph.nodes:
         if node.op == "call_function":
-            node.name = unique(name_in_fx(program.graph, node.target.__name__))
+            node.name = unique(name_in_fx(node.target.__name__))
         elif node in program.state:
             program.names.setdefault(node, "constant")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from .internals import packed_class
+from .internals import packed_class, schema_of
 
 _CONVOLUTION_SETTINGS = ("stride", "padding", "dilation", "groups")
 
@@ -51,6 +51,27 @@ def unpack(packed: torch.ScriptObject, path: str, module: torch.nn.Module) -> Pa
             },
         )
     return None
+
+
+def spelt_out(operator: Any, args: Any, kwargs: Any, known: dict[int, Packed]) -> tuple[Any, Any]:
+    """An operator's arguments, with packed weights and settings in place of their objects."""
+    found = [_packed_in(argument, known) for argument in args]
+    if not any(found):
+        return args, kwargs
+    named: dict[str, Any] = {}
+    for argument, given, parts in zip(schema_of(operator).arguments, args, found, strict=False):
+        if not parts:
+            named[argument.name] = given
+        elif isinstance(given, list) or "weight" in named:  # A recurrent layer has several.
+            named[argument.name] = [tensor for part in parts for tensor in part.tensors.values()]
+        else:
+            named |= parts[0].tensors | parts[0].settings
+    return (), named | kwargs
+
+
+def _packed_in(argument: Any, known: dict[int, Packed]) -> list[Packed]:
+    items = argument if isinstance(argument, list) else [argument]
+    return [known[hash(x)] for x in items if type(x) is torch.ScriptObject and hash(x) in known]
 
 
 def _pair(weight: torch.Tensor, bias: torch.Tensor | None) -> dict[str, torch.Tensor]:

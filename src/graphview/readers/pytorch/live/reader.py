@@ -9,20 +9,20 @@ import torch
 from torch import fx
 from torch.export import ExportedProgram
 
-from ....ir import Argument, Failure, Model, ModelBuilder, ModelError, Type
-from ...common.failures import failure_of
+from ....ir import Model, ModelBuilder, ModelError, Type
 from ...common.source import Source
 from .calling import ways_to_call
 from .capturing import capture
+from .crashes import described
 from .evaluating import Evaluator
 from .exporting import of_export
 from .graphs import draw
 from .idle import idle_layers
 from .internals import flattens_arguments, pytree, uncompiled
 from .modules import ModuleTree
-from .program import Crash, TracedProgram
+from .program import TracedProgram
 from .stacks import class_name
-from .tensors import is_plain, type_of
+from .tensors import type_of
 
 
 def read(source: Source) -> Model:
@@ -66,7 +66,7 @@ def _draw_module(
     draw(program, builder, {})
     builder.idle_layers += idle_layers(program, tree)
     if program.crash:
-        builder.failure = _failure(program, program.crash)
+        builder.failure = described(program, program.crash)
         program.crash = None  # Its frames hold the call's tensors.
     elif program.reads_values:
         builder.description += ", the path that ran"
@@ -77,32 +77,6 @@ def _draw_module(
     if program.reads_values and tree.is_on_meta:
         builder.warn("It has no weights, so zeros stood in for the values that depend on them.")
     return program, tree.parameter_count
-
-
-def _failure(program: TracedProgram, crash: Crash) -> Failure:
-    node = program.nodes[crash.node]
-    tensors = {program.values.get(maker): tensor for maker, tensor in crash.tensors.items()}
-    arguments = [_argument(tensors.get(value)) for value in node.inputs] if tensors else []
-    # TorchScript wraps an operator's message in a listing of its own code.
-    is_wrapped = crash.cause and "TorchScript interpreter" in str(crash.error)
-    return failure_of(
-        crash.error,
-        node,
-        framework="PyTorch",
-        in_operator=crash.in_operator,
-        arguments=arguments,
-        message=str(crash.cause) if is_wrapped else None,
-    )
-
-
-def _argument(tensor: torch.Tensor | None) -> Argument:
-    if tensor is None:
-        return Argument()
-    # A GPU that has met an index out of range refuses all further work.
-    is_readable = tensor.is_cpu and is_plain(tensor) and tensor.numel()
-    if is_readable and tensor.dtype in (torch.int64, torch.int32):
-        return Argument(str(tensor.device), (int(tensor.min()), int(tensor.max())))
-    return Argument(str(tensor.device))
 
 
 def _of_graph_module(

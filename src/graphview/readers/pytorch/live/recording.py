@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import sys
-import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ import torch
 from torch import fx
 
 from .containers import named_tensors, tensors_within
+from .crashes import crash_of
 from .internals import (
     HigherOrderOperator,
     claiming_export,
@@ -22,11 +22,11 @@ from .internals import (
     name_in_fx,
     never_compiling,
     outside_transforms,
-    schema_of,
     stored_elements,
     untransformed,
 )
 from .operators import Traits, traits_of
+from .packed import spelt_out
 from .program import Call, Crash, TracedProgram, short_name
 from .pruning import ancestors
 from .restoring import save_memory, unchanged
@@ -93,8 +93,10 @@ class Recorder:
                 self._prepare(undoing)
                 with intercepting(self._intercept):
                     self.outputs = named_tensors(tree.root(*args, **kwargs))
+                if self._call.as_exported and self._watch is None and tree.has_replaced_buffers:
+                    raise NeedsExport  # It ends its graph with writes to them.
         except Exception as error:
-            program.crash = self._crash(error)
+            program.crash = crash_of(error, self._failed, program, self._places, self._tracker)
         finally:
             program.entered = self._places.entered
             del self._places
@@ -179,10 +181,10 @@ class Recorder:
         if op is _ATEN.lift_fresh.default and self._call.as_exported:
             op, name = _ATEN.lift_fresh_copy.default, "lift_fresh_copy"
         if self._tree.packed:
-            args, kwargs = self._unpacked(op, args, kwargs)
+            args, kwargs = spelt_out(op, args, kwargs, self._tree.packed)
         inputs = mapped(self._maker, args)
         named = {key: mapped(self._maker, item) for key, item in kwargs.items()}
-        node = graph.create_node("call_function", op, inputs, named, name_in_fx(graph, name))
+        node = graph.create_node("call_function", op, inputs, named, name_in_fx(name))
         node.meta["nn_module_stack"] = self._stack_of(node, place)
         node.meta["stack_trace"] = place.stack_trace
         if place.is_in_distribution:
@@ -196,23 +198,6 @@ class Recorder:
             self._script = ScriptCursor(place, self._scripts.get(id(place.modules[-1])))
         names = self.program.names
         return self._script.stack_of(node.target, [names.get(n, "") for n in node.all_input_nodes])
-
-    def _unpacked(self, op: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
-        """Spells out the weights and settings of a quantised layer as further arguments."""
-        packed, named = self._tree.packed, {}
-        if not any(type(x) is torch.ScriptObject for a in args for x in _items(a)):
-            return args, kwargs
-        for argument, given in zip(schema_of(op).arguments, args, strict=False):
-            parts = [packed.get(hash(x)) for x in _items(given) if type(x) is torch.ScriptObject]
-            if not (parts and parts[0]):
-                named[argument.name] = given
-            elif isinstance(given, list):
-                named[argument.name] = [t for each in parts if each for t in each.tensors.values()]
-            elif "weight" in named:  # A recurrent cell has two.
-                named[argument.name] = list(parts[0].tensors.values())
-            else:
-                named |= parts[0].tensors | parts[0].settings
-        return (), named | kwargs
 
     def _note_reading(self, node: fx.Node, traits: Traits, args: Any) -> None:
         reading = traits.reading_of(args) if traits.reading else None
@@ -284,34 +269,6 @@ class Recorder:
         self._tracker.note(tensor, node, is_foreign=isinstance(origin, str))
         return node
 
-    def _crash(self, error: Exception) -> Crash:
-        failed = self._failed
-        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        place = self._places.at_end_of(frames)
-        if failed and _follows_from(error, failed, place):
-            self.program.hidden.remove(failed.node)
-            return failed._replace(error=error, cause=failed.error)
-        marker = self.program.graph.call_function(_raised, tuple(self._at_hand(place, frames)))
-        marker.meta.update(nn_module_stack=place.stack, stack_trace=place.stack_trace)
-        return Crash(error, marker, {}, in_operator=False)
-
-    def _at_hand(self, place: Place, frames: list[Any]) -> list[fx.Node]:
-        """The last result of the running layer, or else the tensors that the layer was given."""
-        for node in reversed(self.program.graph.nodes):
-            if (
-                node.op == "call_function"
-                and node.meta.get("val")
-                and node not in self.program.hidden
-            ):
-                if place.stack.keys() <= node.meta["nn_module_stack"].keys():
-                    return [node]
-                break
-        layer = place.modules[-1]
-        own = next((frame for frame in frames if frame.f_locals.get("self") is layer), None)
-        held = tensors_within(dict(own.f_locals)) if own else ()
-        makers = (self._tracker.maker(untransformed(tensor)) for _, tensor in held)
-        return list(dict.fromkeys(filter(None, makers))) or self.program.inputs
-
 
 def _is_fixed(node: fx.Node) -> bool:
     """Whether it follows from `torch.tensor(...)` alone, whose value an export knows."""
@@ -319,25 +276,10 @@ def _is_fixed(node: fx.Node) -> bool:
     return all(next(iter(each.users)).target is _ATEN.lift_fresh_copy.default for each in sources)
 
 
-def _raised(*_: object) -> None:
-    """The target of the node that marks where Python code raised."""
-
-
-def _follows_from(error: Exception, failed: Crash, place: Place) -> bool:
-    """Whether the operator's error is the one that ended the call, perhaps in a wrapping."""
-    is_last = failed.node is next(iter(reversed(failed.node.graph.nodes)))
-    is_wrapped = failed.error in (error.__cause__, error.__context__) or is_scripted(place)
-    return error is failed.error or (is_last and is_wrapped)
-
-
 def _describe(node: fx.Node, tensor: torch.Tensor) -> None:
     node.meta["val"] = type_of(tensor)
     if tensor.layout is not torch.strided:
         node.meta["stored"] = stored_elements(tensor)
-
-
-def _items(argument: Any) -> Sequence[Any]:
-    return argument if isinstance(argument, list) else [argument]
 
 
 def _loop(condition: Any, body: Any, carried: Any, additional: Any) -> Any:

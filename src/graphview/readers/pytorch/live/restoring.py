@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import random
 import sys
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -25,6 +25,7 @@ _DEPTH = 5
 """From a module's attributes to a cache, its list of layers, a layer, and that layer's tensors."""
 _COPIED_ELEMENTS = 1 << 20
 """A larger buffer is saved only if a recording sees it written to, as parameters are."""
+_REGISTRIES = {dict, OrderedDict, set}
 _ATOMS = {bool, int, float, str, type(None)}
 
 
@@ -108,17 +109,16 @@ class _Snapshot:
             self.take(held, depth)
 
     def _take_dict(self, item: dict[Any, Any], depth: int) -> None:
-        if not item:
-            self.undo.append(item.clear)
-            return
-        content = dict(dict.items(item)) if type(item) is dict else dict(item.items())
+        content = item.copy() if type(item) is dict else dict(item.items())
         self.undo.append(partial(_put_items_back, item, content))
         self._take_all(content.values(), depth)
 
     def _take_all(self, items: Any, depth: int) -> None:
         if depth < _DEPTH:
             for item in items:
-                if type(item) not in _ATOMS:
+                if type(item) in _REGISTRIES and not item:  # A module has a dozen, for hooks.
+                    self.undo.append(item.clear)
+                elif type(item) not in _ATOMS:
                     self.take(item, depth + 1)
 
 

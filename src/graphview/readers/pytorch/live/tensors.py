@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from ...common.dtypes import is_narrow, numpy_dtype
 from ...common.sampling import live_sample
 from .internals import is_fake
 
+_PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
 _SCALARS = {
     "bool": (bool, torch.SymBool),
     "int64": (int, torch.SymInt),
@@ -22,6 +23,7 @@ _SCALARS = {
 }
 
 
+@cache
 def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
@@ -29,6 +31,12 @@ def dtype_name(dtype: torch.dtype) -> str:
 def type_of(example: object) -> Type:
     if isinstance(example, Type):
         return example
+    if (
+        type(example) in _PLAIN_CLASSES
+        and isinstance(example, torch.Tensor)
+        and not example.is_nested
+    ):
+        return Type(dtype_name(example.dtype), tuple(example.shape))
     if torch.nn.parameter.is_lazy(example):
         return UNKNOWN
     if isinstance(example, torch.Tensor):
@@ -41,8 +49,6 @@ def type_of(example: object) -> Type:
 
 def _dim(size: object) -> Dim:
     """Converts a size by way of its text, as `int` would pin a symbolic size to its example."""
-    if type(size) is int:
-        return size
     text = str(size)
     return int(text) if text.isdigit() else text
 
@@ -116,7 +122,7 @@ def mapped(function: Callable[[Any], Any], argument: Any) -> Any:
 def is_plain(tensor: torch.Tensor) -> bool:
     """Whether it is a dense array in one block of memory, with no behaviour of its own."""
     return (
-        type(tensor) in (torch.Tensor, torch.nn.Parameter)
+        type(tensor) in _PLAIN_CLASSES
         and tensor.layout is torch.strided
         and not (tensor.is_nested or tensor.is_quantized)
     )

@@ -10,6 +10,8 @@ import torch
 from torch import fx
 from torch.multiprocessing.reductions import StorageWeakRef
 
+from .tensors import is_plain
+
 
 @dataclass(eq=False, slots=True)
 class Memory:
@@ -37,7 +39,7 @@ class Tracker:
 
     def note(self, tensor: torch.Tensor, maker: fx.Node, *, is_foreign: bool = False) -> Memory:
         """`is_foreign` applies to memory that has not been seen before."""
-        memory = self.memory(tensor, is_foreign=is_foreign)
+        memory = self._look_up(tensor, is_foreign)
         self._entries[id(tensor)] = _Entry(weakref.ref(tensor), maker, memory)
         if _has_memory(tensor):
             memory.makers[_extent(tensor)] = maker
@@ -60,9 +62,16 @@ class Tracker:
         return node
 
     def memory(self, tensor: torch.Tensor, *, is_foreign: bool = True) -> Memory:
+        entry = self._entries.get(id(tensor))
+        return (
+            entry.memory
+            if entry and entry.tensor() is tensor
+            else self._look_up(tensor, is_foreign)
+        )
+
+    def _look_up(self, tensor: torch.Tensor, is_foreign: bool) -> Memory:
         if not _has_memory(tensor):
-            entry = self._entries.get(id(tensor))
-            return entry.memory if entry and entry.tensor() is tensor else Memory(False)
+            return Memory(is_foreign=False)
         block = StorageWeakRef(tensor.untyped_storage())
         if (memory := self._memories.get(block)) is None:
             memory = self._memories[block] = Memory(is_foreign and not tensor.is_meta)
@@ -70,6 +79,8 @@ class Tracker:
 
 
 def _has_memory(tensor: torch.Tensor) -> bool:
+    if is_plain(tensor):
+        return True
     is_wrapper = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
     is_special = is_wrapper or tensor.is_nested or torch.nn.parameter.is_lazy(tensor)
     return tensor.layout is torch.strided and not is_special
