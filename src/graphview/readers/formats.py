@@ -14,6 +14,7 @@ _PACKAGES = (
     "hlo",  # Its protos start like those of TensorFlow.
     "tensorflow",
     "pytorch.live",
+    "jax",
     "tflite",
     "pytorch.pt2",
     "builder",

@@ -14,7 +14,10 @@ from types import CodeType, FrameType
 
 from ...ir import Argument, Failure, GraphBuilder, ModelError, Node, Value
 
-_FRAMEWORKS = {"graphview", "torch", "keras", "tensorflow", "jax", "jaxlib", "numpy", "optree"}
+_FRAMEWORKS = {
+    *("graphview", "torch", "keras", "tensorflow", "numpy", "optree"),
+    *("jax", "jaxlib", "flax", "equinox"),
+}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _LINES_AROUND = 2
 """As many as fit the inspector beside the explanation."""
@@ -76,6 +79,14 @@ def refusal_of(name: str, failure: Failure) -> ModelError:
         f"{name} fails on the example inputs{layer}{place}: {said.rstrip('.')}. "
         "GraphView(model, inputs=...) draws it up to there."
     )
+
+
+def place_of(error: Exception) -> str:
+    """`model.py, line 15` for the user's innermost line, or "" if none of their code ran."""
+    if not (found := _users_frame(list(traceback.walk_tb(error.__traceback__)))):
+        return ""
+    file = found[0].f_code.co_filename
+    return f"{_cell_name(file) or PurePath(file).name}, line {found[1]}"
 
 
 def _package(frame: FrameType) -> str:

@@ -8,12 +8,12 @@ from .catalogue import spec_of
 from .module import Computation, Instruction, Module
 from .naming import argument_name, describe, scopes_of, title_of
 
-_KINDS: dict[str, GraphKind] = {"fusion": "fusion", "while": "loop", "conditional": "branch"}
+BODY_KINDS: dict[str, GraphKind] = {"fusion": "fusion", "while": "loop", "conditional": "branch"}
 
 
 def add_graphs(model: ModelBuilder, module: Module) -> None:
     kinds = {
-        callee: _KINDS.get(instruction.opcode, "function")
+        callee: BODY_KINDS.get(instruction.opcode, "function")
         for computation in module.computations
         for instruction in computation.instructions
         for callee in instruction.called.values()
@@ -54,7 +54,7 @@ def _fill(
             scope=scopes.get(each, ()),
             spec=spec_of(each),
             bodies={role: graphs[callee] for role, callee in each.called.items()},
-            bindings=_bindings(each),
+            bindings=bindings_of(each),
             metadata=metadata,
             title=argument_name(each) if is_argument else title_of(each),
         )
@@ -85,7 +85,7 @@ def _result(builder: GraphBuilder, instruction: Instruction) -> Value:
     )
 
 
-def _bindings(instruction: Instruction) -> dict[str, Binding]:
+def bindings_of(instruction: Instruction) -> dict[str, Binding]:
     opcode, called = instruction.opcode, instruction.called
     if opcode in ("fusion", "call"):
         return {}
