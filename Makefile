@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(
 # Without cached bytecode, every kernel that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test sweep sweep-names test-colab bench lint format build bundle browser lock
+.PHONY: demo test sweep sweep-names sweep-transformers test-colab bench lint format build bundle browser lock
 
 # Containers run as root, where Jupyter would refuse to start.
 demo: .venv/.demo bundle
@@ -52,6 +52,10 @@ bench: .venv/.bench $(if $(PEERS),.venv-peers/.installed) bundle browser \
 		$(if $(filter .venv-live/%,$(LIVE_PEERS)),.venv-live/.installed)
 	PYTHONPATH=tests:$(abspath $(BENCH_SRC)) $(BIN)/python -m benchmarks \
 		$(if $(PEERS),--peers $(PEERS)) $(if $(LIVE_PEERS),--live-peers $(LIVE_PEERS)) $(BENCH_FLAGS)
+
+# Draws every type of model in transformers from its configuration. TYPES="llama t5" takes only those.
+sweep-transformers: .venv/.torch
+	$(BIN)/python tests/benchmarks/transformers_sweep.py $(TYPES)
 
 lint: .venv/.dev js/node_modules/.installed
 	$(BIN)/ruff check

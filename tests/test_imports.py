@@ -13,6 +13,7 @@ SYMBOLIC = {"onnx_ir", "onnx_shape_inference", "sympy"}
 FRAMEWORKS = {
     *("torch", "tensorflow", "tensorboard", "keras", "tf_keras", "jax", "h5py"),
     *("coremltools", "tflite", "ai_edge_litert", "onnxruntime"),
+    *("transformers", "huggingface_hub", "flax", "equinox"),
 }
 
 

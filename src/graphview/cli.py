@@ -64,7 +64,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("model", metavar="MODEL", type=Path, help="a model's file or folder")
+    add("model", metavar="MODEL", type=Path, help="a model's file or folder, or hf://org/name")
     add("-o", "--output", metavar="FILE", help="write .html, .svg, .png, .pdf or .dot")
     add("--summary", action="store_true", help="print blocks, shapes, parameters and facts")
     add("--depth", metavar="N", type=_depth, help="how many levels are open")

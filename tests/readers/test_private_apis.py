@@ -45,5 +45,5 @@ def test_private_apis_are_used_only_in_files_named_internals():
     users = {path for path, tree in TREES.items() if set(private_uses(tree)) - known}
     assert {path.relative_to(PACKAGE).as_posix() for path in users} == {
         f"readers/{framework}/internals.py"
-        for framework in ("keras", "pytorch/live", "tensorflow", "tflite")
+        for framework in ("huggingface", "keras", "pytorch/live", "tensorflow", "tflite")
     }

@@ -14,8 +14,7 @@ import {
 } from "./bundles";
 import { append, maxOf } from "./collections";
 import { extent } from "./flow";
-import { isIdle } from "./idle";
-import { rankBoxes } from "./ranks";
+import { isList, rankBoxes } from "./ranks";
 import { MIDDLE, type Spine, spineOf } from "./spine";
 import { fitText, LINE_HEIGHT, type Text } from "./text";
 
@@ -156,7 +155,7 @@ class Builder implements Grid {
     ];
     for (const segments of bundle(joined, endsOf)) this.route(segments);
     this.straightenChains();
-    if (isIdle(level)) this.lineUp([...this.boxes.values()]);
+    if (isList(level)) this.lineUp([...this.boxes.values()]);
     for (const row of this.hasSides ? this.rows : []) row.sort((a, b) => a.side - b.side);
   }
 
@@ -363,7 +362,7 @@ class Builder implements Grid {
 
 /** The boxes of the main path that no equal branch stands beside. They read as one column. */
 function columnOf(level: HeldLevel, { paths, forks }: Spine): Set<WireBox> {
-  if (isIdle(level)) return new Set(level.boxes.values());
+  if (isList(level)) return new Set(level.boxes.values());
   const ids = paths.flatMap((path) => {
     const isBranch = (at: number) =>
       forks.some(([start, end]) => path.indexOf(start) < at && at < path.indexOf(end));

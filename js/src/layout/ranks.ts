@@ -1,6 +1,5 @@
 import type { HeldLevel } from "../store/types";
 import { maxOf } from "./collections";
-import { isIdle } from "./idle";
 import { isSecondStream } from "./spine";
 
 interface Vertex {
@@ -47,9 +46,12 @@ function sorted(vertices: readonly Vertex[]): Vertex[] {
   return finished;
 }
 
+/** Boxes without any link, such as a checkpoint's tensors or idle layers, stand in one column. */
+export const isList = (level: HeldLevel) => level.links.size === 0;
+
 /** The row of each box, from 1. Row 0 is for the ports of the frame. */
 export function rankBoxes(level: HeldLevel): Map<string, number> {
-  if (isIdle(level)) return new Map([...level.boxes.keys()].map((id, at) => [id, at + 1]));
+  if (isList(level)) return new Map([...level.boxes.keys()].map((id, at) => [id, at + 1]));
   const vertices = new Map<string, Vertex>();
   for (const { id, kind } of level.boxes.values()) {
     vertices.set(id, {

@@ -108,6 +108,11 @@ class Node:
     omitted_outputs: tuple[int, ...]
     """The positions of optional outputs that are absent, which `outputs` leaves out."""
 
+    @property
+    def is_stored_tensor(self) -> bool:
+        """Whether it is only a constant that its author has named, as a checkpoint lists them."""
+        return bool(self.title) and not self.inputs and self.spec.category == "constant"
+
     def input_at(self, index: int | None) -> Value | None:
         """The input that settings refer to. None if the node has none there."""
         return self.inputs[index] if index is not None and index < len(self.inputs) else None

@@ -8,6 +8,7 @@ from .common.declaration import Format
 
 # The first format that recognises a source reads it.
 _PACKAGES = (
+    "safetensors",  # Its first bytes are a length, which may look like anything.
     "keras",  # Its models are also instances of TensorFlow's or PyTorch's classes.
     "coreml",  # Its files start like those of ONNX.
     "onnx",
@@ -20,6 +21,7 @@ _PACKAGES = (
     "builder",
     "webdnn",
     "nncase",
+    "huggingface",  # A folder of another format may also hold a config.json.
 )
 
 FORMATS: list[Format] = [import_module(f".{name}.format", __package__).FORMAT for name in _PACKAGES]

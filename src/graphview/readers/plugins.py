@@ -19,7 +19,7 @@ GROUP = "graphview.formats"
 
 def installed_formats() -> list[Format]:
     """Lists other packages' formats without importing them. Each one's name is also its suffix."""
-    built_in = {entry.name for entry in FORMATS}
+    built_in = {entry.name for entry in FORMATS if not entry.yields_to_plugins}
     by_name: dict[str, list[EntryPoint]] = {}
     for point in entry_points(group=GROUP):
         by_name.setdefault(point.name.lower(), []).append(point)

@@ -47,6 +47,9 @@ def read_source(
         return source
     opened = _open(source, inputs)
     chosen = _recognise(opened, named)
+    if chosen.yields_to_plugins:
+        file_name = opened.path.name.lower() if opened.path else ""
+        chosen = _plugin_for(f".{named.name}" if named else file_name) or chosen
     if signature is not None and not chosen.has_signatures:
         raise ModelError(f"The {chosen.name} format has no signatures. Leave signature= out.")
     read = import_module(chosen.reader).read if isinstance(chosen.reader, str) else chosen.reader
@@ -64,6 +67,13 @@ def versions_in(source: object) -> Mapping[str, object] | None:
             if entry.versions and (found := entry.versions(folder)):
                 return found
     return None
+
+
+def _address_of(name: str) -> str | None:
+    """`hf://org/name` for that text, and for what `Path` makes of it."""
+    scheme, slash, rest = name.replace(os.sep, "/").partition(":/")
+    is_known = slash and any(scheme == entry.scheme for entry in FORMATS if entry.scheme)
+    return f"{scheme}://{rest.removeprefix('/')}" if is_known else None
 
 
 def _all_formats() -> Iterator[Format]:
@@ -92,6 +102,8 @@ def _open(source: object, inputs: Any) -> Source:
         content = MemoryFile(source.encode())
     elif isinstance(source, str | os.PathLike):
         name = os.fsdecode(source)
+        if address := _address_of(name):
+            return Source(address=address, inputs=inputs)
         if name.startswith(("http://", "https://")):
             raise ModelError(f"{name} is a URL. Download the file and pass its path.")
         path = Path(os.path.expanduser(name)).absolute()
@@ -110,6 +122,11 @@ def _recognise(source: Source, named: Format | None) -> Format:
     if named and named.is_plugin:
         return named
     candidates = [named] if named else FORMATS
+    if source.address:
+        for entry in candidates:
+            if entry.scheme and source.address.startswith(f"{entry.scheme}:"):
+                return entry
+        raise ModelError(f"{source.address} is an address, not a file. Leave format= out.")
     if source.content:
         if named and not (named.sniff and named.sniff(source)):
             check_refusals(source, WITHOUT_READER)

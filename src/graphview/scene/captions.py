@@ -93,6 +93,8 @@ class Captions:
             if len(replaced) > _FORMULA_CHARACTERS and node.parts:
                 replaced = f"from {plural(len(node.parts.nodes), 'op')}"
             return _joined(caption, replaced)
+        if node.is_stored_tensor:
+            return self._scene.symbols.type(types.of(node.outputs[0]))
         if node.title and not node.bodies:
             count = parameter_count(weights)
             return _joined(node.op, plural(count, "parameter") if count else "")
@@ -114,7 +116,8 @@ class Captions:
             text = _joined(*map(attribute_text, value.attrs.values()))
             return text if len(text) <= _PREVIEW_CHARACTERS else ""
         if not place.can_open:
-            named = node.outputs if node and node.title and place.kind == "op" else ()
+            is_layer = node and node.title and place.kind == "op" and not node.is_stored_tensor
+            named = node.outputs if node and is_layer else ()
             texts = (self._scene.symbols.shape(types.of(value).shape) for value in named)
             return ", ".join(filter(None, texts))
         entering = [wire for wire in place.part.reads if wire.value and not wire.value.is_constant]

@@ -172,3 +172,16 @@ def test_tracing_in_tensorflow_sees_inline_layers_and_no_other_thread(keras):
     ]
     assert seen == [True, [("abs", "Abs"), ("flat", "Flatten")]]
     assert keras.layers.Layer.__call__ is keras_call
+
+
+def test_a_shape_holds_integers_where_it_feeds_an_embedding(keras):
+    class Tagger(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.table = keras.layers.Embedding(9, 4)
+
+        def call(self, words, scale):
+            return self.table(words) * scale
+
+    model = load(Tagger(), inputs=[(2, 5), (2, 5, 4)])
+    assert [value.dtype for value in model.main.inputs] == ["int32", "float32"]

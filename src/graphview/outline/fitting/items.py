@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import get_args
 
-from ...ir import Category, Graph
+from ...ir import Category, Graph, Node
 from ..blocks import Block, Scope
 from ..dag import Dag
 from ..tree import Group, Leaf, Part, part_key
@@ -24,6 +25,11 @@ def telling_class(graph: Graph, scope: Scope) -> str:
     """The class of the module behind a scope, unless it is a mere container."""
     found = graph.scope_classes.get(scope, "")
     return "" if _CONTAINERS.fullmatch(found) else found
+
+
+def kind_of(node: Node) -> Hashable:
+    """Equal for operators that may stand for each other. A stored tensor goes by name and type."""
+    return (node.title, node.outputs[0].declared) if node.is_stored_tensor else node.op
 
 
 @dataclass(eq=False, slots=True)
@@ -80,7 +86,9 @@ class ItemMaker:
     def of_leaf(self, leaf: Leaf, block: Block) -> Item:
         node, leaf.block = block.node, block
         if not node.bodies:
-            return Item(leaf, node.op, self.token(node.op), 1, block.category, block.resamples)
+            return Item(
+                leaf, node.op, self.token(kind_of(node)), 1, block.category, block.resamples
+            )
         bodies = [self._of_body(body) for body in node.bodies.values()]
         token = self.token((node.op.partition(".")[0], *bodies))
         size = 1 + sum(size for _, size in bodies)

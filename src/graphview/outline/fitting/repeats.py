@@ -11,7 +11,7 @@ import numpy as np
 
 from ..dag import Dag
 from ..tree import Leaf, walk
-from .items import Item
+from .items import Item, kind_of
 
 ALIKE = 0.9
 """The share of operators that numbered siblings need in common to be one stack."""
@@ -58,12 +58,12 @@ def family_tokens(level: Dag[Item]) -> list[int]:
     return tokens
 
 
-def _census(item: Item) -> Counter[str]:
+def _census(item: Item) -> Counter[Hashable]:
     leaves = (part for part in walk(item.part) if isinstance(part, Leaf))
-    return Counter(leaf.node.op for leaf in leaves if leaf.node)
+    return Counter(kind_of(leaf.node) for leaf in leaves if leaf.node)
 
 
-def _is_alike(one: Counter[str], other: Counter[str]) -> bool:
+def _is_alike(one: Counter[Hashable], other: Counter[Hashable]) -> bool:
     return (one & other).total() >= ALIKE * (one | other).total()
 
 

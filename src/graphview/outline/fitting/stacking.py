@@ -53,6 +53,8 @@ class _Stacker:
         level = level.contract(stages)
         is_crowded = len(level) > SMALL_LEVEL
         level = self._stack_twins(level, [frozenset(sources) for sources in level.before])
+        if not any(level.before):  # Without links, nothing follows anything.
+            return level
         level = level.in_reading_order()
         # Long runs first, because a pair of anything may be chance.
         for fewest in (3, 2):

@@ -52,7 +52,8 @@ def without_wrappers(level: Dag[Item], blocks: Dag[Block], rows: int) -> Dag[Ite
     """Replaces a scope by its children, where they say more about the model than it does."""
     total = sum(item.size for item in level.items)
     refused: set[Item] = set()
-    while total > SMALL_MODEL:
+    # Without links, only the scopes tell what belongs together.
+    while total > SMALL_MODEL and any(level.before):
         families: defaultdict[str, list[Item]] = defaultdict(list)
         for item in level.items:
             if item.inside and item not in refused:

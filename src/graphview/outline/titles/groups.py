@@ -44,6 +44,9 @@ def heading_of(part: Part, graph: Graph, types: CallTypes) -> Heading | None:
         return None
     if part.block and (main := _main_part(part)):
         return heading_of(main, graph, types) or Heading(_own_name(main))
+    if all(leaf.node and leaf.node.is_stored_tensor for leaf in part.leaves) and part.children:
+        names = [author_name(child) for child in (part.children[0], part.children[-1])]
+        return Heading(part.name) if part.name else Heading("Tensors", (" … ".join(names),))
     if found := _by_main_child(part, graph, types):
         return found
     for text in (class_of(part, graph), part.name):

@@ -31,6 +31,8 @@ class Format:
     """Whether a folder holds this format."""
     classes: tuple[str, ...] = ()
     """The live objects that it reads, as `module.Class`."""
+    scheme: str = ""
+    """It reads addresses that start with this and `://`."""
     has_signatures: bool = False
     """Whether its reader heeds `Source.signature`."""
     versions: Callable[[Source], Mapping[str, object] | None] | None = None
@@ -43,6 +45,8 @@ class Format:
     """
     is_suggested: bool = True
     """Whether messages list it among the formats that a model can be exported to."""
+    yields_to_plugins: bool = False
+    """Whether another package's reader for the source's suffix, or of this name, comes first."""
     is_plugin: bool = False
     """Whether another package adds it. Its reader is then given any source that names it."""
 

@@ -33,6 +33,11 @@ PICKLE = Refusal(
     f"If you trust it, load it into its model and {PYTORCH_NEXT_STEP}",
 )
 
+SAFETENSORS = Refusal(
+    rb'(?s).{4}\0{4}\{\s*"',  # The length of a JSON header, then the header.
+    "is a safetensors file, which holds weights and no graph. Leave format= out to see them.",
+)
+
 WITHOUT_DATA = (
     Refusal(rb"\Z", "is empty. Download or export the model again."),
     Refusal(
@@ -55,11 +60,7 @@ WITHOUT_READER = (
         "is an ONNX model written as text. Read it with onnx.load(path), and pass the result.",
     ),
     PICKLE,
-    Refusal(
-        rb'(?s).{4}\0{4}\{\s*"',  # The length of a JSON header, then the header.
-        "is a safetensors file, which holds weights and no graph. "
-        f"Load them into their model and {PYTORCH_NEXT_STEP}",
-    ),
+    SAFETENSORS,
     Refusal(
         CODE_PREAMBLE + rb"(?:#loc\d* = loc\(|module @)",
         "is MLIR, such as StableHLO, and not HLO. "

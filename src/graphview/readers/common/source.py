@@ -83,7 +83,7 @@ Content = StampedFile | MemoryFile
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A file (`path` and `content`), a folder (`path`), bytes (`content`) or a `live` object."""
+    """A file (`path` and `content`), a folder, bytes, a `live` object or an `address`."""
 
     path: Path | None = None
     content: Content | None = None
@@ -94,12 +94,16 @@ class Source:
     """Example inputs, for a live model that needs tracing."""
     signature: str | None = None
     """The entry point to lead with, in a format that has several."""
+    address: str | None = None
+    """Such as `hf://org/name`."""
 
     @property
     def label(self) -> str:
         """How a message names the source."""
         if self.path:
             return self.path.name
+        if self.address:
+            return self.address
         return "The data" if self.content else f"The {type(self.live).__name__}"
 
     def no_such_signature(self, choices: Iterable[str]) -> ModelError:

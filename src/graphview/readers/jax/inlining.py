@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import heapq
 import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from graphlib import TopologicalSorter
 
 from ..common.limits import check_operator_count
 from ..hlo.module import Computation, Instruction, InstructionOrigin
@@ -31,22 +29,6 @@ class FlatBody:
             if each in needed:
                 needed.update(each.operands)
         self.instructions = [each for each in self.instructions if each in needed]
-
-    def sort_by_call(self) -> None:
-        """Orders the instructions as their modules were called, which HLO does not keep."""
-        keys = {
-            each: (max((int(mark.serial) for mark in self.marks[each]), default=-1), at)
-            for at, each in enumerate(self.instructions)
-        }
-        sorter = TopologicalSorter({each: keys.keys() & each.operands for each in keys})
-        sorter.prepare()
-        written, self.instructions = self.instructions, []
-        ready: list[tuple[int, int]] = []
-        while sorter.is_active():
-            for each in sorter.get_ready():
-                heapq.heappush(ready, keys[each])
-            self.instructions.append(written[heapq.heappop(ready)[1]])
-            sorter.done(self.instructions[-1])
 
 
 def flattened(computation: Computation) -> FlatBody:

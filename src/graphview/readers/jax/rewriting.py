@@ -45,7 +45,6 @@ def rewrite(body: FlatBody, stored: Collection[Instruction]) -> None:
             _broadcast_implicitly(each)
     body.results = [same.get(result, result) for result in body.results]
     body.drop_unread()
-    body.sort_by_call()
 
 
 def _become(each: Instruction, opcode: str, operand: Instruction, **attrs: object) -> bool:

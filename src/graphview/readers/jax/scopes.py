@@ -155,7 +155,9 @@ class _Marker:
         members = self._members_of(self._running[-1]).values()
         alike = [(path, each) for path, each in members if type(each) is type(module)]
         if len(alike) > 1:
-            alike = [(path, each) for path, each in alike if _leaves(each) == _leaves(module)]
+            layers = tuple(f"{path}." for path, each in members if callable(each))
+            same = [(path, each) for path, each in alike if _leaves(each) == _leaves(module)]
+            alike = same or [(path, each) for path, each in alike if not path.startswith(layers)]
         elif not alike and type(module) is type(self._running[-1]):
             return ""
         return alike[0][0] if len(alike) == 1 else type(module).__name__

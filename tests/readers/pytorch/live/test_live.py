@@ -250,7 +250,7 @@ def test_narrow_floats_and_models_without_data():
     ("inputs", "message"),
     [
         (None, "Pass example inputs"),
-        ((2, 4), "is a shape"),
+        ((-2, 4), "negative size"),
         ((ROWS, ROWS), r"does not fit Linear.forward\(input\)"),
         (torch.ones(2, 5), "cannot be multiplied"),
     ],

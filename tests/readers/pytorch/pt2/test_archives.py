@@ -91,7 +91,6 @@ def test_reading_imports_no_torch():
         ("old.bin", pickle.dumps(0x1950A86A20F9469CFC6C, 2), "pickle"),
         ("a.PTH", pickle.dumps({"a": 1}), "pickle"),
         ("a.pt", zipped({"a/data/0": b"", "a/data.pkl": b"", "a/constants.pkl": b""}), "Script"),
-        ("a.safetensors", (8).to_bytes(8, "little") + b'{"a":{}}', "no graph"),
         ("a.pt2", zipped({"a/data/aotinductor/model/a.so": b""}), "AOTInductor"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

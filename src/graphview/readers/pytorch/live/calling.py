@@ -92,10 +92,6 @@ class ModuleArguments:
 
 def ways_to_call(module: torch.nn.Module, inputs: Any) -> list[ModuleArguments]:
     """The readings of `inputs=` that fit the module's signature: spread out, or as one argument."""
-    if isinstance(inputs, tuple | list) and inputs and all(type(x) is int for x in inputs):
-        raise ModelError(
-            f"inputs= holds no tensor. If {inputs} is a shape, pass torch.randn({inputs})."
-        )
     signature = _signature(module)
     readings = _readings(inputs)
     fitting = [reading for reading in readings if not _misfit(signature, reading)]

@@ -6,7 +6,7 @@ from ...common.declaration import Format
 
 FORMAT = Format(
     "torch",
-    "graphview.readers.pytorch.live.reader",
+    "graphview.readers.pytorch.live.entry",
     title="live PyTorch",
     classes=("torch.nn.Module", "torch.export.ExportedProgram"),
     abilities={"run": "graphview.runtime.torch"},

@@ -58,7 +58,7 @@ def _draw_module(
     if inputs is None:
         raise ModelError(
             f"{name} is a PyTorch module, which has no graph until it is called. "
-            "Pass example inputs, as in GraphView(model, inputs=torch.randn(1, 3, 224, 224))."
+            "Pass example inputs or their shape, as in GraphView(model, inputs=(1, 3, 224, 224))."
         )
     program = capture(module, inputs)
     assert program.call

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.utils.weak import WeakIdKeyDictionary
 
 from ....ir import UNKNOWN, Dim, ModelError, Quantization, Tensor, Type
 from ...common.dtypes import is_narrow, numpy_dtype
@@ -16,6 +17,7 @@ from ...common.sampling import live_sample
 from .internals import is_fake
 
 _PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
+_LENT = WeakIdKeyDictionary()
 _SCALARS = {
     "bool": (bool, torch.SymBool),
     "int64": (int, torch.SymInt),
@@ -53,7 +55,14 @@ def _dim(size: object) -> Dim:
     return int(text) if text.isdigit() else text
 
 
+def lend_data(tensor: torch.Tensor, data: Tensor | None) -> None:
+    """Gives a tensor on the meta device data to be inspected, which lies elsewhere."""
+    _LENT[tensor] = data
+
+
 def lazy_data(tensor: torch.Tensor) -> Tensor | None:
+    if tensor.is_meta and (lent := _LENT.get(tensor)):
+        return cast(Tensor, lent)
     if tensor.is_meta or is_fake(tensor) or torch.nn.parameter.is_lazy(tensor):
         return None
     declared = type_of(tensor)

@@ -1,0 +1,1 @@
+"""Models of transformers, diffusers and timm, built without weights from their configuration."""

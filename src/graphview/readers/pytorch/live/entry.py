@@ -1,0 +1,73 @@
+"""Reads a live model, with examples made for shapes and for models that describe their inputs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+
+from ....ir import Model, ModelError
+from ...common.examples import Sizes, fixed_sizes, read_first_that_runs, read_shapes
+from ...common.source import Source
+from . import reader
+from .internals import uncompiled
+from .modules import ModuleTree
+from .usual_inputs import Blank, usual_inputs
+
+
+def read(source: Source) -> Model:
+    module, inputs = source.live, source.inputs
+    if not isinstance(module, torch.nn.Module):
+        return reader.read(source)
+
+    def read_with(example: Any) -> Model:
+        return reader.read(replace(source, inputs=example))
+
+    if inputs is None and (usual := usual_inputs(uncompiled(module))):
+        return _with_caveat(read_first_that_runs(map(partial(_filled, module), usual), read_with))
+    if isinstance(inputs, list) and inputs and all(type(size) is int for size in inputs):
+        inputs = tuple(inputs)
+    return read_shapes(inputs, partial(_example, module), read_with)
+
+
+def _with_caveat(model: Model) -> Model:
+    if model.failure is None:
+        return model
+    guessed = "The inputs were guessed from its configuration, and may be the cause. Pass inputs=."
+    return replace(model, warnings=(*model.warnings, guessed))
+
+
+def _filled(module: torch.nn.Module, inputs: dict[str, Any]) -> Any:
+    """The key "" is for a first argument that has no fixed name."""
+
+    def fill(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: fill(member) for key, member in item.items()}
+        if isinstance(item, Blank):
+            return _example(module, item.shape, is_integer=False)
+        return item.to(_placement(module)[0]) if isinstance(item, torch.Tensor) else item
+
+    return fill(inputs.get("", inputs))
+
+
+def _example(module: torch.nn.Module, shape: Sizes, is_integer: bool) -> torch.Tensor:
+    """Integers are 0, which every table has. Floats leave the user's generator as it was."""
+    sizes, (device, dtype) = fixed_sizes(shape), _placement(module)
+    try:
+        if is_integer:
+            return torch.zeros(sizes, dtype=torch.int64, device=device)
+        return torch.rand(sizes, generator=torch.Generator().manual_seed(0)).to(device, dtype)
+    except (RuntimeError, TypeError) as error:
+        raise ModelError(
+            f"No example of the shape {sizes} fits in memory. Pass a smaller one."
+        ) from error
+
+
+def _placement(module: torch.nn.Module) -> tuple[torch.device, torch.dtype]:
+    """Where the first weight of floats lies, and its type. Meta models take examples with data."""
+    for weight in ModuleTree(module).parameters.values():
+        if weight.is_floating_point() and weight.dtype.itemsize > 1:
+            return torch.device("cpu") if weight.is_meta else weight.device, weight.dtype
+    return torch.device("cpu"), torch.get_default_dtype()

@@ -1,0 +1,1 @@
+"""Safetensors files, which hold named tensors and no graph."""

@@ -1,0 +1,177 @@
+"""Draws every causal, masked, sequence-to-sequence and image-classification type of transformers.
+
+Each type's default configuration is made small, and transformers builds and calls it with real
+weights. If that works, GraphView must draw the configuration with the same number of parameters.
+Each type has a fork of this process, and a time limit. Nothing is downloaded.
+"""
+
+import argparse
+import inspect
+import json
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+import warnings
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+import torch
+import transformers
+from transformers.models.auto import modeling_auto
+
+import graphview
+from graphview.scene.opening import first_view
+from graphview.scene.scene import Options, Scene
+
+TASKS = {
+    "causal": modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    "masked": modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+    "seq2seq": modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES,
+    "image": modeling_auto.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING_NAMES,
+}
+TARGET = 0.95
+MOST_PARAMETERS = 120_000_000
+"""A type that stays larger than this is not called, to spare memory and time."""
+MOST_BYTES = 12 << 30
+DEPTHS = dict.fromkeys(
+    """num_hidden_layers num_layers n_layer n_layers encoder_layers decoder_layers depth
+    num_encoder_layers num_decoder_layers""".split(),  # noqa: SIM905
+    2,
+)
+WIDTHS = {
+    **dict.fromkeys(("hidden_size", "d_model", "n_embd", "emb_dim", "word_embed_proj_dim"), 64),
+    **dict.fromkeys(("num_attention_heads", "n_head", "n_heads", "num_heads"), 4),
+    **dict.fromkeys(("encoder_attention_heads", "decoder_attention_heads"), 4),
+    **dict.fromkeys(("intermediate_size", "ffn_dim", "d_ff", "moe_intermediate_size"), 48),
+    **dict.fromkeys(("encoder_ffn_dim", "decoder_ffn_dim", "ffn_hidden_size"), 48),
+    **dict.fromkeys(("num_local_experts", "num_experts", "n_routed_experts"), 16),
+    **{"num_key_value_heads": 4, "head_dim": 16, "d_kv": 16, "rotary_dim": 8},
+}
+VOCABULARY = {"vocab_size": 300, "vocab_size_per_layer_input": 300}
+# The first that transformers can call is taken.
+SIZES = (
+    DEPTHS | WIDTHS | VOCABULARY,
+    DEPTHS | WIDTHS,
+    WIDTHS | VOCABULARY,
+    DEPTHS | VOCABULARY,
+    {},
+)
+
+
+def shrunk(settings, sizes):
+    layers, small = settings.get("num_hidden_layers"), {}
+    for key, value in settings.items():
+        if isinstance(value, dict) and key.endswith("config"):
+            value = shrunk(value, sizes)
+        elif key in sizes and type(value) is int:
+            value = min(value, sizes[key])
+        elif key.endswith("token_id") and type(value) is int and "vocab_size" in sizes:
+            value = value if value < sizes["vocab_size"] else 200 + value % 100
+        elif isinstance(value, list) and len(value) == layers and "num_hidden_layers" in sizes:
+            value = [value[0], value[-1]]
+        small[key] = value
+    return small
+
+
+def inputs_for(module, task):
+    """Written apart from GraphView's own guess, which is part of what is measured."""
+    if task == "image":
+        config = getattr(module.config, "vision_config", module.config)
+        size = getattr(config, "image_size", 224)
+        sides = size if isinstance(size, list | tuple) else (size, size)
+        return {module.main_input_name: torch.rand(1, getattr(config, "num_channels", 3), *sides)}
+    inputs = {"input_ids": torch.arange(3, 11)[None]}
+    if "decoder_input_ids" in inspect.signature(module.forward).parameters:
+        inputs["decoder_input_ids"] = torch.arange(3, 7)[None]
+    return inputs
+
+
+def callable_configuration(task, kind, name):
+    """A small configuration that transformers can call, and its number of parameters."""
+    model_class, usual = getattr(transformers, name), transformers.AutoConfig.for_model(kind)
+    for sizes in SIZES:
+        with suppress(Exception):
+            settings = shrunk(usual.to_dict(), sizes) | {"architectures": [name]}
+            config = type(usual).from_dict(settings)
+            with torch.device("meta"):
+                if model_class(config).num_parameters() > MOST_PARAMETERS:
+                    continue
+            module = model_class(config).eval()
+            with torch.no_grad():
+                module(**inputs_for(module, task))
+            return config, sum(weight.numel() for weight in module.parameters())
+    raise ValueError("no small configuration can be called")
+
+
+def outcome(seconds, case):
+    def expire(*_):
+        raise SystemExit(f"over {seconds} s")
+
+    signal.signal(signal.SIGPROF, expire)
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+    verdict = "not callable"
+    try:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        config, parameters = callable_configuration(*case)
+        verdict = "wrong"
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        model = graphview.load(config)
+        first_view(Scene(model, Options()))
+        found = graphview.cost(model).parameters
+        if (model.name, found) == (case[2], parameters):
+            return "right", ""
+        return verdict, f"{model.name} with {found} parameters, not {parameters}"
+    except (Exception, SystemExit) as error:
+        return verdict, " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def forked(function, *arguments):
+    """The function's result from a process of its own, which may also die."""
+    reader, writer = multiprocessing.Pipe(duplex=False)
+    fork = multiprocessing.get_context("fork")
+    child = fork.Process(target=lambda: writer.send(function(*arguments)))
+    child.start()
+    writer.close()
+    try:
+        return reader.recv()
+    except EOFError:
+        return "wrong", "the process died"
+    finally:
+        child.join()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("types", nargs="*", help="only these, such as llama (default: all)")
+    parser.add_argument("--seconds", type=int, default=60, help="processor time for each half")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    transformers.logging.set_verbosity(transformers.logging.CRITICAL)
+    torch.set_num_threads(1)
+    cases = [
+        (task, kind, name if isinstance(name, str) else name[0])
+        for task, names in TASKS.items()
+        for kind, name in names.items()
+        if kind in (options.types or [kind])
+    ]
+    outcome(options.seconds, ("causal", "llama", "LlamaForCausalLM"))  # Imports what all need.
+    counts = Counter()
+    for case in cases:
+        verdict, reason = forked(partial(outcome, options.seconds), case)
+        counts[verdict] += 1
+        print(*case[:2], verdict, reason, sep="\t", flush=True)
+    share = counts["right"] / max(counts["right"] + counts["wrong"], 1)
+    print(f"transformers {transformers.__version__}, PyTorch {torch.__version__}:", end=" ")
+    print(f"{json.dumps(counts)}, {share:.1%} of the callable types")
+    return share < TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main())
