@@ -82,7 +82,9 @@ def _of_transformers(model: Any) -> Iterator[Inputs]:
         main = next(iter(takes), main)
     rest: Inputs = {"use_cache": False} if "use_cache" in takes else {}
     is_paired = getattr(config, "is_encoder_decoder", False)
-    if is_paired and "decoder_input_ids" in takes:
+    # These feed their decoder the same text, by themselves.
+    is_reader = type(model).__name__.endswith(("SequenceClassification", "QuestionAnswering"))
+    if is_paired and "decoder_input_ids" in takes and not is_reader:
         rest["decoder_input_ids"] = _tokens(config, _DECODER_TOKENS)
     if "bbox" in takes and main == "input_ids":
         rest["bbox"] = torch.zeros((1, _TOKENS, 4), dtype=torch.int64)
@@ -96,10 +98,11 @@ def _of_transformers(model: Any) -> Iterator[Inputs]:
         others = {name: _examples(model, name)[0] for name in towers}
         yield from (example | others | rest for example in examples)
     yield from (example | rest for example in examples)
-    if main == "input_ids":  # Some make a mask themselves only if it is given, or need a cache.
+    if main == "input_ids":  # A few need a mask, a cache, or a second text of the same length.
         rest.pop("use_cache", None)
-        mask = {"attention_mask": torch.ones_like(examples[0][main])}
-        yield examples[0] | (mask if "attention_mask" in takes else {}) | rest
+        tokens = examples[0][main]
+        more = {"attention_mask": torch.ones_like(tokens), "decoder_input_ids": tokens.clone()}
+        yield examples[0] | rest | {name: more[name] for name in more if name in takes}
 
 
 def _examples(model: Any, name: str) -> list[Any]:
