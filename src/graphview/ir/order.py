@@ -26,7 +26,8 @@ def find_dependencies(graph: Graph, captures: Captures) -> Dependencies:
     needed = {node: _needs(node, reads[node]) for node in graph.drawn_nodes}
     used = {other for others in needed.values() for other in others}
     ends = [value.producer for value in graph.outputs if value.producer in needed]
-    by_id = sorted(graph.drawn_nodes, key=lambda node: node.id)
+    # Stored tensors have no order but the source's, where `layers.2` comes before `layers.10`.
+    by_id = sorted(graph.drawn_nodes, key=lambda node: "" if node.is_stored_tensor else node.id)
     unused = (node for node in by_id if node not in used)
     order = _post_order([*filter(None, ends), *unused, *by_id], needed.__getitem__)
     return Dependencies(graph, order, reads)
