@@ -27,11 +27,29 @@ def capture(options):
             rival, limit, against = min(filter(None, peers.values())), 2, "the fastest peer"
         measure = f"{title}, processor time against {against}"
         yield at_most(measure, ours / rival, limit, "×", digits=2, detail=detail)
+        if name == "llama32":
+            yield from _from_configuration(options, ours)
+
+
+def _from_configuration(options, narrow):
+    """`narrow` is the time for the live Llama of 32 narrow layers."""
+    runs = [_measured(options, "graphview", "llama70b") for _ in range(options.repeats)]
+    assert None not in runs, "GraphView failed on the configuration"
+    memory, seconds = map(statistics.median, zip(*runs, strict=True))
+    title = "Llama 70 B from its configuration"
+    measure = f"{title}, processor time against the narrow Llama"
+    yield at_most(measure, seconds / narrow, 3, "×", digits=2, detail=f"{seconds:.2f} s")
+    yield at_most(f"{title}, memory beyond the imports", memory, 300, " MB")
 
 
 def _seconds(options, viewer, name):
-    """In a process of its own. None if the viewer fails."""
+    measured = _measured(options, viewer, name)
+    return measured and measured[1]
+
+
+def _measured(options, viewer, name):
+    """Megabytes and seconds, in a process of its own. None if the viewer fails."""
     script = Path(__file__).with_name("live_viewer.py")
     command = [options.live_peers, "-P", script, viewer, name]
     done = subprocess.run(command, capture_output=True, check=False)
-    return None if done.returncode else float(done.stdout.split()[-1])
+    return None if done.returncode else tuple(map(float, done.stdout.split()[-2:]))

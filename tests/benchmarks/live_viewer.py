@@ -1,10 +1,13 @@
 """Prints the processor seconds that one viewer takes for one live model: VIEWER MODEL.
 
+Before them, it prints the megabytes by which the process's peak memory grew.
+
 PyTorch, the model and the viewer are imported before the clock starts, so the time includes what
 the viewer imports on first use. The peers stop before layout. GraphView draws a still picture.
 """
 
 import importlib
+import resource
 import sys
 import time
 
@@ -19,6 +22,15 @@ NARROW = {
     "head_dim": 32,
     "num_key_value_heads": 2,
 }
+LLAMA_70B = {
+    "hidden_size": 8192,
+    "intermediate_size": 28672,
+    "num_hidden_layers": 80,
+    "num_attention_heads": 64,
+    "num_key_value_heads": 8,
+    "vocab_size": 128256,
+    "dtype": "bfloat16",
+}
 CALLS = {
     "graphview": lambda p, model, x: p.GraphView(model, inputs=x)._repr_mimebundle_(),
     "torchview": lambda p, model, x: p.draw_graph(model, input_data=x, depth=9).visual_graph.source,
@@ -30,18 +42,26 @@ CALLS = {
 def build(name):
     if name == "resnet50":
         return torchvision.models.resnet50().eval(), torch.zeros(1, 3, 224, 224)
+    if name == "llama70b":
+        drawn = transformers.LlamaForCausalLM  # It is imported now, as for the other models.
+        return transformers.LlamaConfig(architectures=[drawn.__name__], **LLAMA_70B), None
     kind, sizes = ("llama", NARROW) if name == "llama32" else (name, {})
     config = transformers.AutoConfig.for_model(kind, use_cache=False, **sizes)
     return transformers.AutoModelForCausalLM.from_config(config).eval(), torch.arange(16)[None]
+
+
+def peak_megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
 
 
 def main(viewer, name):
     torch.set_num_threads(1)
     model, example = build(name)
     package = importlib.import_module(viewer)
-    start = time.process_time()
+    memory, start = peak_megabytes(), time.process_time()
     CALLS[viewer](package, model, example)
-    print(f"\n{time.process_time() - start}")
+    print(f"\n{peak_megabytes() - memory} {time.process_time() - start}")
 
 
 if __name__ == "__main__":
