@@ -122,7 +122,8 @@ class Captions:
             return ", ".join(filter(None, texts))
         entering = [wire for wire in place.part.reads if wire.value and not wire.value.is_constant]
         leaving = outputs_of(place)
-        if place.role is not None or not entering or not leaving:
+        is_boundary = place.part.leaves[0].kind in ("input", "output")
+        if place.role is not None or is_boundary or not entering or not leaving:
             return ""
         if isinstance(place.part, Group) and _projection(place.part.leaves, types):
             return ""

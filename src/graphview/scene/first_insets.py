@@ -33,7 +33,7 @@ def first_insets(scene: Scene, expanded: Container[str]) -> list[str]:
     if layers := [place for place in closed if _role(_example(place)) == "transformer_layer"]:
         chosen = _of_transformer(layers)
     else:
-        chosen = _of_other_model(closed)
+        chosen = _of_other_model(scene, closed)
         inner = (_example(child) for place in chosen[-1:] for child in place.children)
         if layer := next((each for each in inner if _role(each) == "transformer_layer"), None):
             chosen = [chosen[-1], layer]
@@ -82,7 +82,7 @@ def _are_towers(one: Place, other: Place) -> bool:
     return last not in reached
 
 
-def _of_other_model(closed: Sequence[Place]) -> list[Place]:
+def _of_other_model(scene: Scene, closed: Sequence[Place]) -> list[Place]:
     """The longest stack of blocks, else the largest block, else a stack of single layers."""
     stacks = [
         place for place in closed if place.kind == "repeat" and not _is_layer(_example(place))
@@ -96,12 +96,12 @@ def _of_other_model(closed: Sequence[Place]) -> list[Place]:
     for place in closed:
         if _suits_an_inset(place) and not _is_layer(place) and place.kind != "repeat":
             inner = [child for child in place.children if child.kind == "repeat"]
-            least = _NEARLY_ALL * len(place.nodes)
+            least = _NEARLY_ALL * scene.ops.of(place)
             bulk = [
-                child for child in place.children if child.can_open and len(child.nodes) >= least
+                child for child in place.children if child.can_open and scene.ops.of(child) >= least
             ]
             if inner or len(place.children) >= _FEWEST_TELLING_BOXES:
-                return [place, *_of_other_model(bulk)]
+                return [place, *_of_other_model(scene, bulk)]
     # A plain U-Net has nothing larger than its pairs of convolutions.
     pairs = [place for place in closed if place.kind == "repeat" and _suits_an_inset(place)]
     return sorted(pairs, key=lambda place: place.part.start)[-2:][:1]
@@ -112,6 +112,8 @@ def _is_layer(place: Place) -> bool:
 
 
 def _suits_an_inset(place: Place) -> bool:
+    if place.part.leaves[0].kind in ("input", "output"):
+        return False  # Gathered inputs or outputs.
     return 1 < len(place.children) <= MOST_INSET_BOXES and not any(map(_is_a_heap, place.children))
 
 

@@ -166,13 +166,14 @@ def _is_worth_stacking(level: Dag[Item], run: Run, is_crowded: bool) -> bool:
     member = level.items[run.start : run.start + run.period]
     size = sum(item.size for item in member)
     if run.period == 1 and not member[0].is_plain:
-        if not is_crowded and member[0].block and member[0].block.role == "layer":
+        is_chain = all(i - 1 in level.before[i] for i in range(run.start + 1, run.stop))
+        is_layer = member[0].block is not None and member[0].block.role == "layer"
+        if is_layer and not (is_crowded and is_chain):
             return False  # Layers of one width are a stage by now, and the others differ.
         stems = {stem(item.name) for item in level.items[run.start : run.stop]}
         if len(stems) == 1:
             return run.copies > 2 or size >= 4
         # Unlike names side by side, such as query, key and value, say more than a stack would.
-        is_chain = all(i - 1 in level.before[i] for i in range(run.start + 1, run.stop))
         return is_chain and run.copies > 2
     if all(item.is_named for item in member) and len({stem(item.name) for item in member}) == 1:
         return False  # The author numbered these as one series.

@@ -43,6 +43,8 @@ class _Stacker:
     def __init__(self, maker: ItemMaker, scope: Scope) -> None:
         self._maker = maker
         self._scope = scope
+        self._without_stacks: set[tuple[int, ...]] = set()
+        """The tokens of members in which nothing repeats. Their like need not be searched."""
 
     def stack(self, level: Dag[Item]) -> Dag[Item]:
         stages = [
@@ -108,7 +110,14 @@ class _Stacker:
     def _member(self, level: Dag[Item], indices: Sequence[int]) -> Item:
         if len(indices) == 1:
             return level.items[indices[0]]
-        inside = stack(self._maker, level.select(indices), self._scope)
+        inside = level.select(indices)
+        tokens = tuple(item.token for item in inside.items)
+        if tokens not in self._without_stacks:
+            stacked = stack(self._maker, inside, self._scope)
+            if len(stacked) < len(inside):
+                inside = stacked
+            else:
+                self._without_stacks.add(tokens)
         return wrap(self._maker, fit(self._maker, inside, self._scope), self._scope)
 
     def _ranges(self, items: Sequence[Item], name: str, first: int) -> Item:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...ir import Value
-from ...ir.settings import Attention, Contraction
+from ...ir.settings import Attention
 from ..blocks import AttentionAnatomy, Block, Role, Side
 from ..dag import Dag
 from .layers import is_pointwise
@@ -74,7 +74,7 @@ def _eager_core(search: Search, softmax: int) -> _Core | None:
     mix = search.nearest(softmax, dag.after, _is_product, is_light, _AROUND_SOFTMAX)
     if scores is None or mix is None:
         return None
-    pair, mixed = _factors(search, scores), _factors(search, mix)
+    pair, mixed = (search.factors(search[at].node) for at in (scores, mix))
     weighted = _probabilities(search, softmax, mix)
     values = [value for value in mixed if search.maker(value) not in weighted]
     if len(pair) != 2 or len(values) != 1:
@@ -89,13 +89,6 @@ def _probabilities(search: Search, softmax: int, mix: int) -> list[int]:
         readers = search.dag.after[index]
         found += [r for r in readers if r < mix and r not in found and is_light(search[r])]
     return found
-
-
-def _factors(search: Search, product: int) -> list[Value]:
-    node = search[product].node
-    found = search.settings(node, Contraction)
-    inputs = (found.left.input, found.right.input) if found else ()
-    return [value for at in inputs if (value := node.inputs[at])]
 
 
 class _Attention:

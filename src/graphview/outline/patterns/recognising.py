@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from ...ir import CallTypes, Node, Value
+from ...ir import CallTypes, Node
 from ...ir.describing import meaning_of
-from ...ir.settings import Contraction, Convolution, Pool
+from ...ir.settings import Convolution, Pool
 from ..blocks import Block, Scope
 from ..dag import Dag
 from ..folding import Folding, is_lookup
@@ -110,17 +110,9 @@ def recognise(
     return search.dag
 
 
-def _factors(search: Search, node: Node) -> Sequence[Value | None]:
-    """The two tensors that a product multiplies. Most have no other input, and need no settings."""
-    if len(node.inputs) == 2:
-        return node.inputs
-    product = search.settings(node, Contraction)
-    return [node.input_at(side.input) for side in (product.left, product.right)] if product else ()
-
-
 def _operator(search: Search, node: Node, scope: Scope, is_returned: bool) -> Block:
     meaning, category = node.spec.meaning, node.spec.category
-    factors = _factors(search, node) if meaning == "matmul" else ()
+    factors = search.factors(node) if meaning == "matmul" else ()
     meaning = meaning if factors else meaning_of(node, search.types)
     category = "embedding" if meaning == "gather" and is_lookup(node) else category
     block = Block(node, category, meaning, scope, is_returned=is_returned)

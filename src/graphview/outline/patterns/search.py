@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from ...ir import CallTypes, Category, Meaning, Node, Value
 from ...ir.describing import settings_of
-from ...ir.settings import Settings
+from ...ir.settings import Contraction, Settings
 from ..blocks import Block, Role, Scope
 from ..dag import Dag, private_cone
 from ..folding import Folding
@@ -71,6 +71,14 @@ class Search:
             self.described[node] = settings_of(node, self.types)
         found = self.described[node]
         return found if isinstance(found, kind) else None
+
+    def factors(self, product: Node) -> list[Value]:
+        """The two tensors that it multiplies. Most have no other input, and need no settings."""
+        if len(product.inputs) == 2:
+            return list(filter(None, product.inputs))
+        found = self.settings(product, Contraction)
+        sides = (found.left, found.right) if found else ()
+        return [value for side in sides if (value := product.inputs[side.input])]
 
     def maker(self, value: Value | None) -> int:
         """The position of the block that computes a value. Negative if none here does."""
