@@ -145,6 +145,11 @@ HIDE = " logits = Where(shown, scores, low)"
         ("shown = And(past, real)" + HIDE, CAUSAL),
         ("shown = Identity(real)" + HIDE, OPEN),
         ("near = Less(behind, wide) shown = And(past, near)" + HIDE, Mask(True, 4096)),
+        (
+            "flat = Flatten <axis = 0> (real) size = Shape(real) again = Reshape(flat, size) "
+            "near = Less(behind, wide) band = And(past, near) shown = And(band, again)" + HIDE,
+            Mask(True, 4096),
+        ),
         ("shown = LessOrEqual(behind, zero)" + HIDE, OPEN),
         ("all = Expand(low, square) m = Trilu(all, one) logits = Add(scores, m)", CAUSAL),
         ("all = Expand(low, square) m = Trilu(all, two) logits = Add(scores, m)", OPEN),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -41,7 +41,9 @@ def reshape(source: Lazy, sizes: Sizes) -> Lazy:
     def back(index: Index) -> Index:
         places = {axis: index[other] for axis, other in matched.items()}
         if old:
-            flat = np.ravel_multi_index([index[at] for at in new], [shape[at] for at in new])
+            # A row in which nothing is padded goes on as it ends.
+            mode: Literal["clip", "raise"] = "clip" if source.origin == Origin.INPUT else "raise"
+            flat = np.ravel_multi_index([index[at] for at in new], [shape[at] for at in new], mode)
             places.update(
                 zip(old, np.unravel_index(flat, [source.shape[at] for at in old]), strict=True)
             )
