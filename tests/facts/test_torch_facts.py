@@ -123,6 +123,15 @@ def test_parameters_that_the_call_never_uses_count_everywhere():
     assert shares(found)["Not used by this call"] == 90
 
 
+def test_facts_follow_the_first_picture_of_a_model_that_needs_no_other_stage():
+    controller = graphview.GraphView(Decoder([layer() for _ in range(4)]), inputs=IDS)._controller
+    assert "facts" not in scene_from(controller.traits)["summary"]
+    assert controller.traits["_progress"] == "Reading the facts"
+    controller.finish()
+    assert scene_from(controller.traits)["summary"]["facts"]["phrases"][0] == "4 layers"
+    assert controller.traits["_progress"] == ""
+
+
 class Residual(nn.Module):
     def __init__(self, before, after):
         super().__init__()

@@ -14,6 +14,8 @@ from .sink import TraitSink
 
 SEND_AT_ONCE_OPS = 100
 """Writing every level of a model this small does not delay its first picture."""
+FACTS_AT_ONCE_OPS = 50
+"""Reading the facts of a model this small takes a few milliseconds."""
 FINAL_SHAPES_NODES = 30_000
 """A larger model keeps its first shapes, so that the kernel is not slowed for long unasked."""
 
@@ -41,6 +43,7 @@ class Feed:
         self.sent.add(frames)
         if self._is_whole:
             self.sent.add(levels_to_send(scene))
+        if scene.ops.of(scene.root) <= FACTS_AT_ONCE_OPS:
             _add_facts_if_last(self.sent)
         self.channel = Channel(sink, self.sent.snapshot())
         self._draft: tuple[WrittenLevels, Iterator[Place]] | None = None
@@ -54,13 +57,18 @@ class Feed:
             return ""
         if not self._is_whole:
             return "Sending the rest of the model"
-        is_due = not self.sent.final and gets_final_shapes(self.sent.scene.model)
-        return "Inferring shapes" if is_due else ""
+        if self._owes_shapes:
+            return "Inferring shapes"
+        return "" if self.sent.has_facts else "Reading the facts"
+
+    @property
+    def _owes_shapes(self) -> bool:
+        return not self.sent.final and gets_final_shapes(self.sent.scene.model)
 
     @property
     def awaits_inference(self) -> bool:
         """Whether `advance` would run the slow pass, which the caller should do unlocked."""
-        return self._is_whole and not self.sent.scene.model.types.has_final
+        return self._is_whole and self._owes_shapes and not self.sent.scene.model.types.has_final
 
     @property
     def awaits_facts(self) -> bool:
@@ -94,7 +102,9 @@ class Feed:
     def advance(self) -> bool:
         """Writes one level of the next stage. Returns whether that stage is ready to send."""
         draft, self._draft = self._draft, None  # An interrupt must not leave a level skipped.
-        if draft is None:
+        if draft is None and self._is_whole and not self._owes_shapes:
+            draft = self.sent, iter(())  # Only the facts are left.
+        elif draft is None:
             scene = self.sent.scene
             draft = WrittenLevels(scene, final=self._is_whole), levels_to_send(scene)
         levels, frames = draft

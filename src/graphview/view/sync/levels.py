@@ -46,6 +46,10 @@ class WrittenLevels:
             if frame is not None and frame.can_open:
                 self.add([self.scene.root, *frame.way(), frame])
 
+    @property
+    def has_facts(self) -> bool:
+        return "facts" in self._summary
+
     def add_facts(self) -> None:
         self._summary = {**self._summary, "facts": facts_of(self.scene, final=self.final)}
 
