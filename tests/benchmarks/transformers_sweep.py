@@ -53,6 +53,18 @@ WIDTHS = {
     **{"num_key_value_heads": 4, "head_dim": 16, "d_kv": 16, "rotary_dim": 8},
 }
 VOCABULARY = {"vocab_size": 300, "vocab_size_per_layer_input": 300}
+# Latent attention, state spaces and shared caches have sizes that must agree with those above.
+DEPENDENT = {
+    **dict.fromkeys(("qk_rope_head_dim", "qk_nope_head_dim", "v_head_dim", "kv_lora_rank"), 16),
+    **dict.fromkeys(("mamba_n_heads", "mamba_num_heads", "linear_num_value_heads"), 8),
+    **dict.fromkeys(("mamba_d_head", "mamba_head_dim", "mamba_d_state", "ssm_state_size"), 16),
+    **dict.fromkeys(("mamba_n_groups", "n_groups", "n_group", "topk_group", "n_shared_experts"), 1),
+    **{"qk_head_dim": 32, "mamba_d_ssm": 128, "mamba_chunk_size": 8, "chunk_size": 8},
+    **{"num_experts_per_tok": 2, "moe_topk": 2, "first_k_dense_replace": 1},
+    "num_kv_shared_layers": 0,
+}
+OPEN_BY_DEFAULT = {"head_dim", "n_routed_experts", "n_shared_experts", "num_experts_per_tok"}
+"""Some types leave these as None, and cannot be built so."""
 # The first that transformers can call is taken.
 SIZES = (
     DEPTHS | WIDTHS | VOCABULARY,
@@ -60,6 +72,8 @@ SIZES = (
     WIDTHS | VOCABULARY,
     DEPTHS | VOCABULARY,
     {},
+    DEPTHS | WIDTHS | VOCABULARY | DEPENDENT,
+    WIDTHS | VOCABULARY | DEPENDENT,
 )
 
 
@@ -70,6 +84,8 @@ def shrunk(settings, sizes):
             value = shrunk(value, sizes)
         elif key in sizes and type(value) is int:
             value = min(value, sizes[key])
+        elif key in OPEN_BY_DEFAULT and value is None and DEPENDENT.keys() <= sizes.keys():
+            value = sizes[key]
         elif key.endswith("token_id") and type(value) is int and "vocab_size" in sizes:
             value = value if value < sizes["vocab_size"] else 200 + value % 100
         elif isinstance(value, list) and len(value) == layers and "num_hidden_layers" in sizes:

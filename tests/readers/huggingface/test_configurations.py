@@ -139,6 +139,17 @@ def test_building_cannot_reach_the_hub_while_other_threads_can(hub):
     assert huggingface_hub.constants.HF_HUB_OFFLINE is False
 
 
+def test_building_loads_no_kernel_even_from_the_cache(monkeypatch):
+    loaded, kernels = [], pytest.importorskip("kernels")
+    with sealed():  # Imports what it diverts, which must not keep the stand-in below.
+        pass
+    monkeypatch.setattr(kernels, "get_kernel", lambda name, **_: loaded.append(name))
+    with sealed(), pytest.raises(FileNotFoundError, match="loads no kernel"):
+        kernels.get_kernel("org/net")
+    kernels.get_kernel("org/other")
+    assert loaded == ["org/other"]
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -75,7 +75,9 @@ def sealed() -> Iterator[None]:
             replace(constants, "HF_HUB_OFFLINE", _Flag(lambda: is_sealed() or bool(was_offline)))
             divert(import_module("huggingface_hub").HfApi, "repo_exists", _no_repository)
         if find_spec("transformers") and find_spec("kernels"):
-            divert(import_module("transformers.integrations.hub_kernels"), "get_kernel", _no_kernel)
+            for home in ("transformers.integrations.hub_kernels", "kernels"):
+                divert(import_module(home), "get_kernel", _no_kernel)
+            undo.callback(_forget_missing_kernels)
         try:
             yield
         finally:
@@ -100,6 +102,13 @@ def _no_repository(_: object, name: str, **__: object) -> bool:
             "Build the model yourself and pass the module."
         )
     return False
+
+
+def _forget_missing_kernels() -> None:
+    """transformers looks for flash attention while some models are imported, and remembers."""
+    for name, check in vars(import_module("transformers.utils.import_utils")).items():
+        if name.startswith("is_flash_attn") and hasattr(check, "cache_clear"):
+            check.cache_clear()
 
 
 def _no_kernel(name: object = "", *_: object, **__: object) -> None:
