@@ -15,7 +15,6 @@ import signal
 import sys
 import warnings
 from collections import Counter
-from contextlib import suppress
 from functools import partial
 
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -110,8 +109,9 @@ def inputs_for(module, task):
 def callable_configuration(task, kind, name):
     """A small configuration that transformers can call, and its number of parameters."""
     model_class, usual = getattr(transformers, name), transformers.AutoConfig.for_model(kind)
+    cause = "it stays too large"
     for sizes in SIZES:
-        with suppress(Exception):
+        try:
             settings = shrunk(usual.to_dict(), sizes) | {"architectures": [name]}
             config = type(usual).from_dict(settings)
             with torch.device("meta"):
@@ -121,7 +121,9 @@ def callable_configuration(task, kind, name):
             with torch.no_grad():
                 module(**inputs_for(module, task))
             return config, sum(weight.numel() for weight in module.parameters())
-    raise ValueError("no small configuration can be called")
+        except Exception as error:
+            cause = repr(error)
+    raise ValueError(cause)
 
 
 def outcome(seconds, case):

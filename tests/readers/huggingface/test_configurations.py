@@ -212,6 +212,14 @@ def test_a_folder_gives_its_weights_on_request_and_never_the_wrong_ones(tmp_path
         load(tmp_path / "config.json").value(table).numpy()
 
 
+def test_experts_that_are_chosen_by_name_draw_with_a_warning():
+    sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_heads": 2, "num_experts": 2, "vocab_size": 9}
+    layers = {"num_layers": 2, "num_decoder_layers": 2, "num_sparse_encoder_layers": 1}
+    model = load(transformers.SwitchTransformersConfig(**sizes, **layers))
+    assert any("experts.expert_" in ".".join(node.scope) for node in model.nodes())
+    assert any("zeros stood in" in warning for warning in model.warnings)
+
+
 def test_a_live_model_needs_no_inputs():
     t5 = transformers.T5Config(d_model=8, d_kv=4, d_ff=8, num_layers=1, num_heads=2, vocab_size=9)
     vit = transformers.ViTConfig(**SIZES, image_size=32, num_channels=1)

@@ -33,7 +33,7 @@ from .restoring import save_memory, unchanged
 from .scripts import ScriptCursor, inlined_graphs, is_scripted
 from .sparing import Detour, NeedsValues, Sparing
 from .stacks import Place, Places
-from .stand_ins import StandIns
+from .stand_ins import FormattingAsNumbers, StandIns
 from .tensors import mapped, tensors_in, type_of
 from .tracking import Tracker
 
@@ -115,6 +115,8 @@ class Recorder:
         attention = torch.backends.mha
         undoing.callback(attention.set_fastpath_enabled, attention.get_fastpath_enabled())
         attention.set_fastpath_enabled(False)
+        if self._executor is self._stand_ins and not self._call.as_exported:
+            undoing.enter_context(FormattingAsNumbers())
         if self._call.as_exported:
             undoing.enter_context(claiming_export())
             # No activation is kept for a backward pass, since an export has none.

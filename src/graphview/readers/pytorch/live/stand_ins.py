@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from .operators import Traits
@@ -18,6 +19,15 @@ from .tensors import mapped, tensors_in
 _LARGEST = 1 << 22
 """The most elements that are computed ahead of need, which allows a mask of 2,048 tokens."""
 _META = torch.device("meta")
+
+
+class FormattingAsNumbers(TorchFunctionMode):  # type: ignore[misc]
+    """Lets `f"expert_{index}"` read its tensor, as PyTorch does on every other device."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.__format__ and args[0].is_meta and not args[0].dim():
+            return format(args[0].item(), args[1])
+        return func(*args, **kwargs or {})
 
 
 class StandIns:
