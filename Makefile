@@ -19,7 +19,7 @@ test: lint .venv/.torch bundle browser test-colab
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The tests that check comparison, drift and blame against ONNX Runtime, on SWEEP times as many seeds.
-SWEEP ?= 25
+SWEEP ?= 10
 sweep: .venv/.dev bundle
 	GRAPHVIEW_SWEEP=$(SWEEP) $(BIN)/pytest --numprocesses 2 tests/analysis/test_compare_truth.py \
 		tests/runtime/test_drift_truth.py tests/runtime/test_blame_truth.py

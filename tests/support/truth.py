@@ -8,14 +8,17 @@ from types import SimpleNamespace
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnxruntime import quantization
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidGraph
 
 QUANTISERS = ("dynamic", "QDQ", "QOperator")
+SWEEP = int(os.environ.get("GRAPHVIEW_SWEEP", "1"))
+"""`make sweep` multiplies the number of seeds by this."""
 
 
 def seeds(count):
-    """`make sweep` multiplies the count."""
-    return range(count * int(os.environ.get("GRAPHVIEW_SWEEP", "1")))
+    return range(count * SWEEP)
 
 
 def quantised(proto, kind, feed, folder, *, is_unsigned=False, per_channel=False):
@@ -37,6 +40,10 @@ def quantised(proto, kind, feed, folder, *, is_unsigned=False, per_channel=False
             )
     finally:
         logging.disable(logging.NOTSET)
+    try:
+        onnxruntime.InferenceSession(path)
+    except InvalidGraph as error:
+        pytest.skip(f"The quantiser made a model that its runtime refuses: {error}")
     return onnx.load(path)
 
 

@@ -114,6 +114,8 @@ def _followed(
     if index is None:
         return labels if labels.shape == step.array.shape else None
     found = spread(step, index, labels) if index < len(site.node.inputs) else None
+    if found is not None and is_contagious and spec.meaning == "max_pool":  # It may drop a NaN.
+        return found if (found[np.isnan(step.array)] != UNLABELLED).all() else None
     # These rules assume a layout or a padding. It holds if the NaNs spread as they predict.
     if found is not None and is_contagious and spec.category in ("linear", "conv", "pool"):
         return found if np.isnan(step.array[found != UNLABELLED]).all() else None

@@ -124,10 +124,12 @@ class Guesses:
             return None
         if node.spec.category == "conv":  # A second argument is a residual, which a sum reads.
             sources = sources[:1]
+        can_pad = node.spec.category in ("conv", "pool")
+        passed_over = (*_PASSED_OVER, "pad") if can_pad else _PASSED_OVER
         other_meaning = "batch_norm" if self._kernels.scales_channels(node) else ""
         candidates = [
             old
-            for old in self._readers_of(sources)
+            for old in self._readers_of(sources, passed_over)
             if old.op == node.op or does_the_same(old, node) or old.spec.meaning == other_meaning
             if pairing.may_pair(node, old, as_part=True)
         ]
@@ -142,14 +144,15 @@ class Guesses:
         endings = tuple(f"_{weight.name}" for weight in self._old.weights(old))
         return any(weight.name.endswith(endings) for weight in self._new.weights(new))
 
-    def _readers_of(self, sources: list[Value]) -> list[Node]:
+    def _readers_of(self, sources: list[Value], passed_over: tuple[str, ...]) -> list[Node]:
         """The old nodes whose data are these values, or copies of them that the new graph lacks."""
         originals = {value: value for value in sources}
         readers = [node for value in originals for node in self._pairing.readers_of([value])]
         for reader in readers:
-            if reader.spec.meaning in _PASSED_OVER and reader.outputs and reader.inputs[0]:
+            if reader.spec.meaning in passed_over and reader.outputs and reader.inputs[0]:
                 source, copy = originals.get(reader.inputs[0]), reader.outputs[0]
-                if source and copy not in originals:
+                is_kept = copy in self._pairing.matches.survivors and reader.spec.meaning == "pad"
+                if source and copy not in originals and not is_kept:
                     originals[copy] = source
                     readers += self._pairing.readers_of([copy])
         return [

@@ -160,6 +160,8 @@ class Kernels:
         ours, theirs = self._new.types.of(node.outputs[0]), self._old.types.of(old.outputs[0])
         if ours.dtype != "int32" or is_same_op(node, old) or theirs.dtype == "int32":
             return None
+        if self._new.weights(node) and not self._pairing.cores.shares_weights(node, old):
+            return []  # A norm may have gone into its weights.
         missing = {"cast", "mul"}
         if _has_bias(self._old, old) and not _has_bias(self._new, node):
             missing.add("add")

@@ -220,7 +220,7 @@ class _Sweep:
                 continue
             if is_same_op(node, old) or (old in cores and does_the_same(node, old)):
                 is_own = is_same_op(node, old) and all(v.producer is old for v in named.values())
-                if is_twin or is_own or self._kernels.rescaling(node, old):
+                if is_twin or is_own or self._kernels.rescaling(node, old) is not None:
                     self._pair(node, old, {})
                     return True
         return False
