@@ -129,6 +129,17 @@ def test_names_survive_transforms_that_copy_a_module():
     assert cost(model).parameters == 7 * 20
 
 
+def test_a_loop_reads_its_weights_from_outside_and_counts_at_each_pass():
+    cell, batch, steps = linen.LSTMCell(6), 2, 5
+    view = GraphView(linen.RNN(cell), inputs=(batch, steps, 4))
+    once = GraphView(cell, inputs=(((batch, 6), (batch, 6)), (batch, 4))).model
+    assert cost(view.model).parameters == cost(once).parameters == 4 * (4 + 6 + 1) * 6
+    assert cost(view.model).flops == pytest.approx(steps * cost(once).flops, rel=0.05)
+    assert not view.model.find(name="*tuple*")
+    view.expand_all()
+    assert "Linear 4 → 6" in {box.title for box in view.boxes()}
+
+
 class Function(eqx.Module):
     function: object
 
@@ -142,6 +153,8 @@ class Function(eqx.Module):
         (lambda x: jax.nn.softmax(x.astype(jnp.bfloat16), axis=0), "softmax", True),
         (lambda x: (e := jnp.exp(x)) / e.sum(1, keepdims=True), "softmax", True),
         (lambda x: (e := jnp.exp(x)) / e.sum(1), "softmax", False),  # It divides the columns.
+        (jax.nn.silu, "logistic", True),
+        (lambda x: 1 / (2 + jnp.exp(-x)), "logistic", False),
         (lambda x: x.sum(1) / 4, "mean", True),
         (lambda x: x.sum(1) / 3, "mean", False),
         (lambda x: jnp.where(jax.random.bernoulli(KEY, 0.8, (4, 4)), x / 0.8, 0), "dropout", True),

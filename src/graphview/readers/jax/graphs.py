@@ -12,7 +12,18 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from ...ir import Graph, GraphBuilder, IdleLayer, ModelBuilder, ModelError, OpSpec, Tensor, Value
+from ...ir import (
+    Binding,
+    Graph,
+    GraphBuilder,
+    GraphKind,
+    IdleLayer,
+    ModelBuilder,
+    ModelError,
+    OpSpec,
+    Tensor,
+    Value,
+)
 from ...ir import settings as s
 from ..common.arguments import describer
 from ..hlo.catalogue import applied_operator, spec_of
@@ -20,7 +31,7 @@ from ..hlo.describing import RULES
 from ..hlo.graphs import BODY_KINDS, bindings_of
 from ..hlo.module import Computation, Instruction
 from ..hlo.naming import describe
-from .inlining import FlatBody, flattened
+from .inlining import FlatBody, flattened, flattened_step
 from .libraries import Library, Variable
 from .rewriting import rewrite
 from .scopes import Mark
@@ -100,8 +111,17 @@ class _Drawing:
         self._builder.inputs.append(self._values[parameter])
 
     def fill(self, body: FlatBody, names: dict[Instruction, str]) -> Graph:
+        states: dict[Instruction, list[Value]] = {}
         for each in body.instructions:
+            if each.opcode == "get-tuple-element" and each.operands[0] in states:
+                self._values[each] = states[each.operands[0]][each.attrs["index"]]
+                continue
             name = self._numbered(each.opcode)
+            if each in body.loops:
+                returned = (member for member in names if member.operands == [each])
+                own = {member.attrs["index"]: names[member] for member in returned}
+                states[each] = self._add_loop(each, name, body.marks[each], own)
+                continue
             self._values[each] = self._builder.value(
                 names.get(each, name),
                 each.shape.type,
@@ -110,7 +130,9 @@ class _Drawing:
             )
             if each.opcode != "constant":
                 self._add_node(each, name, body.marks[each])
-        self._builder.outputs += dict.fromkeys(self._values[each] for each in body.results)
+        results = [self._values[each] for each in body.results]
+        is_main = self._builder.graph.kind == "main"
+        self._builder.outputs += dict.fromkeys(results) if is_main else results
         return self._builder.graph
 
     def _numbered(self, opcode: str) -> str:
@@ -134,11 +156,49 @@ class _Drawing:
             metadata=describe(replace(each.origin, op_name="", op_type="")),
         )
 
+    def _add_loop(
+        self, loop: Instruction, name: str, marks: tuple[Mark, ...], names: dict[int, str]
+    ) -> list[Value]:
+        """Returns the final state. What no pass changes, such as a weight, is read from outside."""
+        bodies = {role: flattened_step(callee, loop.shape) for role, callee in loop.called.items()}
+        step, state = bodies["body"], [self._values[operand] for operand in loop.operands]
+        changing = [at for at, each in enumerate(step.results) if each is not step.parameters[at]]
+        step.results = [step.results[at] for at in changing]
+        graphs = {}
+        for role, body in bodies.items():
+            drawing = self._inside(f"{name}.{role}", "loop", marks)
+            drawing._values.update(zip(body.parameters, state, strict=True))
+            for at in changing:
+                drawing.add_input(body.parameters[at], self._numbered("state"))
+            rewrite(body, {p for p, value in drawing._values.items() if value.role == "weight"})
+            graphs[role] = drawing.fill(body, {})
+        given, ports = [state[at] for at in changing], tuple(range(len(changing)))
+        for at in changing:
+            declared = loop.shape.members[at].type
+            state[at] = self._builder.value(names.get(at, f"{name}.{at}"), declared)
+        self._builder.node(
+            loop.opcode,
+            given,
+            [state[at] for at in changing],
+            name=name,
+            scope=self._scope(marks),
+            spec=spec_of(loop),
+            bodies=graphs,
+            bindings={
+                "condition": Binding(ports, (None,) * len(ports)),
+                "body": Binding(ports, ports, tuple(zip(ports, ports, strict=True))),
+            },
+        )
+        return state
+
+    def _inside(self, name: str, kind: GraphKind, marks: tuple[Mark, ...]) -> _Drawing:
+        builder = self._model.graph(name, kind)
+        return _Drawing(self._model, builder, (*self._around, *marks), self._counts)
+
     def _body(self, caller: Instruction, name: str, role: str, marks: tuple[Mark, ...]) -> Graph:
         body = flattened(caller.called[role])
         rewrite(body, ())
-        builder = self._model.graph(f"{name}.{role}", BODY_KINDS.get(caller.opcode, "function"))
-        drawing = _Drawing(self._model, builder, (*self._around, *marks), self._counts)
+        drawing = self._inside(f"{name}.{role}", BODY_KINDS.get(caller.opcode, "function"), marks)
         for parameter in body.parameters:
             drawing.add_input(parameter, self._numbered("argument"))
         return drawing.fill(body, {})

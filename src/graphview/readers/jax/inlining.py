@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..common.limits import check_operator_count
-from ..hlo.module import Computation, Instruction, InstructionOrigin
+from ..hlo.module import Computation, HloShape, Instruction, InstructionOrigin
 from .scopes import Mark, marks_in
 
 _FUNCTION_NAME = re.compile(r"_?(.*?)(_\d+)?(\.\w+)*")
@@ -22,6 +22,8 @@ class FlatBody:
     results: list[Instruction] = field(default_factory=list)
     marks: dict[Instruction, tuple[Mark, ...]] = field(default_factory=dict)
     """The calls of modules that each instruction was made in."""
+    loops: set[Instruction] = field(default_factory=set)
+    """The loops whose operands are the members of their state, and not the tuple of those."""
 
     def drop_unread(self) -> None:
         needed = set(self.results)
@@ -37,6 +39,25 @@ def flattened(computation: Computation) -> FlatBody:
     body = FlatBody(sorted(found, key=lambda each: each.attrs["parameter_number"]))
     body.results.append(_copy(computation, body.parameters, body, (), None))
     return body
+
+
+def flattened_step(computation: Computation, state: HloShape) -> FlatBody:
+    """For one of `FlatBody.loops`: its body or condition, with a parameter for each member."""
+    body = FlatBody([Instruction("", "parameter", member) for member in state.members])
+    whole = Instruction("", "tuple", state, list(body.parameters))
+    body.instructions.append(whole)
+    body.marks[whole] = ()
+    root = _copy(computation, [whole], body, (), None)
+    body.results += root.operands if root.opcode == "tuple" else [root]
+    return body
+
+
+def _can_spread(loop: Instruction, around: Computation) -> bool:
+    """Whether its state is packed and unpacked only to pass through it."""
+    readers = (each for each in around.instructions if loop in each.operands)
+    is_unpacked = all(each.opcode == "get-tuple-element" for each in readers)
+    is_packed = loop.operands[0].opcode == loop.called["body"].root.opcode == "tuple"
+    return is_packed and is_unpacked and loop is not around.root
 
 
 def _copy(
@@ -66,6 +87,9 @@ def _copy(
             copy = copies[each] = replace(each, operands=operands, after=[], origin=origin)
             if callee:
                 callee.summarise(copy)
+            elif each.opcode == "while" and _can_spread(each, computation):
+                copy.operands = list(operands[0].operands)
+                body.loops.add(copy)
             body.instructions.append(copy)
             body.marks[copy] = marks
     return copies[computation.root]

@@ -34,7 +34,7 @@ def rewrite(body: FlatBody, stored: Collection[Instruction]) -> None:
         if each.opcode == "transpose" and (source := _merge_transposes(each)):
             same[each] = source
         elif each.opcode == "divide":
-            _ = _fuse_softmax(each) or _fuse_mean(each)
+            _ = _fuse_sigmoid(each) or _fuse_softmax(each) or _fuse_mean(each)
         elif each.opcode in ("select", "multiply"):
             _fuse_dropout(each)
         elif each.opcode in ("gather", "reshape"):
@@ -109,6 +109,18 @@ def _reduction_behind(each: Instruction, applied: str) -> Instruction | None:
         return None
     kept = [axis for axis in _long_axes(each.operands[0]) if axis not in each.attrs["dimensions"]]
     return each if [axes[axis] for axis in sorted(axes)] == kept else None
+
+
+def _fuse_sigmoid(quotient: Instruction) -> bool:
+    """`1 / (1 + exp(-x))`, which is how HLO's own `logistic` reaches us."""
+    one, total = quotient.operands
+    if _number(one) != 1 or total.opcode != "add":
+        return False
+    for power, other in (total.operands, total.operands[::-1]):
+        is_power = power.opcode == "exponential" and power.operands[0].opcode == "negate"
+        if is_power and _number(other) == 1:
+            return _become(quotient, "logistic", power.operands[0].operands[0])
+    return False
 
 
 def _fuse_softmax(quotient: Instruction) -> bool:
