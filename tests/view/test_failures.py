@@ -43,7 +43,18 @@ def network(taken=6, idle=(), error=None):
         held = [graph.value(f"{name}.w", Type("float32", weight), role="weight")] if weight else []
         op = "linear" if weight else "relu"
         spec = aten_spec(op, ("input", "weight"))
-        node, x = graph.node(op, [x, *held], [result], name=name, scope=scope, spec=spec), result
+        node, x = (
+            graph.node(
+                op,
+                [x, *held],
+                [result],
+                name=name,
+                scope=scope,
+                spec=spec,
+                metadata={"code": "f('/home/secret/w.npy')"},
+            ),
+            result,
+        )
     if fails:
         error = raised(error or RuntimeError("shapes differ"))
         builder.failure = failure_of(error, node, framework="PyTorch")
@@ -84,6 +95,8 @@ def test_idle_layers_stand_apart_in_few_boxes_and_can_be_found(count, are_alike)
     (frame,) = (box for box in view.boxes() if box.label == "Not reached")
     assert 1 <= sum(box.parent == frame.id for box in view.boxes()) <= 4
     assert connect(view).boxes[frame.id]["parameters"] == sum(x.parameters for x in idle)
+    view.select("spare")
+    assert len(view.selection) == count
     view.select(idle[-1].name)
     (box,) = view.selected_boxes
     assert (box.kind, box.node, box.title) == ("idle", None, f"Linear {idle[-1].detail}")
@@ -125,6 +138,7 @@ def test_exports_show_the_failure_without_folders(tmp_path, path):
     traits = json.loads(re.search(r'id="traits"[^>]*>(.*?)</script>', page)[1])
     (report,) = unpack(traits["_decorations"])["reports"]
     assert report["error"].replace("'", "") == "No file w.npy for 1/2/3"
+    assert "secret" not in json.dumps(unpack(traits["_snapshot"]["data"]))
     assert report["code"]["place"].startswith("test_failures.py, line ")
 
 

@@ -90,6 +90,8 @@ const TALL_ROWS = 12;
 /** The least space between two cells of a row. */
 export const CELL_GAP = 12;
 export const LOOP_ROOM = 14;
+/** Layers that never ran are as wide as the title of their frame, so that they fill it. */
+const IDLE_WIDTH = 168;
 const BOX_MARGIN = 4;
 /** A tie of the main path outweighs all others but those within a lane. */
 const SPINE_WEIGHT = 48;
@@ -127,7 +129,11 @@ class Builder implements Grid {
     this.spine = spineOf(level);
     const column = columnOf(level, this.spine);
     const isTall = isOverview && maxOf(ranks.values(), (row) => row) >= TALL_ROWS;
-    const columnWidth = maxOf(column, (box) => faceOf(box, undefined, { isTall }).width);
+    const columnWidth = maxOf(
+      column,
+      (box) => faceOf(box, undefined, { isTall }).width,
+      isIdle(level) ? IDLE_WIDTH : 0,
+    );
     this.rows = Array.from({ length: maxOf(ranks.values(), (row) => row) + 2 }, () => []);
     const looped = new Set<string>();
     for (const link of level.links.values()) {

@@ -12,6 +12,7 @@ _FOLDERS_IN_TEXT = re.compile(
     rf"""(?<=['"]){_ROOT}[^'"\n]*[/\\]|(?<![\w./\\)\]]){_ROOT}[^\s'"]*[/\\]"""
 )
 """The start of an absolute path. Within quotes it may hold spaces."""
+_IN_FACTS = {"source": _FOLDERS, "code": _FOLDERS_IN_TEXT}
 
 
 def without_folders(level: Level) -> Level:
@@ -20,7 +21,7 @@ def without_folders(level: Level) -> Level:
     for box in boxes:
         if "facts" in box:
             box["facts"] = [
-                (name, _FOLDERS.sub("", text) if name == "source" else text)
+                (name, _IN_FACTS[name].sub("", text) if name in _IN_FACTS else text)
                 for name, text in box["facts"]
             ]
     return {**level, "boxes": boxes}

@@ -55,6 +55,10 @@ class IdleBoxes:
         """The box of the layer with that dotted path."""
         return [part for part, box in self.of.items() if path and box.path == path]
 
+    def members(self, path: str) -> list[Part]:
+        """The boxes of the layers in a list of modules, which has no box of its own."""
+        return [part for part, box in self.of.items() if box.path.rpartition(".")[0] == path != ""]
+
     def wire_box(self, part: Part) -> WireBox:
         own = self.of[part]
         count, is_group = own.parameters, isinstance(part, Group)

@@ -66,6 +66,8 @@ class Targets:
                 return self._of_value(graph.values[text])
         if dotted(text) in self._graphs_of:  # A list of modules, such as `encoder.layer`.
             return self._of_module(text)
+        if idle := self.scene.idle.members(dotted(text)):
+            return list(map(self.scene.main.place, idle))
         raise KeyError(self.unknown(text))
 
     def _of_module(self, path: str) -> list[Place | Node]:
