@@ -72,4 +72,4 @@ def test_a_run_that_fails_gets_the_same_sentence():
     front = connect(view)
     run = view.run({"a": np.ones(2, np.float32), "b": np.ones(3, np.float32)})
     assert front.decorations["reports"][0]["headline"] == "Add cannot combine 2 with 3."
-    assert "Add cannot combine 2 with 3." in run.error
+    assert "Add cannot combine 2 with 3." in repr(run)

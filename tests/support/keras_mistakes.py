@@ -97,6 +97,16 @@ def check_a_failure_leaves_the_model_unbuilt(keras):
         assert sum(weight.numel() for weight in net.parameters()) == net.count_params()
 
 
+def check_layers_that_fail_before_they_are_built(keras):
+    layers = keras.layers
+    net = model_of(keras, lambda s, x: s.join([s.a(x), x]), a=layers.Dense(3), join=layers.Add())
+    headline = report_of(GraphView(net, inputs=ones(2, 4)))["headline"]
+    assert headline == "join cannot combine 2×3 with 2×4."
+    net = model_of(keras, lambda s, x: s.steps(x), steps=layers.LSTM(3))
+    headline = report_of(GraphView(net, inputs=ones(2, 4)))["headline"]
+    assert headline == "steps expects 3 axes and got 2."
+
+
 def check_a_plain_exception(keras):
     def call(self, x):
         x = self.first(x)

@@ -144,6 +144,8 @@ class Run:
         lines = [f"Run of {self.model.name}: {len(self.observed):,} tensors.", *self.notes]
         if self.error:
             lines.append(self.error)
+        if self.fault and self.fault.explanation:
+            lines.append(" ".join(self.fault.explanation))
         return "\n".join(filter(None, [*lines, self.verdict]))
 
 
@@ -200,8 +202,6 @@ def _fault(model: Model, failure: RunFailure, observed: Mapping[Key, Observed]) 
     where = f"{'inside' if node.bodies else 'at'} {title(node)}"
     message = f"The run failed {where}{listed and f', given {listed}'}: {failure.message}"
     found = None if node.bodies else _explanation(model, failure, node, observed)
-    if found:
-        message += f"\n{' '.join(found).strip()}"
     return Fault("failure", node, path, message, bool(node.bodies), shapes, explanation=found)
 
 

@@ -100,7 +100,6 @@ class RunOverlays:
             report["error"] = fault.message
             if found_mistake := fault.explanation:
                 report["headline"], report["explanation"] = found_mistake
-                report["error"] = fault.message.rpartition("\n")[0]
             if fault.node and fault.input_shapes:
                 report["inputs"] = list(_input_rows(fault.node, fault.input_shapes))
             title, first, spread = "Failure", "failed", {}

@@ -145,6 +145,12 @@ def of_normalization(a: Attempt, found: Normalization) -> Explanation | None:
 
 def of_recurrence(a: Attempt, found: Recurrence) -> Explanation | None:
     sizes, gates = a.sizes(found.input), _GATES.get(str(a.node.spec.meaning))
+    if sizes and len(sizes) != 3 and not found.is_cell and a.mentions(_OF_RANK):
+        return Explanation(
+            f"{a.subject} expects 3 axes and got {len(sizes)}.",
+            "It takes a batch of sequences of features. "
+            f"Its input is {by(sizes)}{a.origin(found.input)}.",
+        )
     matrix = a.sizes(found.matrices[0]) if found.matrices else None
     if not (sizes and matrix and gates and found.hidden_size):
         return None

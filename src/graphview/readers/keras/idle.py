@@ -7,11 +7,16 @@ from typing import Any
 
 from ...ir import IdleLayer, element_count
 from .internals import sublayers
-from .network import LayerNetwork, Weight, networks_in
+from .network import Layer, LayerNetwork, Weight, networks_in
 from .objects import Catalogue
 from .specs import category_of
 
 _WITH_WEIGHTS = ("linear", "conv", "attention", "recurrent", "embedding", "norm")
+
+
+def makes_weights(layer: Layer) -> bool:
+    """Whether it is one of Keras's own layers that have weights once they are built."""
+    return category_of(layer) in _WITH_WEIGHTS
 
 
 class IdleLayers:
@@ -54,7 +59,7 @@ class IdleLayers:
         inner = tuple(x for child in children for x in self._described(child, (*path, child.name)))
         self.weights |= fresh
         is_unsized = any(x.parameters is None for x in inner) or (
-            not layer.built and category_of(described) in _WITH_WEIGHTS
+            not layer.built and makes_weights(described)
         )
         if weights or is_unsized:
             count = sum(element_count(weight.type.shape) or 0 for weight in fresh)

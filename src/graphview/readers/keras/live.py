@@ -11,7 +11,7 @@ from ..common.failures import failure_of, users_line
 from ..common.source import Source
 from .examples import EXAMPLE, OPEN_SIZE, closed, input_names, is_spec, specs_of, ways_to_call
 from .graphs import GraphWriter
-from .idle import IdleLayers
+from .idle import IdleLayers, makes_weights
 from .network import LayerCall, LayerNetwork, LayerTensor, leaves, mapped, weights_in
 from .objects import package_of
 from .rehearsal import Crash, crash_of, succeeds
@@ -129,6 +129,8 @@ def _until_crash(source: Source, args: list[Any], kwargs: dict[str, Any], crash:
     for call in way[:-1]:
         call.layer.weights = call.layer.weights or []  # Its body shows those that it has.
     last = way[-1].layer
+    if last.weights is None and not (last.is_custom or makes_weights(last)):
+        last.weights = []
     if last.is_custom and not last.is_operation:
         tracer.builder.warn(f"{last.name} cannot be traced up to the failure, so it stays closed.")
     is_innermost = bool(crash.way) and last.live is crash.way[-1].layer

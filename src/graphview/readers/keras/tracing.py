@@ -113,7 +113,8 @@ class Tracer:
                 return self._step(member, args, kwargs, outputs)
             body = None
             if way and (not is_builtin(type(member)) or (way[1:] and hasattr(member, "layers"))):
-                body = self.trace_until(member, *mapped([args, kwargs], _spec), crash, way[1:])
+                given, named = mapped([args, kwargs], _spec)
+                body = self.trace_until(member, given, named, crash, way[1:])
             return LiveCall(self.catalogue.layer(member), args, kwargs, [], body)
 
         nearest = None
