@@ -60,9 +60,13 @@ DEPENDENT = {
     **dict.fromkeys(("mamba_n_groups", "n_groups", "n_group", "topk_group", "n_shared_experts"), 1),
     **{"qk_head_dim": 32, "mamba_d_ssm": 128, "mamba_chunk_size": 8, "chunk_size": 8},
     **{"num_experts_per_tok": 2, "moe_topk": 2, "first_k_dense_replace": 1},
-    "num_kv_shared_layers": 0,
+    **{"num_kv_shared_layers": 0, "attention_hidden_size": 64, "expand": 1},
+    **{"entity_vocab_size": 100, "num_self_attends_per_block": 2},
 }
-OPEN_BY_DEFAULT = {"head_dim", "n_routed_experts", "n_shared_experts", "num_experts_per_tok"}
+OPEN_BY_DEFAULT = {
+    *("head_dim", "num_key_value_heads", "vocab_size"),
+    *("n_routed_experts", "n_shared_experts", "num_experts_per_tok"),
+}
 """Some types leave these as None, and cannot be built so."""
 # The first that transformers can call is taken.
 SIZES = (
@@ -79,7 +83,7 @@ SIZES = (
 def shrunk(settings, sizes):
     layers, small = settings.get("num_hidden_layers"), {}
     for key, value in settings.items():
-        if isinstance(value, dict) and key.endswith("config"):
+        if isinstance(value, dict) and key.endswith(("config", "encoder", "decoder")):
             value = shrunk(value, sizes)
         elif key in sizes and type(value) is int:
             value = min(value, sizes[key])
@@ -95,15 +99,18 @@ def shrunk(settings, sizes):
 
 def inputs_for(module, task):
     """Written apart from GraphView's own guess, which is part of what is measured."""
-    if task == "image":
+    takes = inspect.signature(module.forward).parameters
+    if task == "image" and module.main_input_name != "input_ids":
         config = getattr(module.config, "vision_config", module.config)
         size = getattr(config, "image_size", 224)
         sides = size if isinstance(size, list | tuple) else (size, size)
         return {module.main_input_name: torch.rand(1, getattr(config, "num_channels", 3), *sides)}
     inputs = {"input_ids": torch.arange(3, 11)[None]}
-    if "decoder_input_ids" in inspect.signature(module.forward).parameters:
+    if "decoder_input_ids" in takes:
         inputs["decoder_input_ids"] = torch.arange(3, 7)[None]
-    return inputs
+    if "lang_ids" in takes:
+        inputs["lang_ids"] = torch.zeros(1, dtype=torch.int64)
+    return inputs | ({"use_cache": False} if "use_cache" in takes else {})
 
 
 def callable_configuration(task, kind, name):
@@ -114,10 +121,13 @@ def callable_configuration(task, kind, name):
         try:
             settings = shrunk(usual.to_dict(), sizes) | {"architectures": [name]}
             config = type(usual).from_dict(settings)
+            # As the `Auto` classes do, a model of text alone gets that part of a configuration.
+            is_part = type(config.get_text_config()) is model_class.config_class
+            own = config.get_text_config() if is_part else config
             with torch.device("meta"):
-                if model_class(config).num_parameters() > MOST_PARAMETERS:
+                if model_class(own).num_parameters() > MOST_PARAMETERS:
                     continue
-            module = model_class(config).eval()
+            module = model_class(own).eval()
             with torch.no_grad():
                 module(**inputs_for(module, task))
             return config, sum(weight.numel() for weight in module.parameters())

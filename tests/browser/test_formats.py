@@ -30,3 +30,24 @@ def test_a_fusion_and_a_nested_function_open(notebook):
     open_box(view, "outer", inside="inner")
     open_box(view, "inner", inside="tanh")
     notebook.wait_for("[box.label for box in v.boxes() if box.is_open]", ["outer", "inner"])
+
+
+CHECKPOINT = """
+import numpy as np
+from safetensors.numpy import save
+from graphview import GraphView
+names = [f"layers.{layer}.{name}" for layer in range(4) for name in ("up", "down", "norm")]
+ramp = np.arange(200, dtype=np.float16).reshape(20, 10)
+v = GraphView(save(dict.fromkeys(["embedding", "output", *names], ramp)), height=600)
+v
+"""
+
+
+def test_a_checkpoint_is_a_column_whose_tensors_give_statistics(notebook):
+    view = notebook.show(CHECKPOINT)
+    first, last = (box(view, label).bounding_box() for label in ("embedding", "output"))
+    assert (first["x"], first["width"]) == (last["x"], last["width"])
+    assert first["y"] < last["y"]
+    box(view, "embedding").click()
+    view.get_by_role("button", name="statistics").click()
+    expect(view.get_by_label("Histogram from 0 to 199")).to_be_visible()

@@ -73,7 +73,15 @@ def _of_transformers(configuration: Configuration, warn: Warn) -> Callable[[], A
             f"{label} has code of its own, which was not run. "
             f"This is the {model_class.__name__} of transformers, which may differ."
         )
-    return lambda: from_config(model_class, config_class.from_dict(settings))
+    return lambda: from_config(
+        model_class, _part_for(model_class, config_class.from_dict(settings))
+    )
+
+
+def _part_for(model_class: Any, config: Any) -> Any:
+    """A class may be for only one part of a configuration, such as its text."""
+    parts = (getattr(config, name, None) for name in config.sub_configs)
+    return next((c for c in (config, *parts) if type(c) is model_class.config_class), config)
 
 
 def _of_diffusers(configuration: Configuration) -> Callable[[], Any]:
