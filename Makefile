@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(
 # Without cached bytecode, every kernel that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test sweep sweep-names sweep-transformers test-colab bench lint format build bundle browser lock
+.PHONY: demo test sweep sweep-names sweep-transformers test-colab bench pictures lint format build bundle browser lock
 
 # Containers run as root, where Jupyter would refuse to start.
 demo: .venv/.demo bundle
@@ -56,6 +56,9 @@ bench: .venv/.bench $(if $(PEERS),.venv-peers/.installed) bundle browser \
 # Draws every type of model in transformers from its configuration. TYPES="llama t5" takes only those.
 sweep-transformers: .venv/.torch
 	$(BIN)/python tests/benchmarks/transformers_sweep.py $(TYPES)
+
+pictures: .venv/.torch bundle
+	$(BIN)/python docs/pictures.py
 
 lint: .venv/.dev js/node_modules/.installed
 	$(BIN)/ruff check

@@ -1,0 +1,65 @@
+"""Draws the figures of the manual into docs/images. `make pictures` runs it."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import torch
+import transformers
+from torch import nn
+
+from graphview import GraphView
+from graphview.export import render
+from graphview.export.painting import svg_to_png
+
+IMAGES = Path(__file__).with_name("images")
+SCALE = 1.5
+"""Sharp enough on a dense screen, and small enough for a repository."""
+
+
+def two_convolutions(before: int, after: int) -> nn.Module:
+    first, second = (nn.Conv2d(width, after, 3, padding=1) for width in (before, after))
+    return nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
+
+
+class UNet(nn.Module):
+    def __init__(self, widths: tuple[int, ...] = (64, 128, 256, 512)) -> None:
+        super().__init__()
+        self.down = nn.ModuleList(two_convolutions(*pair) for pair in pairwise((3, *widths)))
+        narrowing = list(pairwise(widths[::-1]))
+        self.grow = nn.ModuleList(nn.ConvTranspose2d(*pair, 2, stride=2) for pair in narrowing)
+        self.up = nn.ModuleList(two_convolutions(*pair) for pair in narrowing)
+        self.head = nn.Conv2d(widths[0], 2, 1)
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        skips = [self.down[0](image)]
+        for block in self.down[1:]:
+            skips.append(block(nn.functional.max_pool2d(skips[-1], 2)))
+        x = skips.pop()
+        for grow, block in zip(self.grow, self.up, strict=True):
+            x = block(torch.cat([skips.pop(), grow(x)], 1))
+        return self.head(x)
+
+
+def views() -> dict[str, GraphView]:
+    llama = transformers.LlamaConfig(
+        architectures=["LlamaForCausalLM"],
+        vocab_size=128_256,
+        intermediate_size=14_336,
+        num_key_value_heads=8,
+    )
+    t5 = transformers.T5Config(architectures=["T5ForConditionalGeneration"])
+    resnet = transformers.ResNetConfig(
+        architectures=["ResNetForImageClassification"], num_labels=1000
+    )
+    return {
+        "decoder": GraphView(llama),
+        "towers": GraphView(t5),
+        "slabs": GraphView(resnet),
+        "u-net": GraphView(UNet(), inputs=(1, 3, 64, 64)),
+    }
+
+
+if __name__ == "__main__":
+    for name, view in views().items():
+        svg = render(view._controller.capture(), "svg").decode()
+        (IMAGES / f"{name}.png").write_bytes(bytes(svg_to_png(svg, SCALE)))
