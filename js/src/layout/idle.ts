@@ -10,7 +10,7 @@ const GAP = 8;
 const MARGIN = 12;
 
 /** Whether it holds only layers that never ran. They have no links, and stand in a column. */
-function isIdle({ boxes }: HeldLevel): boolean {
+export function isIdle({ boxes }: HeldLevel): boolean {
   return boxes.values().next().value?.idle !== undefined;
 }
 
