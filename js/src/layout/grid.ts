@@ -14,6 +14,7 @@ import {
 } from "./bundles";
 import { append, maxOf } from "./collections";
 import { extent } from "./flow";
+import { isIdle } from "./idle";
 import { isList, rankBoxes } from "./ranks";
 import { MIDDLE, type Spine, spineOf } from "./spine";
 import { fitText, LINE_HEIGHT, type Text } from "./text";
