@@ -161,13 +161,13 @@ class Captions:
             fits = text and len(text) <= _PREVIEW_CHARACTERS
             return text if text and fits else symbols.type(types.of(node.outputs[0]))
         inside = [(at, v) for at, v in enumerate(node.inputs) if v is not None and v in hidden]
-        is_scaled = node.spec.meaning in _WITH_SCALAR and len(inside) == 1
-        if is_scaled and isinstance(found := settings_of(node, types), Binary):
-            ((position, value),) = inside
-            if number := _scalar(place.call.origin(value)):
-                return _WITH_SCALAR[str(node.spec.meaning)][position == found.left.input].format(
-                    number
-                )
+        wordings = _WITH_SCALAR.get(str(node.spec.meaning))
+        if wordings and isinstance(found := settings_of(node, types), Binary):
+            if len(inside) == 1 and (number := _scalar(place.call.origin(inside[0][1]))):
+                return wordings[inside[0][0] == found.left.input].format(number)
+            for wording, operand in zip(wordings, (found.right, found.left), strict=True):
+                if operand.input is None and operand.number is not None:
+                    return wording.format(f"{operand.number:.4g}")
         if node.spec.meaning in ("reshape", "broadcast") and node.outputs:
             shape = types.of(node.outputs[0]).shape
             return symbols.shape(shape) if shape and any(d is not None for d in shape) else ""
