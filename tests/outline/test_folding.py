@@ -93,3 +93,18 @@ def test_a_box_gives_the_shape_of_its_main_input():
     view = GraphView(Model(), inputs=(torch.zeros(1, 1), book.IMAGE))
     block = next(box for box in connect(view).boxes.values() if box["label"] == "block")
     assert block["shapes"] == "1×8×16×16 → 1×8×16×16"
+
+
+@pytest.mark.parametrize(("layout", "has_box"), [("{1,0}", False), ("{0,1}", True)])
+def test_a_reshape_to_the_same_shape_folds_unless_it_changes_the_layout(tmp_path, layout, has_box):
+    path = tmp_path / "square.hlo"
+    path.write_text(
+        f"""HloModule square
+        ENTRY main {{
+          x = f32[4,4]{{1,0}} parameter(0)
+          first = f32[4,4]{{1,0}} negate(x)
+          moved = f32[4,4]{layout} bitcast(first)
+          ROOT last = f32[4,4]{layout} tanh(moved)
+        }}"""
+    )
+    assert any(box.label == "bitcast" for box in GraphView(path).boxes()) == has_box

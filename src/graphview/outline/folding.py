@@ -135,8 +135,9 @@ def _unused_preparation(
         if node.outputs and (node.spec.meaning or not node.inputs)
     ]
     hosts: dict[tuple[str, ...], Node] = {}
+    boxless = {*owners, *foldable, *dependencies.graph.ghosts} if unused else set()
     for node in dependencies.order if unused else ():
-        if node.inputs and node not in owners and node not in foldable:
+        if node.inputs and node not in boxless:
             for depth in range(len(node.scope) + 1):
                 hosts.setdefault(node.scope[:depth], node)
     moved = {}
@@ -232,8 +233,13 @@ def _changes_nothing(node: Node, types: CallTypes, owners: dict[Node, Node]) -> 
     source, *others = node.inputs
     if node.spec.meaning not in ("reshape", "broadcast") or not (source and node.outputs):
         return meaning_of(node, types) == "identity"
-    shape = source.declared.shape
-    if shape is None or None in shape or source.declared != node.outputs[0].declared:
+    shape, result = source.declared.shape, node.outputs[0]
+    # A compiler transposes a square tensor by giving it another layout, which is an attribute.
+    if (
+        shape is None
+        or None in shape
+        or (source.declared, source.attrs) != (result.declared, result.attrs)
+    ):
         return False
     return all(value.is_constant or value.producer in owners for value in filter(None, others))
 
