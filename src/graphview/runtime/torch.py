@@ -62,10 +62,12 @@ def results_at(model: Model, path: str) -> list[Value] | None:
 
 def execute(model: Model, feeds: Feeds, record: Record) -> None:
     """Sizes that the module cannot take raise `ModelError`, as other unfit inputs do."""
-    for value in model.main.values.values():
-        if value.is_constant and value.data is None and value.producer is None:
-            raise ModelError(f"{value.name!r} holds no data. Load the model's weights to run it.")
     program = _program(model)
+    for value in model.main.values.values():
+        # A recorded call makes its own constants again.
+        is_needed = value.role == "weight" if program.is_recorded else value.is_constant
+        if is_needed and value.data is None and value.producer is None:
+            raise ModelError(f"{value.name!r} holds no data. Load the model's weights to run it.")
     resized = [v for v, array in feeds.items() if program.call and array.shape != v.shape]
     observer = _Observer(model, program, record)
     arrays = list(feeds.values())

@@ -129,3 +129,9 @@ def test_a_path_that_cannot_be_exported_keeps_its_names():
     model = load(Function(lambda m, x: m.layer(x) + 1 if x.sum() < 99 else x), inputs=ROWS)
     names = ["sum_default", "lt_scalar", "is_nonzero_default", "linear_default", "add_tensor"]
     assert [node.name for node in model.nodes()] == names
+    model = load(Function(lambda m, x: m.layer(x).data.relu()), inputs=ROWS)
+    assert [node.name for node in model.nodes()] == [
+        "linear_default",
+        "detach_default",
+        "relu_default",
+    ]

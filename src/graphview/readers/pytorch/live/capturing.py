@@ -91,16 +91,15 @@ def _capture(tree: ModuleTree, arguments: ModuleArguments) -> TracedProgram:
     recorder = Recorder(Call(tree, arguments))
     plain = recorder.record(arguments.tensors())
     if plain.crash:
-        with quiet(), ExitStack() as undoing:
-            for tensor in recorder.overwritten:
-                save_memory(tensor, undoing)
+        with quiet(), _kept(recorder.overwritten):
             is_true = _error_of_call(tree.root, tree, arguments) is not None
         if is_true and not _lacks_data(tree, arguments):
             return _finished(plain, is_exportable=obstacle is not Branches)
     # An export that fails within a transform leaves that transform active for good.
     if obstacle is not Branches and not plain.is_transformed:
         try:
-            program = export(exported, arguments.tensors())
+            with _kept(recorder.overwritten):
+                program = export(exported, arguments.tensors())
         except Exception:  # It runs the user's code, which may raise anything.
             pass
         else:
@@ -110,6 +109,14 @@ def _capture(tree: ModuleTree, arguments: ModuleArguments) -> TracedProgram:
         raise _unrecordable(tree, plain.crash.error)
     is_exportable = bool(plain.crash) or (plain.is_transformed and not plain.reads_values)
     return _finished(plain, is_exportable=is_exportable and obstacle is not Branches)
+
+
+def _kept(tensors: list[torch.Tensor]) -> ExitStack:
+    """A context that undoes writes to these, for a call that no recorder watches."""
+    undoing = ExitStack()
+    for tensor in tensors:
+        save_memory(tensor, undoing)
+    return undoing
 
 
 def _is_exportable(tree: ModuleTree, arguments: ModuleArguments) -> bool:

@@ -176,6 +176,10 @@ def untransformed(tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
+def is_in_backward() -> bool:
+    return bool(torch._C._current_graph_task_id() != -1)
+
+
 def is_autocasting() -> bool:
     return bool(torch._C._is_any_autocast_enabled() or torch.is_autocast_enabled("cpu"))
 

@@ -18,6 +18,7 @@ from .internals import (
     HigherOrderOperator,
     claiming_export,
     intercepting,
+    is_in_backward,
     is_transforming,
     name_in_fx,
     never_compiling,
@@ -88,6 +89,7 @@ class Recorder:
             self._hold(tensor, name)
         program.inputs = [self._placeholder(tensor, index) for index, tensor in enumerate(tensors)]
         self._places = Places(tree, sys._getframe())
+        self._place = Place({}, "", (tree.root,))
         try:
             with unchanged(tree, (args, kwargs)), self._undoing as undoing:
                 self._prepare(undoing)
@@ -99,6 +101,7 @@ class Recorder:
             program.crash = crash_of(error, self._failed, program, self._places, self._tracker)
         finally:
             program.entered = self._places.entered
+            self._place = Place({}, "", (tree.root,))  # Frames hold the call's tensors.
             del self._places
         if self._detour:  # TorchScript and a bare `except` do not let it pass.
             raise self._detour
@@ -152,6 +155,7 @@ class Recorder:
                 return (args[1] if args[0] else args[2])(*args[3])
             if op is torch.ops.higher_order.while_loop:
                 return _loop(*args)
+        self._place = place
         node = self._add(op, traits, args, kwargs, place)
         self._note_reading(node, traits, args)
         written = [args[at] if at < len(args) else kwargs.get(name) for at, name in traits.written]
@@ -215,7 +219,7 @@ class Recorder:
             self._abandon(Branches() if is_branch else NeedsExport())
         if self._tree.packed and source in self.program.state:
             self.program.hidden.add(node)  # A quantised layer reads its scale as a number.
-        elif reading != "size" and not (is_check and node.meta.get("is_in_distribution")):
+        elif not (is_check and node.meta.get("is_in_distribution")):
             self.program.reads_values = True
 
     def _note_result(self, node: fx.Node, traits: Traits, given: list[Any], result: Any) -> None:
@@ -228,8 +232,6 @@ class Recorder:
         elif isinstance(result, torch.Tensor):
             _describe(node, result)
             first = untransformed(given[0]) if given else None
-            if traits.written and result is first:
-                self._tracker.note_write(self._maker(result), node)
             memory = self._tracker.note(result, node)
             if traits.may_view and first is not None and memory is not self._tracker.memory(first):
                 node.meta["is_copy"] = True
@@ -253,7 +255,21 @@ class Recorder:
 
     def _maker(self, tensor: torch.Tensor) -> fx.Node:
         tensor = untransformed(tensor)
-        return self._tracker.maker(tensor) or self._hold(tensor)
+        if known := self._tracker.maker(tensor):
+            return known
+        twin = self._tracker.maker_of_twin(tensor)
+        if twin is None:
+            return self._hold(tensor)
+        if self._call.as_exported:
+            self._abandon(NeedsExport())
+        if is_in_backward():
+            return twin
+        # It came from `.data`, which is no operator but does what `detach` does.
+        traits = traits_of(_ATEN.detach.default)
+        self._tracker.note(tensor, twin)
+        node = self._add(_ATEN.detach.default, traits, (tensor,), {}, self._place)
+        self._note_result(node, traits, [tensor], tensor)
+        return node
 
     def _hold(self, tensor: torch.Tensor, name: str = "") -> fx.Node:
         name = name or self._tree.attribute_names.get(id(tensor), "")

@@ -35,7 +35,6 @@ class Tracker:
     def __init__(self) -> None:
         self._entries: dict[int, _Entry] = {}
         self._memories: dict[StorageWeakRef, Memory] = {}
-        self._overwritten: dict[fx.Node, fx.Node] = {}
 
     def note(self, tensor: torch.Tensor, maker: fx.Node, *, is_foreign: bool = False) -> Memory:
         """`is_foreign` applies to memory that has not been seen before."""
@@ -45,21 +44,13 @@ class Tracker:
             memory.makers[_extent(tensor)] = maker
         return memory
 
-    def note_write(self, earlier: fx.Node, writer: fx.Node) -> None:
-        self._overwritten[earlier] = writer
-
     def maker(self, tensor: torch.Tensor) -> fx.Node | None:
-        """`x.data` and a tensor that autograd has saved are new objects, known by their memory."""
         entry = self._entries.get(id(tensor))
-        if entry and entry.tensor() is tensor:
-            node = entry.maker
-        elif not _has_memory(tensor) or not (
-            node := self.memory(tensor).makers.get(_extent(tensor))
-        ):
-            return None
-        while node in self._overwritten:
-            node = self._overwritten[node]
-        return node
+        return entry.maker if entry and entry.tensor() is tensor else None
+
+    def maker_of_twin(self, tensor: torch.Tensor) -> fx.Node | None:
+        """`x.data` and a tensor that autograd has saved are new objects, known by their memory."""
+        return self.memory(tensor).makers.get(_extent(tensor)) if _has_memory(tensor) else None
 
     def memory(self, tensor: torch.Tensor, *, is_foreign: bool = True) -> Memory:
         entry = self._entries.get(id(tensor))
