@@ -190,7 +190,8 @@ class AttentionFacts:
         """The facts of the first head, where each has its own operators."""
         if self.anatomy.copies == 1:
             return None
-        own = {side: node for side, node in self.anatomy.projections.items() if side != "output"}
+        own = dict(self.anatomy.projections)
+        own.pop("output", None)
         return AttentionFacts(replace(self.anatomy, projections=own, copies=1), self.types)
 
     @cached_property
@@ -298,7 +299,7 @@ class AttentionFacts:
 
 def _input_from(product: Node | None, node: Node) -> Value | None:
     """The input of a node that was computed from that product."""
-    return next((v for v in node.inputs if v and product in _upstream(v, product)), None)
+    return next((v for v in node.inputs if v and product in set(_upstream(v, product))), None)
 
 
 def _keeps_last_axis(nodes: list[Node], types: CallTypes) -> bool:

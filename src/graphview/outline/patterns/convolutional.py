@@ -166,19 +166,12 @@ def find_shuffle(search: Search, swap: int) -> Match | None:
     if not order or order.permutation not in ((0, 2, 1, 3, 4), (0, 1, 2, 4, 3)):
         return None
     first, last = (search[at].node for at in ends)
-    shape = search.types.of(last.outputs[0]).shape
-    if (
-        not shape
-        or len(shape) != 4
-        or not first.inputs[0]
-        or search.types.of(first.inputs[0]).shape != shape
-    ):
-        return None
-    split = search.types.of(first.outputs[0]).shape or ()
-    kept = slice(-2, None) if order.permutation[1] == 2 else slice(1, 3)
-    return (
-        search.group([*ends, swap], "channel_shuffle", swap) if split[kept] == shape[kept] else None
-    )
+    values = (first.inputs[0], first.outputs[0], last.outputs[0])
+    before, split, after = ((value and search.types.of(value).shape) or () for value in values)
+    is_channels_first = order.permutation[1] == 2
+    keeps_image = split[-2:] == after[-2:] if is_channels_first else split[1:3] == after[1:3]
+    is_shuffle = len(after) == 4 and before == after and keeps_image
+    return search.group([*ends, swap], "channel_shuffle", swap) if is_shuffle else None
 
 
 def find_residual(search: Search, total: int) -> Match | None:

@@ -87,7 +87,7 @@ def find_batch_norm(search: Search, product: int) -> Match | None:
             return search.group([product, *shift], "formula", product, "norm", "batch_norm")
         if maker and maker.spec.meaning != "shape" and len(pending) < _LARGEST_NORM:
             is_under_root |= maker.spec.meaning in ("sqrt", "rsqrt")
-            pending += [(each, is_under_root) for each in maker.inputs]
+            pending += [(each, is_under_root) for each in maker.inputs if each]
     return None
 
 

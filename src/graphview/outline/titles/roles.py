@@ -87,7 +87,7 @@ def role_heading(block: Block, around: Block | None, types: CallTypes) -> Headin
         return _transformer_layer(block, types)
     if role == "branch_pair":
         layers = (member for member in block.members if member.category in ("conv", "pool"))
-        kinds = (found.kind for member in layers if (found := _layer(member, types)))
+        kinds = (own.kind for member in layers if (own := _layer(member, types)))
         return Heading("Sum of two branches", known(*dict.fromkeys(kinds)), "sum")
     if role in _PROJECTIONS:
         title, topic, evidence = _PROJECTIONS[role]
