@@ -176,6 +176,14 @@ def untransformed(tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
+@cache
+def export_copies_in_dropout() -> bool:
+    """Whether, in an export, dropout that is off gives a new tensor, as it did before 2.14."""
+    from torch._decomp.decompositions import dropout
+
+    return dropout(probe := torch.empty(0), 0.5, False) is not probe
+
+
 def is_in_backward() -> bool:
     return bool(torch._C._current_graph_task_id() != -1)
 

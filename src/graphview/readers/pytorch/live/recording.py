@@ -17,6 +17,7 @@ from .crashes import crash_of
 from .internals import (
     HigherOrderOperator,
     claiming_export,
+    export_copies_in_dropout,
     intercepting,
     is_in_backward,
     is_transforming,
@@ -179,8 +180,13 @@ class Recorder:
         if self._call.as_exported and traits.name == "item" and args[0].is_meta:
             return True  # Only a check gets here.
         if self._executor:
-            return self._executor.run(op, traits, args, kwargs, given)
-        return op(*args, **kwargs)
+            result = self._executor.run(op, traits, args, kwargs, given)
+        else:
+            result = op(*args, **kwargs)
+        is_passed_on = op is _ATEN.dropout.default and result is args[0]
+        if is_passed_on and self._call.as_exported and export_copies_in_dropout():
+            return _ATEN.alias.default(result)
+        return result
 
     def _add(self, op: Any, traits: Traits, args: Any, kwargs: Any, place: Place) -> fx.Node:
         graph, name = self.program.graph, traits.name

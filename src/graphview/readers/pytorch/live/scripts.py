@@ -25,10 +25,10 @@ class ScriptCursor:
     """Finds each operator of one call in the module's graph, going on from the one before."""
 
     def __init__(self, place: Place, graph: Any) -> None:
-        self.outer = place.stack
+        self.outer: ModuleStack = place.stack
         self._place = place
         self._next = 0
-        self._listed = list(self._list(graph)) if graph else []
+        self._listed: list[_Listed] = list(self._list(graph)) if graph else []
 
     def stack_of(self, operator: Any, weights: list[str]) -> ModuleStack:
         """`weights` names the parameters that it reads, which tell an `if`'s branches apart."""
@@ -39,8 +39,9 @@ class ScriptCursor:
         owning = [at for at in alike if self._listed[at].path in owners]
         if not alike:
             return self.outer
-        self._next = (owning or alike)[0] + 1
-        return self._listed[self._next - 1].stack
+        found: int = (owning or alike)[0]
+        self._next = found + 1
+        return self._listed[found].stack
 
     def _list(self, block: Any) -> Iterator[_Listed]:
         for node in block.nodes():
