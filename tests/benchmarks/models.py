@@ -8,9 +8,9 @@ from huggingface_hub import hf_hub_download
 from support.networks import Network
 
 PUBLISHED = {
-    "MiniLM": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", 2),
-    "Kokoro": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", 5),
-    "Piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", 5),
+    "MiniLM": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", 5),
+    "Kokoro": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", 8),
+    "Piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx", 8),
 }
 NAMES = [*PUBLISHED, "MoE"]
 
@@ -31,9 +31,9 @@ def sample(name, folder, moe=None):
         path.write_bytes(Path(hf_hub_download(repository, file)).read_bytes())
         return Sample(name, path, speedup)
     if moe:
-        return Sample(moe.stem, moe.absolute(), 5)
+        return Sample(moe.stem, moe.absolute(), 8)
     onnx.save(mixture_of_experts(), folder / "moe.onnx")
-    return Sample("Generated mixture of experts", folder / "moe.onnx", 5)
+    return Sample("Generated mixture of experts", folder / "moe.onnx", 8)
 
 
 def mixture_of_experts(layers=32, experts=64):

@@ -11,7 +11,26 @@ declare const FRONT_END_DIGEST: string;
 const IMPORTED = Symbol.for(`graphview.front-end.${FRONT_END_DIGEST}`);
 const page = globalThis as { [IMPORTED]?: Promise<FrontEnd> };
 
-export default () => widgetHooks(loadFrontEnd);
+export default () => {
+  const hooks = widgetHooks(loadFrontEnd);
+  return {
+    ...hooks,
+    initialize: ({ model }: { model: WidgetModel }) =>
+      model.get("_widget_id") ? hooks.initialize({ model }) : prime(model),
+  };
+};
+
+/** A model without an id has no view, and only starts the import. A view would try again. */
+function prime(model: WidgetModel): void {
+  void sharedSource(model).then((source) => {
+    if (source) page[IMPORTED] ??= importText(source);
+  });
+}
+
+function sharedSource(model: WidgetModel): Promise<string | undefined> {
+  const id = model.get("_front_end")?.replace("IPY_MODEL_", "") ?? "";
+  return modelById(model, id).then((widget) => widget?.get("source"));
+}
 
 async function loadFrontEnd(model: WidgetModel, connection: Promise<Connection>) {
   if (page[IMPORTED]) return page[IMPORTED];
@@ -21,8 +40,7 @@ async function loadFrontEnd(model: WidgetModel, connection: Promise<Connection>)
 }
 
 async function findSource(model: WidgetModel, connection: Promise<Connection>): Promise<string> {
-  const id = model.get("_front_end")?.replace("IPY_MODEL_", "") ?? "";
-  const shared = modelById(model, id).then((widget): string | undefined => widget?.get("source"));
+  const shared = sharedSource(model);
   const source = await unlessOverdue(shared);
   if (source) return source;
   const fromKernel = askKernel(model, await connection);

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ..gc_pause import gc_paused
 from ..ir import Model, ModelError
 from .common.declaration import Format
 from .common.dot import is_dot
@@ -52,7 +53,9 @@ def read_source(
         chosen = _plugin_for(f".{named.name}" if named else file_name) or chosen
     if signature is not None and not chosen.has_signatures:
         raise ModelError(f"The {chosen.name} format has no signatures. Leave signature= out.")
-    read = import_module(chosen.reader).read if isinstance(chosen.reader, str) else chosen.reader
+    with gc_paused():
+        reader = chosen.reader
+        read = import_module(reader).read if isinstance(reader, str) else reader
     model: Model = read(replace(opened, signature=signature))
     if opened.path:
         model = replace(model, files=(opened.path, *model.files))

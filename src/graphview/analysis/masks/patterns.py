@@ -65,9 +65,7 @@ def _classify(matrix: Matrix) -> Mask:
         raise Unsure  # One query sees all that came before it, with or without a causal mask.
     past = max(keys - queries, 0)
     rows = _sample(queries)[:, None]
-    columns = np.union1d(
-        _sample(keys), np.clip(rows + np.array([0, 1, past, past + 1]), 0, keys - 1)
-    )
+    columns = _union(_sample(keys), np.clip(rows + np.array([0, 1, past, past + 1]), 0, keys - 1))
     terms = matrix.terms(rows, columns)
     shown = terms > _HIDDEN
     if not shown.any(axis=1).all():
@@ -108,7 +106,12 @@ def _rectangular(shown: NDArray[np.bool_], columns: Any, rows: Any, queries: int
 def _sample(size: int) -> NDArray[np.intp]:
     """A few neighbours at the start, the end and two places between."""
     places = np.add.outer([0, size // 3, size // 2, size - 4], range(4))
-    return np.unique(places.clip(0, size - 1))
+    return _union(places.clip(0, size - 1))
+
+
+def _union(*places: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Sorted, and each once. `np.unique` would first import `numpy.ma`, which takes 30 ms."""
+    return np.array(sorted({place for each in places for place in each.flat}), np.intp)
 
 
 def _window(matrix: Matrix, offset: int, *, is_causal: bool) -> int | None:
@@ -135,7 +138,7 @@ def _band(matrix: Matrix, offset: int, length: int, *, is_causal: bool) -> int |
         return None
     # Blocks of positions look like a band from one row, so try its edges on others.
     queries = matrix.tensor.shape[-2]
-    rows = np.union1d(_sample(queries), _sample(length - offset))[:, None]
+    rows = _union(_sample(queries), _sample(length - offset))[:, None]
     edges = rows + offset + np.array([-behind - 1, -behind, 0, ahead, ahead + 1])
     everywhere = np.broadcast_to(_sample(length), (len(rows), len(_sample(length))))
     columns = np.hstack([edges.clip(0, length - 1), everywhere])

@@ -16,7 +16,8 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from .kernel import running_marimo
+from .kernel import in_colab, notebook_shell, running_marimo
+from .threads import in_headless_cell
 
 _STATIC = Path(__file__).parents[2] / "static"
 LOADER = (_STATIC / "loader.js").read_text(encoding="utf-8")
@@ -37,6 +38,18 @@ class SharedFrontEnd(ipywidgets.Widget):  # type: ignore[misc]
         self.set_trait("source", FRONT_END)
         super().__init__()
         self.comm.on_close(lambda _message: self.close())
+        self._primer: _Primer | None = None
+
+    @classmethod
+    def send_ahead(cls) -> None:
+        """Has the page import the front end while the kernel is still reading the first model."""
+        # Colab makes a widget's model only in an output that shows it.
+        if not notebook_shell() or in_colab() or in_headless_cell():
+            return
+        with cls._lock:
+            if cls._current is None and not cls._views:
+                shared = cls._current = cls()
+                shared._primer = _Primer(_front_end=shared)
 
     @classmethod
     def serve(cls, view: LoadingWidget) -> None:
@@ -58,7 +71,19 @@ class SharedFrontEnd(ipywidgets.Widget):  # type: ignore[misc]
             views = list(self._views) if is_current else []
         for view in views:
             view._front_end = None
+        if self._primer is not None:
+            self._primer.close()
         super().close()
+
+
+class _Primer(anywidget.AnyWidget):
+    """A loader without a view."""
+
+    _esm = LOADER
+
+    _front_end = traitlets.Instance(SharedFrontEnd).tag(
+        sync=True, **ipywidgets.widget_serialization
+    )
 
 
 class LoadingWidget(anywidget.AnyWidget):
