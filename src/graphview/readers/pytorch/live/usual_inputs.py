@@ -78,6 +78,8 @@ def _parts(config: Any, *names: str) -> list[Any]:
 def _of_transformers(model: Any) -> Iterator[Inputs]:
     config, takes = model.config, inspect.signature(model.forward).parameters
     main = model.main_input_name if isinstance(model.main_input_name, str) else "input_ids"
+    if main == "inputs":  # A model that also has a usual name for them takes only one of the two.
+        main = next((name for name in ("input_ids", "pixel_values") if name in takes), main)
     if main not in takes:
         main = next(iter(takes), main)
     rest: Inputs = {"use_cache": False} if "use_cache" in takes else {}
