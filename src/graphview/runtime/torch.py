@@ -93,7 +93,11 @@ def _program(model: Model) -> TracedProgram:
 
 
 class _Observer:
-    """Reports results under the values that are drawn for them."""
+    """Reports results under the values that are drawn for them.
+
+    It keeps only a result's `data`. A factory such as `zeros` hands its caller another object if
+    the result itself is held, and the recorder would not know that one.
+    """
 
     def __init__(self, model: Model, program: TracedProgram, record: Record) -> None:
         self._program, self._record = program, record
@@ -104,14 +108,14 @@ class _Observer:
     def see(self, branches: Branches, node: fx.Node, result: Any) -> None:
         program, path = self._program, self.path(branches)
         if node in program.completed:
-            self._wholes[program.completed[node]] = result
+            self._wholes[program.completed[node]] = result.data
         if node not in program.nodes and not (branches and node.op == "placeholder"):
             return
         for value, item in program.results(node, result):
             if isinstance(item, torch.Tensor):
                 self._record(path, value, array := to_array(item))
                 if value.id in self._outputs:
-                    self._returned[value] = item, array
+                    self._returned[value] = item.data, array
             elif isinstance(item, int | float):
                 self._record(path, value, np.asarray(item))
         for whole in program.nodes[node].outputs if node in program.nodes else ():

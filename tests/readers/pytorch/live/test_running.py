@@ -54,6 +54,12 @@ def test_a_python_loop_of_another_length_is_another_path():
         assert "another path" in run_model(model, torch.ones(length, 4)).error
 
 
+def test_a_fresh_tensor_that_is_returned_and_read_stays_on_the_path():
+    module = Function(lambda m, x: (fresh := torch.ones(2, 4), m.layer(x) + fresh))
+    run = run_model(load(module, inputs=torch.ones(2, 4)), torch.ones(2, 4))
+    assert (run.error, len(run.outputs)) == (None, 2)
+
+
 def test_a_path_gives_what_a_hook_sees():
     module, x, seen = Language().eval(), ids(2, 5), {}
     run = run_model(load(module, inputs=x), x)
