@@ -45,16 +45,17 @@ def nested_encoder():
 
 
 def stacked_layers(count=4):
-    """Equal layers, each of which reshapes its result to a shape that it computes."""
+    """Equal layers, each of which reshapes a tensor to a shape that it computes."""
     nodes, weights, value = [], [], "x"
     for index in range(count):
         scope = f"/layer.{index}"
         weights.append(numpy_helper.from_array(np.eye(8, dtype="float32"), f"{scope}/weight"))
         for op, inputs in [
             ("MatMul", [value, f"{scope}/weight"]),
-            ("Tanh", [f"{scope}/MatMul:0"]),
-            ("Shape", [f"{scope}/Tanh:0"]),
-            ("Reshape", [f"{scope}/Tanh:0", f"{scope}/Shape:0"]),
+            ("Sub", [f"{scope}/MatMul:0", value]),
+            ("Shape", [f"{scope}/Sub:0"]),
+            ("Reshape", [f"{scope}/Sub:0", f"{scope}/Shape:0"]),
+            ("Tanh", [f"{scope}/Reshape:0"]),
         ]:
             value = f"{scope}/{op}:0"
             nodes.append(helper.make_node(op, inputs, [value], name=f"{scope}/{op}"))

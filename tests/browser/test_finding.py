@@ -8,7 +8,7 @@ from browser.test_widget import SELECTED
 SETUP = """
 from browser.models import nested_encoder
 from graphview import GraphView
-v = GraphView(nested_encoder(), height=700)
+v = GraphView(nested_encoder(), height=700, insets=False)
 v
 """
 MODULE = "encoder.layer.2.attention"

@@ -10,6 +10,8 @@ from support.textbook import IDS, TOKENS, Formula, Mixer, Step, language_model, 
 from torch import nn
 from torch.nn import functional as F
 
+from graphview import GraphView, describe
+
 
 @pytest.mark.parametrize(("fused", "turn"), [(False, book.swap_halves), (True, book.turn_pairs)])
 def test_a_decoder_reads_like_its_figure(fused, turn):
@@ -26,6 +28,24 @@ def test_a_decoder_reads_like_its_figure(fused, turn):
         assert figure.settings("Gated feed-forward") == ["24 → 40 → 24", "SiLU"]
         parts = {"Query", "Key", "Value", "Rotary", "softmax(Q·Kᵀ / √4) · V", "Output"}
         assert {*parts, "RMS norm", "Gate", "Up", "Down"} <= {*figure.titles}, figure
+
+
+def test_a_table_of_positions_that_is_longer_than_the_vocabulary_is_no_token_embedding():
+    class Tiny(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.tokens, self.places = nn.Embedding(30, 24), nn.Embedding(100, 24)
+            self.step, self.head = Step(Mixer(), book.perceptron()), nn.Linear(24, 30)
+
+        def forward(self, ids, places):
+            return self.head(self.step(self.tokens(ids) + self.places(places)))
+
+    ids = torch.arange(5)[None]
+    view = GraphView(Tiny().eval(), inputs=(ids, ids.clone()))
+    view.expand_all()
+    titled = [box.nodes[0].scope for box in view.boxes() if box.title == "Token embedding"]
+    assert titled == [("tokens",)]
+    assert describe(view.model).vocabulary == 30
 
 
 def test_attention_without_a_mask_is_neither_causal_nor_rotary():

@@ -11,6 +11,9 @@ from ..blocks import Block, Role
 from .layers import activation_of, is_pointwise
 from .search import Match, Search, carries, is_light, moves
 
+_MOST_SEGMENTS = 16
+"""A table with no more rows tells sentences apart, as BERT's token types do."""
+
 
 def find_ends(search: Search) -> Iterator[Match | None]:
     """These roles depend on what lies between, so they are found last."""
@@ -18,7 +21,7 @@ def find_ends(search: Search) -> Iterator[Match | None]:
     attends = any(block.role in ("attention", "transformer_layer") for block in items)
     is_sequence_model = attends or any(block.category == "recurrent" for block in items)
     lookups = {at: _rows(search, block) for at, block in enumerate(items) if _reads_ids(search, at)}
-    vocabulary = max(lookups.values(), default=0) if is_sequence_model else 0
+    vocabulary = _vocabulary(search, list(lookups.values())) if is_sequence_model else 0
     for index, rows in lookups.items():
         if vocabulary and rows == vocabulary and _reaches_a_sequence(search, index):
             yield _with_attendants(search, index, "token_embedding")
@@ -36,6 +39,23 @@ def find_ends(search: Search) -> Iterator[Match | None]:
             yield search.layer([index], index, role)
         elif block.is_projection and block.role in (None, "layer") and _is_final(search, index):
             yield _head(search, index, vocabulary, judges_images)
+
+
+def _vocabulary(search: Search, tables: list[int]) -> int:
+    """The rows of the table that the last projection scores, or else of the first and largest.
+
+    A table of positions can be longer than a small vocabulary. Where that is in doubt, this is 0.
+    """
+    if len(set(tables)) < 2:
+        return max(tables, default=0)
+    finals = (
+        b for at, b in enumerate(search.dag.items) if b.is_projection and _is_final(search, at)
+    )
+    widths = {found.out_features for b in finals if (found := search.settings(b.node, Contraction))}
+    sizeable = [rows for rows in tables if rows > _MOST_SEGMENTS]
+    if scored := [rows for rows in sizeable if rows in widths]:
+        return max(scored)
+    return max(tables) if sizeable[:1] in ([], [max(tables)]) else 0
 
 
 def _with_attendants(search: Search, index: int, role: Role) -> Match:
@@ -166,7 +186,8 @@ def _head(search: Search, index: int, vocabulary: int, judges_images: bool) -> M
         whole = [at for at in _ending(search, index) if not _is_softmax(search[at])]
         is_capped = any(each.meaning == "tanh" for each in ending)
         return search.layer(whole if is_capped else [index], index, "output_head")
-    has_softmax = activation in ("softmax", "log_softmax") or any(map(_is_softmax, ending))
+    is_softmax_next = not activation and any(map(_is_softmax, ending))
+    has_softmax = activation in ("softmax", "log_softmax") or is_softmax_next
     gives_scores = not activation and all(map(carries, ending))
     if has_softmax or (gives_scores and judges_images and _follows_pooling(search, index)):
         return search.layer([index], index, "classifier")

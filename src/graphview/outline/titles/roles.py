@@ -145,7 +145,7 @@ def _embedding(block: Block, types: CallTypes) -> Heading:
         )
         evidence = "Its windows cut the input without overlap, and attention follows."
         return Heading("Patch embedding", notes, "patch_embedding", evidence)
-    evidence = "It is the largest table that an input of the model indexes."
+    evidence = "An input of the model indexes it, and no other table fits a vocabulary better."
     has_more = isinstance(found, Lookup) and found.added_tables
     return Heading(
         "Embeddings" if has_more else "Token embedding",
