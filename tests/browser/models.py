@@ -55,7 +55,8 @@ def stacked_layers(count=4):
             ("Sub", [f"{scope}/MatMul:0", value]),
             ("Shape", [f"{scope}/Sub:0"]),
             ("Reshape", [f"{scope}/Sub:0", f"{scope}/Shape:0"]),
-            ("Tanh", [f"{scope}/Reshape:0"]),
+            ("Neg", [f"{scope}/Reshape:0"]),
+            ("Tanh", [f"{scope}/Neg:0"]),
         ]:
             value = f"{scope}/{op}:0"
             nodes.append(helper.make_node(op, inputs, [value], name=f"{scope}/{op}"))

@@ -15,7 +15,7 @@ v = GraphView(stacked_layers(), depth=0, height=500)
 def test_a_stack_opens_and_the_switch_unfolds_it_in_place(notebook):
     view = notebook.show(f"{SETUP}v")
     expect(box(view, "layer ×4").locator(".gv-shapes")).to_contain_text("×8 → ")
-    for label in ["layer ×4", "layer.0", "Sub → Reshape"]:
+    for label in ["layer ×4", "layer.0", "Reshape → Neg"]:
         click(view, label, 2)
         expect(box(view, label)).to_have_attribute("aria-expanded", "true")
         notebook.ready(view)

@@ -220,7 +220,7 @@ def _attention(step: Step, attention: s.Attention, index: int, labels: Labels) -
 def _lookup(step: Step, labels: Labels, indices: NDArray[Any], axis: int) -> Labels:
     if indices.dtype == bool:
         subscript: tuple[Any, ...] = (*[slice(None)] * axis, indices)
-        return labels[subscript]
+        return np.asarray(labels[subscript])
     if indices.ndim == labels.ndim > 1 and indices.shape == step.array.shape:
         return np.take_along_axis(labels, indices, axis)
     return labels.take(indices, axis)

@@ -42,8 +42,10 @@ class Anchors:
     def _by_weights(self, node: Node) -> Node | None:
         """The same layer with the same weights, or with trained ones, whatever it now reads."""
         cores = self._pairing.cores
-        old, *others = cores.by_node.get(node) or [None]
-        if old is None or others or old in self._pairing.taken or not is_same_op(node, old):
+        if not (found := cores.by_node.get(node)):
+            return None
+        old, *others = found
+        if others or old in self._pairing.taken or not is_same_op(node, old):
             return None
         # If it is named after the result of another operator, it may have taken that in.
         if any(not is_same_op(maker, old) for maker in self._namesakes(node)):
@@ -127,6 +129,8 @@ def _variables(side: Side, node: Node) -> list[Value]:
 def _kinds(side: Side, node: Node) -> list[tuple[bool, bool] | None]:
     """For each input, whether it is a constant and whether it is computed from constants."""
     return [
-        value and (value.is_constant, not value.is_constant and value.producer in side.constant)
+        (value.is_constant, not value.is_constant and value.producer in side.constant)
+        if value
+        else None
         for value in node.inputs
     ]

@@ -162,7 +162,7 @@ class Kernels:
             return None
         if self._new.weights(node) and not self._pairing.cores.shares_weights(node, old):
             return []  # A norm may have gone into its weights.
-        missing = {"cast", "mul"}
+        missing: set[str | None] = {"cast", "mul"}
         if _has_bias(self._old, old) and not _has_bias(self._new, node):
             missing.add("add")
         steps = [node]
@@ -190,7 +190,8 @@ class Kernels:
         readers = self._old.readers.get(value, [])
         if len(readers) != 1 or not readers[0].outputs or value in self._old.graph.outputs:
             return None
-        is_later = self._old.position[readers[0]] > self._old.position.get(value.producer, -1)
+        made = self._old.position.get(value.producer, -1) if value.producer else -1
+        is_later = self._old.position[readers[0]] > made
         return readers[0] if is_later else None
 
     def following(self, node: Node) -> list[Node]:
