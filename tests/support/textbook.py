@@ -142,7 +142,7 @@ class Step(nn.Module):
     def __init__(self, mixer, second, reader=None, norm=lambda: nn.LayerNorm(WIDTH)):
         super().__init__()
         self.a, self.b, self.c = mixer, reader, second
-        self.d, self.e, self.f = norm(), norm(), norm()
+        self.d, self.e, self.f = norm(), norm() if reader else None, norm()
 
     def forward(self, x, memory=None):
         x = x + self.a(self.d(x))

@@ -52,7 +52,7 @@ class AttentionFacts:
         reshapes = [node for node in way if node.spec.meaning == "reshape"]
         if len(reshapes) != 1 or any(node.spec.meaning in ("split", "slice") for node in way):
             return None
-        target = reshapes[0].inputs[1] if len(reshapes[0].inputs) == 2 else None
+        target = reshapes[0].input_at(1) if len(reshapes[0].inputs) == 2 else None
         joined = target.producer if target else None
         if not joined or joined.spec.meaning != "concat" or len(joined.inputs) != 4:
             return None
@@ -94,12 +94,12 @@ class AttentionFacts:
         """Which positions a query may see."""
         fused, anatomy = self._fused, self.anatomy
         if fused:
-            given = None if fused.mask is None else anatomy.mix.inputs[fused.mask]
+            given = anatomy.mix.input_at(fused.mask)
             found = read_mask(given, self.types) if given else Mask(False, None)
             if fused.is_causal:
                 return Mask(True, fused.window or (found.window if found else None))
             return found if fused.is_causal is not None or (found and found.is_causal) else None
-        if not (anatomy.softmax and anatomy.scores and (logits := anatomy.softmax.inputs[0])):
+        if not (anatomy.softmax and anatomy.scores and (logits := anatomy.softmax.input_at(0))):
             return None
         return read_mask(logits, self.types, anatomy.scores.outputs[0])
 
@@ -126,8 +126,8 @@ class AttentionFacts:
         """What enters the softmax. Of a fused operator, its mask."""
         fused, anatomy = self._fused, self.anatomy
         if fused and fused.mask is not None:
-            return anatomy.mix.inputs[fused.mask]
-        return anatomy.softmax.inputs[0] if anatomy.softmax else None
+            return anatomy.mix.input_at(fused.mask)
+        return anatomy.softmax.input_at(0) if anatomy.softmax else None
 
     @cached_property
     def scale(self) -> float | None:
@@ -139,7 +139,7 @@ class AttentionFacts:
         ]
         if self._fused:
             factors.append(self._fused.scale)
-        elif anatomy.softmax and (logits := anatomy.softmax.inputs[0]):
+        elif anatomy.softmax and (logits := anatomy.softmax.input_at(0)):
             product = self._contraction(anatomy.scores)
             factors += [self._factor(logits, anatomy.scores), product.scale if product else None]
         return None if None in factors else math.prod(filter(None, factors))
@@ -151,7 +151,7 @@ class AttentionFacts:
         for side, operand in self.anatomy.operands.items():
             nodes = self._way(side)
             read = (
-                node.inputs[0] for node in nodes if node.inputs and node.spec.meaning != "split"
+                node.input_at(0) for node in nodes if node.inputs and node.spec.meaning != "split"
             )
             for value in {operand, *filter(None, read)}:
                 found.setdefault(value, []).append(side)
@@ -206,7 +206,7 @@ class AttentionFacts:
         value, mixed = self._shape(self.anatomy.operands["value"]), self.anatomy.mix.outputs[0]
         mix = self._contraction(self.anatomy.mix)
         is_right = (
-            mix and self.anatomy.mix.inputs[mix.right.input] is self.anatomy.operands["value"]
+            mix and self.anatomy.mix.input_at(mix.right.input) is self.anatomy.operands["value"]
         )
         if mix and is_right and mix.out_features:
             return mix.out_features
@@ -232,7 +232,7 @@ class AttentionFacts:
         """By what factor an operator repeats its input."""
         if isinstance(found := settings_of(node, self.types), Repeat):
             return found.count
-        before = self._shape(node.inputs[0]) if node.inputs[0] else ()
+        before = self._shape(node.input_at(0)) if node.input_at(0) else ()
         after = self._shape(node.outputs[0])
         if not after or len(before) != len(after):
             return None
@@ -249,7 +249,7 @@ class AttentionFacts:
                 break
             way.append(node)
             computed = (v for v in node.inputs if v and v.producer and not v.is_constant)
-            value = node.inputs[0] if node.spec.category == "layout" else next(computed, None)
+            value = node.input_at(0) if node.spec.category == "layout" else next(computed, None)
             if node.spec.meaning == "concat":  # After a cache, the new keys come last.
                 value = next((v for v in node.inputs if v and v.producer), None)
         return way if side in self.anatomy.projections else way[:1]
@@ -263,13 +263,13 @@ class AttentionFacts:
                 return total
             meaning, found = meaning_of(node, self.types), settings_of(node, self.types)
             if meaning in _KEEP_SCALE or meaning == "concat":
-                value = node.inputs[0]
+                value = node.input_at(0)
             elif meaning in ("mul", "div") and isinstance(found, Binary):
                 if found.right.number:
                     total *= found.right.number ** (1 if meaning == "mul" else -1)
-                    value = None if found.left.input is None else node.inputs[found.left.input]
+                    value = node.input_at(found.left.input)
                 elif found.left.number and meaning == "mul" and found.right.input is not None:
-                    total, value = total * found.left.number, node.inputs[found.right.input]
+                    total, value = total * found.left.number, node.input_at(found.right.input)
                 elif (
                     self.anatomy.is_rotary
                     and meaning == "mul"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+from os import PathLike
 from typing import get_args
 
 from ..gc_pause import gc_paused
@@ -47,7 +49,10 @@ class Viewer:
             raise ValueError(f"depth is a number of levels, 0 or more, or None. Got {depth!r}.")
         traits = sink.traits
         traits["direction"], traits["plumbing"] = direction, options.plumbing
-        with Progress(READING) as progress:
+        # One pause from reading to drawing spares the collector a pass. A live model's own
+        # code may make garbage, so it runs outside.
+        is_file = isinstance(source, str | bytes | PathLike)
+        with Progress(READING) as progress, gc_paused() if is_file else nullcontext():
             model, versions = open_source(source, inputs=inputs, signature=signature)
             with gc_paused():
                 progress.stage = OUTLINING

@@ -71,7 +71,8 @@ def test_a_fused_activation_opens():
     view = graphview.GraphView(model)
     assert [box.kind for box in view.boxes()].count("fusion") == 6
     levels = FrontEnd(view).scene["levels"]
-    assert "stem · with RELU · 224 parameters" in str(levels)
+    first = next(box for level in levels for box in level["boxes"] if "stem" in str(box))
+    assert (first["title"], first["detail"]) == ("3×3 conv, 8", "stem · ReLU")
 
 
 def test_control_flow_and_signatures():

@@ -117,16 +117,16 @@ def _evaluate(search: Search, region: list[int]) -> list[float]:
     def operand(block: Block, own: Operand) -> list[float]:
         if own.number is not None:
             return [own.number] * len(_POINTS)
-        return at(None if own.input is None else block.node.inputs[own.input])
+        return at(block.node.input_at(own.input))
 
     try:
         for block in map(search.__getitem__, region):
             node = block.node
             if block.meaning in _UNARY or moves(block):
-                last = list(map(_UNARY[block.meaning], at(node.inputs[0])))
+                last = list(map(_UNARY[block.meaning], at(node.input_at(0))))
             elif clip := search.settings(node, Clip):
                 lows, highs = operand(block, clip.low), operand(block, clip.high)
-                last = list(map(min, map(max, at(node.inputs[clip.input]), lows), highs))
+                last = list(map(min, map(max, at(node.input_at(clip.input)), lows), highs))
             elif (pair := search.settings(node, Binary)) and not pair.activation:
                 sides = operand(block, pair.left), operand(block, pair.right)
                 last = list(map(_BINARY[block.meaning], *sides))

@@ -51,7 +51,7 @@ def _fused_core(search: Search, index: int) -> _Core | None:
     node = search[index].node
     if not (found := search.settings(node, Attention)):
         return None
-    query, key, value = (node.inputs[at] for at in (found.query, found.key, found.value))
+    query, key, value = (node.input_at(at) for at in (found.query, found.key, found.value))
     if not (query and key and value):
         return None
     has_output = any("output" in each.applies_to for each in found.projections)

@@ -166,7 +166,7 @@ def find_shuffle(search: Search, swap: int) -> Match | None:
     if not order or order.permutation not in ((0, 2, 1, 3, 4), (0, 1, 2, 4, 3)):
         return None
     first, last = (search[at].node for at in ends)
-    values = (first.inputs[0], first.outputs[0], last.outputs[0])
+    values = (first.input_at(0), first.outputs[0], last.outputs[0])
     before, split, after = ((value and search.types.of(value).shape) or () for value in values)
     is_channels_first = order.permutation[1] == 2
     keeps_image = split[-2:] == after[-2:] if is_channels_first else split[1:3] == after[1:3]

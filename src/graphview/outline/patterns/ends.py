@@ -85,7 +85,7 @@ def _is_input(search: Search, index: int) -> bool:
 
 def _rows(search: Search, block: Block) -> int:
     lookup = search.settings(block.node, Lookup)
-    table = block.node.inputs[lookup.table] if lookup else None
+    table = block.node.input_at(lookup.table) if lookup else None
     shape = search.types.of(table).shape if table else None
     return shape[0] if shape and isinstance(shape[0], int) else 0
 
@@ -143,7 +143,7 @@ def _takes_first_token(search: Search, index: int) -> bool:
     """Whether it keeps only the first position of what a transformer layer gives."""
     block = search[index]
     is_cut = block.meaning in ("slice", "gather") and block.category != "embedding"
-    source = block.node.inputs[0] if is_cut and _picks_first_row(search, block.node) else None
+    source = block.node.input_at(0) if is_cut and _picks_first_row(search, block.node) else None
     if not source or len(search.types.of(source).shape or ()) != 3:
         return False
     origin = search.origin(search.maker(source), lambda each: each.category == "norm")

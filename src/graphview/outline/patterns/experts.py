@@ -137,7 +137,7 @@ def _active(search: Search, region: set[int], count: int) -> int | None:
     """How many experts a token gets. A router that chooses in several rounds does not say."""
 
     def width(choice: int) -> tuple[Dim, ...]:
-        scores = search[choice].node.inputs[0]
+        scores = search[choice].node.input_at(0)
         return ((scores and search.types.of(scores).shape) or ())[-1:]
 
     choices = [at for at in region if search[at].meaning in ("top_k", "argmax")]

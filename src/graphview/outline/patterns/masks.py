@@ -66,5 +66,5 @@ def _use_of(search: Search, source: int, attention: Block) -> Role | None:
     if anatomy.softmax:
         return "mask" if reaches([v for v in anatomy.softmax.inputs if v]) else None
     fused = search.settings(anatomy.mix, Attention)
-    mask = anatomy.mix.inputs[fused.mask] if fused and fused.mask is not None else None
+    mask = anatomy.mix.input_at(fused.mask) if fused and fused.mask is not None else None
     return "mask" if mask and reaches([mask]) else None

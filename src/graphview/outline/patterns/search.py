@@ -78,7 +78,7 @@ class Search:
             return list(filter(None, product.inputs))
         found = self.settings(product, Contraction)
         sides = (found.left, found.right) if found else ()
-        return [value for side in sides if (value := product.inputs[side.input])]
+        return [value for side in sides if (value := product.input_at(side.input))]
 
     def maker(self, value: Value | None) -> int:
         """The position of the block that computes a value. Negative if none here does."""

@@ -143,7 +143,7 @@ def _pool(pool: Pool, noun: str, topic: Topic) -> Heading:
 def table_size(node: Node, types: CallTypes) -> str:
     """`50,257 × 768`."""
     lookup = settings_of(node, types)
-    table = node.inputs[lookup.table] if isinstance(lookup, Lookup) else None
+    table = node.input_at(lookup.table) if isinstance(lookup, Lookup) else None
     shape = (types.of(table).shape if table else None) or ()
     sizes = [number(size) for size in shape if isinstance(size, int)]
     return " × ".join(sizes) if len(sizes) == len(shape) else ""
@@ -151,7 +151,7 @@ def table_size(node: Node, types: CallTypes) -> str:
 
 def _embedding(node: Node, lookup: Lookup, types: CallTypes) -> Heading:
     notes = known(table_size(node, types))
-    indices = None if lookup.indices is None else node.inputs[lookup.indices]
+    indices = node.input_at(lookup.indices)
     if indices and counts_positions(indices, types):
         evidence = "It looks up rows of a table by indices that count upwards."
         return Heading("Position embedding", notes, "position_embedding", evidence)
@@ -175,6 +175,6 @@ def _resize(resize: Resize) -> Heading:
 
 def _flattens(node: Node, types: CallTypes) -> bool:
     """Whether it makes each example, with its channels and positions, one vector."""
-    source = node.inputs[0] if node.inputs else None
+    source = node.input_at(0) if node.inputs else None
     before, after = types.of(source).shape if source else None, types.of(node.outputs[0]).shape
     return bool(before and after and len(before) > 2 == len(after) and before[0] == after[0])

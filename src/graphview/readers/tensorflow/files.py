@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -172,6 +173,9 @@ def _message_class(kind: Message) -> Proto:
     meta = require("tensorboard.compat.proto.meta_graph_pb2", "tensorflow").MetaGraphDef
     if kind == "MetaGraphDef":
         return meta
+    pool = meta.DESCRIPTOR.file.pool
+    with suppress(KeyError):  # The pool outlives a reload of this module.
+        return message_factory.GetMessageClass(pool.FindMessageTypeByName(f"graphview.{kind}"))
     # TensorBoard lacks this wrapper.
     file = descriptor_pb2.FileDescriptorProto(
         name="graphview/saved_model.proto",
@@ -188,5 +192,5 @@ def _message_class(kind: Message) -> Proto:
         label="LABEL_REPEATED",
         type_name=f".{meta.DESCRIPTOR.full_name}",
     )
-    added = meta.DESCRIPTOR.file.pool.AddSerializedFile(file.SerializeToString())
+    added = pool.AddSerializedFile(file.SerializeToString())
     return message_factory.GetMessageClass(added.message_types_by_name[kind])
