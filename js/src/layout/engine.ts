@@ -8,6 +8,8 @@ export interface Engine {
   release(): void;
 }
 
+/** Unless a layout needs it sooner, the worker starts this late, after the first picture. */
+const WAKE_MS = 350;
 /** A worker that has not spoken by then is taken to be blocked. */
 const START_MS = 2000;
 /** A worker that spends this long on one source is stuck. */
@@ -44,11 +46,14 @@ class SharedEngine {
   private graphviz: ReturnType<typeof library> | undefined;
   private queue: Promise<unknown> = Promise.resolve();
 
+  private waking: ReturnType<typeof setTimeout> | undefined;
+
   constructor() {
-    this.start();
+    this.waking = setTimeout(() => this.wake(), WAKE_MS);
   }
 
   run(sources: readonly string[]): Promise<Outputs> {
+    this.wake();
     const { worker } = this;
     if (!worker) return Promise.all(sources.map((source) => this.runHere(source)));
     const wasIdle = this.jobs.length === 0;
@@ -63,6 +68,7 @@ class SharedEngine {
   /** Ends the worker, and returns the jobs that it had not finished. */
   stop(): Job[] {
     clearTimeout(this.timer);
+    clearTimeout(this.waking);
     if (this.worker) {
       this.worker.onmessage = null;
       this.worker.terminate();
@@ -70,6 +76,13 @@ class SharedEngine {
     if (this.url) URL.revokeObjectURL(this.url);
     this.worker = this.url = undefined;
     return this.jobs.splice(0);
+  }
+
+  private wake(): void {
+    if (this.waking === undefined) return;
+    clearTimeout(this.waking);
+    this.waking = undefined;
+    this.start();
   }
 
   private start(): void {

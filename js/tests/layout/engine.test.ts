@@ -73,6 +73,7 @@ test("a source that fails does not spoil the next", async () => {
 test("widgets share one worker, which ends with the last of them", () => {
   vi.stubGlobal("Worker", SilentWorker);
   const [first, second] = [acquireEngine(), acquireEngine()];
+  void first.run([]);
   first.release();
   expect(SilentWorker.live.size).toBe(1);
   second.release();
