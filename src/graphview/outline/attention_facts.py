@@ -232,7 +232,7 @@ class AttentionFacts:
         """By what factor an operator repeats its input."""
         if isinstance(found := settings_of(node, self.types), Repeat):
             return found.count
-        before = self._shape(node.input_at(0)) if node.input_at(0) else ()
+        before = self._shape(source) if (source := node.input_at(0)) else ()
         after = self._shape(node.outputs[0])
         if not after or len(before) != len(after):
             return None
