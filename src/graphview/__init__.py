@@ -8,6 +8,7 @@ from .readers.hlo.entry import xla
 from .scene.boxes import Box, Link
 from .tools import compare, cost, describe, optimize, plan_memory
 from .view.features.teaching import Step
+from .view.live import prepare_notebook as _prepare_notebook
 from .widget import GraphView
 
 __all__ = [
@@ -30,3 +31,5 @@ __all__ = [
     "plan_memory",
     "xla",
 ]
+
+_prepare_notebook()

@@ -24,7 +24,6 @@ from .scene.wire import Direction, TraceDirection
 from .view.features.colors import NodeData
 from .view.features.editor import Editor, operators_of
 from .view.features.teaching import StepLike
-from .view.hosts.front_end import SharedFrontEnd
 from .view.live import LiveWidget, WidgetSink
 from .view.viewer import Viewer
 
@@ -66,7 +65,6 @@ class GraphView(LiveWidget):
     ) -> None:
         if not isinstance(insets, bool):
             raise TypeError(f"insets is True or False. To add one, call view.inset({insets!r}).")
-        SharedFrontEnd.send_ahead()
         prepare_previews()
         viewer = Viewer(
             WidgetSink(self),

@@ -9,16 +9,25 @@ from typing import Any, cast, get_args
 import anywidget
 import traitlets
 
-from ..export.preview import preview_svg
+from ..export.preview import prepare_previews, preview_svg
 from ..scene.insets import as_members
 from ..scene.wire import Direction, Traits
 from .controller import Controller
-from .hosts.front_end import LoadingWidget
+from .hosts.front_end import LoadingWidget, SharedFrontEnd
+from .hosts.kernel import jupyter_shell
 from .hosts.still import Still, picture_views_in_boxes, with_picture
 from .hosts.threads import in_headless_cell, in_notebook
 from .hosts.waiting import uninterrupted
 from .requests import reply_to
 from .viewer import Viewer
+
+
+def prepare_notebook() -> None:
+    """Gets the page and the renderer ready, where somebody may be about to wait for a view."""
+    # Colab makes a widget's model only in an output that shows it, and VS Code asks before it does.
+    if jupyter_shell() and not in_headless_cell():
+        SharedFrontEnd.send_ahead()
+        prepare_previews()
 
 
 class WidgetSink:

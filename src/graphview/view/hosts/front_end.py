@@ -16,8 +16,7 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from .kernel import in_colab, notebook_shell, running_marimo
-from .threads import in_headless_cell
+from .kernel import running_marimo
 
 _STATIC = Path(__file__).parents[2] / "static"
 LOADER = (_STATIC / "loader.js").read_text(encoding="utf-8")
@@ -42,10 +41,7 @@ class SharedFrontEnd(ipywidgets.Widget):  # type: ignore[misc]
 
     @classmethod
     def send_ahead(cls) -> None:
-        """Has the page import the front end while the kernel is still reading the first model."""
-        # Colab makes a widget's model only in an output that shows it.
-        if not notebook_shell() or in_colab() or in_headless_cell():
-            return
+        """Has the page import the front end before the first view needs it."""
         with cls._lock:
             if cls._current is None and not cls._views:
                 shared = cls._current = cls()

@@ -17,6 +17,12 @@ def in_colab() -> bool:
     return "google.colab" in sys.modules
 
 
+def jupyter_shell() -> Any:
+    """The shell, unless it is Colab's or VS Code's, which treat widgets differently."""
+    shell = notebook_shell()
+    return None if not shell or in_colab() or "__vsc_ipynb_file__" in shell.user_ns else shell
+
+
 def running_marimo() -> Any:
     """The marimo module, if it runs this notebook."""
     marimo = sys.modules.get("marimo")

@@ -2,7 +2,7 @@
 
 JupyterLab shows "model not found" for a widget whose kernel is gone, whatever else its output
 holds. So the picture gets an output of its own, which the widget hides when it starts
-(js/src/hosts/picture.ts).
+(js/src/hosts/picture.ts). VS Code falls back to the bundle's own SVG, and Colab saves the widget.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import Any, Protocol, runtime_checkable
 import ipywidgets
 
 from ...export.embedding import image_tag
-from .kernel import in_colab, notebook_shell
+from .kernel import jupyter_shell, notebook_shell
 
 # These rules apply only in a trusted notebook, which is where a widget can take over. There the
 # picture keeps the view's place but waits a moment, so that it does not flash up before the view,
@@ -56,7 +56,7 @@ def with_picture(bundle: Any, view: Pictured, height: int) -> Any:
     if still := _try_drawing(view):
         data = bundle[0] if isinstance(bundle, tuple) else bundle
         data["image/svg+xml"] = still.svg
-        if shell := _shell_that_needs_picture():
+        if shell := jupyter_shell():
             _publish(shell, still, f' style="--view-height: {height}px"')
             # Readers of HTML prefer this to the SVG, which is left for LaTeX and the like.
             data["text/html"] = "<span></span>"
@@ -68,7 +68,7 @@ def picture_views_in_boxes() -> None:
 
     ipywidgets 7 displays a box by another way, which leaves none.
     """
-    if not (shell := _shell_that_needs_picture()):
+    if not (shell := jupyter_shell()):
         return
     formatter = shell.display_formatter.mimebundle_formatter
     if ipywidgets.Box not in formatter.type_printers:
@@ -90,17 +90,6 @@ def _views_inside(widget: object) -> Iterator[Pictured]:
             yield from _views_inside(child)
     elif isinstance(widget, Pictured):
         yield widget
-
-
-def _shell_that_needs_picture() -> Any:
-    """Returns the kernel's shell, or None in a host where the bundle's own SVG serves.
-
-    VS Code falls back to it, and Colab saves the widget's state.
-    """
-    shell = notebook_shell()
-    if not shell or in_colab() or "__vsc_ipynb_file__" in shell.user_ns:
-        return None
-    return shell
 
 
 def _try_drawing(view: Pictured) -> Still | None:
