@@ -8,7 +8,7 @@ from browser.test_widget import box, click, place
 SETUP = """
 from browser.models import stacked_layers
 from graphview import GraphView
-v = GraphView(stacked_layers(), depth=0, height=500)
+v = GraphView(stacked_layers(), depth=0, height=800)
 """
 
 

@@ -27,7 +27,8 @@ def staged_model():
             helper.make_node("Shape", [value], ["size"]),
             helper.make_node("Identity", ["size"], ["same_size"]),
             helper.make_node("Reshape", [value, "same_size"], ["late"]),
-            helper.make_node("Softmax", ["late"], ["y"], name="/Softmax"),
+            helper.make_node("Neg", ["late"], ["negated"]),
+            helper.make_node("Softmax", ["negated"], ["y"], name="/Softmax"),
         ]
     )
     return model

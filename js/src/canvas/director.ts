@@ -292,7 +292,7 @@ export class Director {
       const scale = centred && together ? Math.min(1, fitScale(rect, size)) : 1;
       view = pinned(centre(rect), centre(boundsOf(size)), afresh ? scale : view.k);
       view = showing(snug(view, size, picture.root), size, rect, picture.direction, entry);
-    }
+    } else if (!animated) return; // The first view shows them, and may still adapt to the panels.
     this.go(this.clearOfMinimap(view, rect, picture), animated);
   }
 
