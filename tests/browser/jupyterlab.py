@@ -101,7 +101,8 @@ class Notebook:
         )
         expect(view).not_to_have_attribute("data-state", "busy", timeout=TIMEOUT * 1000)
         expect(view.locator("[data-moving]")).to_have_count(0)
-        assert view.get_attribute("data-state") == "ready", view.inner_text()
+        # A later stage from the kernel makes it busy again for a moment.
+        expect(view).to_have_attribute("data-state", "ready")
         return view
 
     def reload(self):

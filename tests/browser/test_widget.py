@@ -162,10 +162,10 @@ def test_a_lost_message_is_made_up_for(notebook, view, afterwards):
 def test_close_frees_the_page_and_the_model(lab, notebook):
     with lab.page.expect_worker() as started:
         view = notebook.show(f"{SETUP}display(v)")
-    notebook.run("import gc, weakref; alive = weakref.ref(v.model); v.close()")
+    with started.value.expect_event("close"):
+        notebook.run("import gc, weakref; alive = weakref.ref(v.model); v.close()")
     expect(view).to_have_count(0)
     notebook.wait_for("(gc.collect(), alive() is None)[1]", True)
-    assert started.value not in lab.page.workers
 
 
 def test_unreadable_state_shows_a_message(notebook):
