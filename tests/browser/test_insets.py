@@ -72,6 +72,13 @@ def test_a_narrow_view_hides_insets_and_keeps_its_text_size(notebook, view):
     expect(view.locator("[data-inset]", has_text="Feed-forward")).to_be_in_viewport(ratio=0.9)
 
 
+def test_an_inset_stays_when_a_box_that_opens_in_it_makes_it_too_wide(notebook, view):
+    notebook.run("v.layout.width = '620px'")
+    expect(view.locator("[data-inset]")).to_have_count(1)
+    box(notebook.ready(view), "attention").dblclick()
+    expect(box(notebook.ready(view), "attention")).to_have_attribute("aria-expanded", "true")
+
+
 def test_the_toolbar_exports_the_selected_block(lab, notebook, view):
     box(view, "mlp").click()
     notebook.ready(view).get_by_role("button", name="More").click()

@@ -28,6 +28,7 @@ import {
   childrenOf,
   contains,
   grow,
+  holdersOf,
   insetsIn,
   locate,
   locateExactly,
@@ -86,8 +87,16 @@ export class Director {
     const opens = !this.session.expanded.peek().has(id);
     this.toggled = { id, opens, grip };
     this.wanted = this.centred = undefined;
-    if (opens) this.session.open([id]);
-    else this.session.close([id]);
+    const picture = this.picture.peek();
+    const holders = picture ? holdersOf(picture.scene, id) : [];
+    batch(() => {
+      // The inset around it may grow past the room, and must not vanish for that.
+      this.insetRoom.keep(
+        holders.filter((holder) => picture && insetsIn(picture.root).has(holder)),
+      );
+      if (opens) this.session.open([id]);
+      else this.session.close([id]);
+    });
   }
 
   /** Closes a box's inset if that shows, and otherwise gives it one. */
