@@ -7,7 +7,8 @@ const CORNER_RADIUS = 7;
 /** How far a quarter circle's control points lie from its corner, in radii. */
 const ROUNDNESS = 0.45;
 
-const tidy = (value: number) => Math.round(value * 10) / 10;
+/** Rounds a coordinate for SVG path data. */
+export const tidy = (value: number) => Math.round(value * 10) / 10;
 
 /** Writes SVG path data from flow coordinates, and keeps the bounds of what it has written. */
 export class Pen {

@@ -1,3 +1,4 @@
+import { tidy } from "./pen";
 import type { PlacedLevel, Point } from "./types";
 
 /** The level's contents, moved within it. */
@@ -8,7 +9,6 @@ export function shifted(level: PlacedLevel, by: Point): PlacedLevel {
     x: point.x + by.x,
     y: point.y + by.y,
   });
-  const tidy = (value: number) => Math.round(value * 10) / 10;
   const movedPath = (path: string) =>
     path.replace(/(-?[\d.]+) (-?[\d.]+)/g, (_, x, y) => `${tidy(+x + by.x)} ${tidy(+y + by.y)}`);
   return {
