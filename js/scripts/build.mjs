@@ -44,6 +44,8 @@ await build({
   entryPoints: { widget: "src/hosts/anywidget.ts" },
   alias: { "d3-interpolate": withoutTransitions, "d3-transition": withoutTransitions },
   plugins: [cssAsText, graphvizPlugin],
+  // Chromium then compiles it at the import, while the kernel reads the model, and not on first use.
+  banner: { js: "//# allFunctionsCalledOnLoad" },
 });
 
 const frontEnd = await readFile(`${common.outdir}/widget.js`);

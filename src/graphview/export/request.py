@@ -27,7 +27,7 @@ def open_levels(state: ViewState) -> Iterator[list[Level]]:
 
 def image_request(state: ViewState, levels: Iterable[Level], message: str = "") -> str:
     """Returns an `ImageRequest` of js/src/headless/image.tsx, in JSON."""
-    summary = LevelWriter(state.scene, final=state.final).summary()
+    summary = LevelWriter(state.scene, final=state.final, brief=True).summary()
     request = {
         "snapshot": {"summary": summary, "levels": list(levels)},
         "decorations": shared_decorations(state.decorations),

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, make_dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 from .failure import Failure, IdleLayer
 from .graph import Binding, Graph, GraphKind, Node, Value, ValueRole
@@ -15,10 +16,30 @@ from .operators import UNKNOWN_OP, OpSpec
 from .shapes import TypeTable
 from .types import UNKNOWN, Quantization, Tensor, Type
 
+_Frozen = TypeVar("_Frozen")
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _assign = object.__setattr__
 _NAMED_LAYERS = 8
 """A warning names no more layers than fit a line or two."""
+
+
+def _maker(frozen: type[_Frozen]) -> Callable[..., _Frozen]:
+    """A constructor for a frozen dataclass with slots that is several times as quick as its own.
+
+    That one makes a call for each field. This one fills an unfrozen twin and changes its class.
+    """
+    names = [field.name for field in fields(frozen)]  # type: ignore[arg-type]
+    twin = make_dataclass(frozen.__name__, names, slots=True, eq=False, repr=False)
+
+    def make(*values: object) -> _Frozen:
+        made: _Frozen = twin(*values)
+        made.__class__ = frozen
+        return made
+
+    return make
+
+
+_make_value, _make_node = _maker(Value), _maker(Node)
 
 
 def _read_only(mapping: Mapping[Any, Any] | None) -> Mapping[Any, Any]:
@@ -28,18 +49,16 @@ def _read_only(mapping: Mapping[Any, Any] | None) -> Mapping[Any, Any]:
 
 
 class _Ids:
-    """Hands out the first free candidate, or else the last one numbered."""
+    """Hands out a name if it is free, or else its fallback, with a number if that is taken."""
 
     def __init__(self) -> None:
         self._used: set[str] = set()
         self._repeats: Counter[str] = Counter()
 
-    def claim(self, prefix: str, *candidates: str) -> str:
-        base = prefix
-        for candidate in filter(None, candidates):
-            base = prefix + candidate
-            if base not in self._used:
-                break
+    def claim(self, prefix: str, name: str, fallback: str = "") -> str:
+        base = prefix + name
+        if fallback and (not name or base in self._used):
+            base = prefix + fallback
         claimed = base
         while claimed in self._used:
             self._repeats[base] += 1
@@ -57,6 +76,7 @@ class ModelBuilder:
         self.files: list[Path] = []
         self.failure: Failure | None = None
         self.idle_layers: list[IdleLayer] = []
+        self.slow_check: Callable[[], str | None] | None = None
         self.node_ids = _Ids()
         self.value_ids = _Ids()
         self._graph_keys = _Ids()
@@ -107,6 +127,7 @@ class ModelBuilder:
             files=tuple(self.files),
             failure=self.failure,
             idle_layers=tuple(self.idle_layers),
+            slow_check=self.slow_check,
         )
 
     def _warn_of_idle_layers(self) -> None:
@@ -148,14 +169,14 @@ class GraphBuilder:
     ) -> Value:
         """Makes a new value. If its name repeats, `values` keeps the first."""
         value_id = self._model.value_ids.claim(self._prefix, name)
-        value = Value(
+        value = _make_value(
             value_id,
             name,
             self.graph,
             declared,
             role,
             data,
-            _read_only(attrs),
+            _NOTHING if attrs is None else _read_only(attrs),
             None,
             (),
             quantization,
@@ -186,7 +207,7 @@ class GraphBuilder:
         """Makes a node. `attrs` and `metadata` may be mappings that decode on first use."""
         results = tuple(outputs)
         fallback = (results[0].name if results else "") or op
-        node = Node(
+        node = _make_node(
             self._model.node_ids.claim(self._prefix, name, fallback),
             name,
             op,
@@ -196,11 +217,11 @@ class GraphBuilder:
             tuple(inputs),
             results,
             (),
-            _read_only(bodies),
+            _read_only(bodies) if bodies else _NOTHING,
             parts,
             self.graph,
             spec,
-            _read_only(bindings),
+            _read_only(bindings) if bindings else _NOTHING,
             _read_only(metadata),
             title,
             omitted_outputs,

@@ -86,7 +86,8 @@ class Captures:
 
     def reads(self, node: Node) -> list[Value]:
         """A node's inputs, then what its bodies capture."""
-        values = [value for value in node.inputs if value is not None]
-        for body in node.bodies.values():
-            values += self.of_graph(body)
+        values = list(filter(None, node.inputs))
+        if node.bodies:
+            for body in node.bodies.values():
+                values += self.of_graph(body)
         return values

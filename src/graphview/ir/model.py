@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from .changes import Changes
@@ -21,7 +22,8 @@ class Model:
     description: str
     """The format and its version, for the status line: `ONNX opset 17`."""
     graphs: tuple[Graph, ...]
-    warnings: tuple[str, ...]
+    noticed: tuple[str, ...]
+    """The warnings that came up while it was read."""
     types: TypeTable
     native: object
     """The reader's handle on the source, for running or editing it. Drawing never looks."""
@@ -36,6 +38,13 @@ class Model:
     failure: Failure | None = None
     """Why a live model's call stopped. The graphs then hold only what ran."""
     idle_layers: tuple[IdleLayer, ...] = ()
+    slow_check: Callable[[], str | None] | None = None
+    """Looks for one more warning. The first picture does not wait for it."""
+
+    @cached_property
+    def warnings(self) -> tuple[str, ...]:
+        found = self.slow_check() if self.slow_check else None
+        return (*self.noticed, found) if found else self.noticed
 
     @property
     def main(self) -> Graph:

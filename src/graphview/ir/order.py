@@ -23,13 +23,16 @@ class Dependencies:
 
 def find_dependencies(graph: Graph, captures: Captures) -> Dependencies:
     reads = {node: captures.reads(node) for node in graph.drawn_nodes}
-    needed = {node: _needs(node, reads[node]) for node in graph.drawn_nodes}
-    used = {other for others in needed.values() for other in others}
+    needed = _needs(reads)
     ends = [value.producer for value in graph.outputs if value.producer in needed]
+    seen: set[Node] = set()
+    order = _post_order(filter(None, ends), needed.__getitem__, seen)
     # Stored tensors have no order but the source's, where `layers.2` comes before `layers.10`.
-    by_id = sorted(graph.drawn_nodes, key=lambda node: "" if node.is_stored_tensor else node.id)
-    unused = (node for node in by_id if node not in used)
-    order = _post_order([*filter(None, ends), *unused, *by_id], needed.__getitem__)
+    rest = [node for node in reads if node not in seen]
+    rest.sort(key=lambda node: "" if node.is_stored_tensor else node.id)
+    used = {other for node in rest for other in needed[node]}
+    unused = (node for node in rest if node not in used)
+    order += _post_order([*unused, *rest], needed.__getitem__, seen)
     return Dependencies(graph, order, reads)
 
 
@@ -39,7 +42,8 @@ def running_order(graph: Graph, captures: Captures, *, refuse_cycles: bool = Fal
     Nodes that wait on a cycle come last, or raise `ModelError` with `refuse_cycles`.
     """
     nodes = graph.nodes
-    waiting = {node: dict.fromkeys(_needs(node, captures.reads(node))) for node in nodes}
+    needed_by = _needs({node: captures.reads(node) for node in nodes})
+    waiting = {node: dict.fromkeys(others) for node, others in needed_by.items()}
     followers: defaultdict[Node, list[int]] = defaultdict(list)
     for index, node in enumerate(nodes):
         for needed in waiting[node]:
@@ -55,7 +59,7 @@ def running_order(graph: Graph, captures: Captures, *, refuse_cycles: bool = Fal
     stuck = [node for node in nodes if waiting[node]]
     if stuck and refuse_cycles:
         # The walk first turns back at a node whose needs it has all seen, which closes a cycle.
-        in_cycle = _post_order(stuck[:1], lambda node: list(waiting[node]))[0]
+        in_cycle = _post_order(stuck[:1], lambda node: list(waiting[node]), set())[0]
         raise ModelError(
             f"{in_cycle!r} depends on its own result, so the model has no order to run in. "
             "Remove that cycle first."
@@ -63,22 +67,28 @@ def running_order(graph: Graph, captures: Captures, *, refuse_cycles: bool = Fal
     return order + stuck
 
 
-def _needs(node: Node, reads: list[Value]) -> list[Node]:
-    """The nodes of the same graph that must run first, for their results or by a control edge."""
-    return [
-        other
-        for other in (*(value.producer for value in reads), *node.control_inputs)
-        if other is not None and other.graph is node.graph and not closes_loop(other)
-    ]
+def _needs(reads: dict[Node, list[Value]]) -> dict[Node, list[Node]]:
+    """For each node, the others that must run first, for their results or by a control edge."""
+    awaitable = {node for node in reads if not closes_loop(node)}
+    needed: dict[Node, list[Node]] = {}
+    for node, values in reads.items():
+        others = needed[node] = []
+        for value in values:
+            if value.producer in awaitable:
+                others.append(value.producer)  # noqa: PERF401
+        if node.control_inputs:
+            others += filter(awaitable.__contains__, node.control_inputs)
+    return needed
 
 
 def closes_loop(node: Node) -> bool:
     return node.spec.meaning == "next_iteration"
 
 
-def _post_order(roots: Iterable[Node], needs: Callable[[Node], list[Node]]) -> list[Node]:
+def _post_order(
+    roots: Iterable[Node], needs: Callable[[Node], list[Node]], seen: set[Node]
+) -> list[Node]:
     order: list[Node] = []
-    seen: set[Node] = set()
     stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
     while stack:
         node, rest = stack[-1]

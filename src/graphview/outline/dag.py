@@ -66,6 +66,9 @@ class Dag(Generic[T]):
             items.append(item)
             before.append(sources)
         for here, sources in enumerate(before):
+            if len(sources) == 1 and sources[0] >= 0 and moved[sources[0]] != here:
+                before[here] = [moved[sources[0]]]  # Most items, by a quicker way.
+                continue
             distinct = dict.fromkeys([s if s < 0 else moved[s] for s in sources])
             distinct.pop(here, None)
             before[here] = list(distinct)

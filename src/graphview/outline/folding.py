@@ -67,8 +67,8 @@ def _foldable(dependencies: Dependencies, unlinked: set[Value], awaited: set[Nod
     has_data = any(value not in unlinked for value in graph.inputs) or graph.kind != "main"
     static = set(unlinked)
     foldable: set[Node] = set()
-    for node, reads in ((node, dependencies.reads[node]) for node in dependencies.order):
-        if not reads:
+    for node in dependencies.order:
+        if not (reads := dependencies.reads[node]):
             is_static = all(value.is_constant for value in node.outputs)
         elif node.spec.meaning == "shape":
             is_static = True
@@ -79,10 +79,10 @@ def _foldable(dependencies: Dependencies, unlinked: set[Value], awaited: set[Nod
             static.update(node.outputs)
     for node in reversed(dependencies.order):
         # A slice that is only asked for its shape is shape arithmetic too.
-        is_read = node.spec.category == "layout" and any(v.consumers for v in node.outputs)
-        if is_read and node not in awaited and boundary.isdisjoint(node.outputs):
-            readers = {reader for value in node.outputs for reader in value.consumers}
-            if not node.bodies and foldable.issuperset(readers):
+        if node.spec.category == "layout" and node not in foldable and not node.bodies:
+            readers = [reader for value in node.outputs for reader in value.consumers]
+            is_asked_only = readers and foldable.issuperset(readers)
+            if is_asked_only and node not in awaited and boundary.isdisjoint(node.outputs):
                 foldable.add(node)
     return foldable
 
@@ -155,8 +155,7 @@ def _shape_checks(
 ) -> dict[Node, Node]:
     """Folds what only asks about a tensor: an assertion, or a slice that nothing reads."""
     checks = {}
-    read = {value for values in dependencies.reads.values() for value in values}
-    read.update(dependencies.graph.outputs)
+    read = set(dependencies.graph.outputs).union(*dependencies.reads.values())
     for node in dependencies.order:
         if node is dependencies.graph.failed:
             continue
@@ -212,7 +211,7 @@ def _idle_operators(
         if all(other in owners for other in node.control_inputs)
     }
     readers: dict[Node, Node] = {}
-    for node in reversed(dependencies.order):
+    for node in reversed(dependencies.order) if idle else ():
         reader = readers.get(node) if node in idle else None if node in owners else node
         for value in dependencies.reads[node] if reader else ():
             if reader and value.producer in idle:

@@ -53,7 +53,7 @@ class LevelWriter:
             "ops": sum(len(graph.nodes) for graph in model.graphs),
             "parameters": model_parameters(model) or 0,
             "symbols": [(short, name) for name, short in scene.symbols.short.items()],
-            "warnings": list(model.warnings),
+            "warnings": list(model.noticed if self._brief else model.warnings),
         }
         if model.failure:
             summary["failed"] = True

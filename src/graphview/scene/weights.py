@@ -22,11 +22,12 @@ class Weights:
             assert isinstance(part, Leaf) and part.node is not None
             passed = arguments(part.node, place.role).values()
             return self.of_graph(place.bodies[place.role]) | _resolve(call, passed)
+        passed_in = call.outline.hidden if call.caller else set()
         if not isinstance(part, Group):
             own = [part.value] if part.value and part.kind == "tensor" else []
-            return _resolve(call, [*own, *self._candidates(part.nodes, call.outline.hidden)])
+            return _resolve(call, [*own, *self._candidates(part.nodes, passed_in)])
         if part not in self._in_group:
-            self._in_group[part] = self._candidates(part.nodes, call.outline.hidden)
+            self._in_group[part] = self._candidates(part.nodes, passed_in)
         return _resolve(call, self._in_group[part])
 
     def of_graph(self, graph: Graph) -> set[Value]:

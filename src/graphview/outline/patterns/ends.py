@@ -143,11 +143,12 @@ def _takes_first_token(search: Search, index: int) -> bool:
     """Whether it keeps only the first position of what a transformer layer gives."""
     block = search[index]
     is_cut = block.meaning in ("slice", "gather") and block.category != "embedding"
-    source = block.node.input_at(0) if is_cut and _picks_first_row(search, block.node) else None
-    if not source or len(search.types.of(source).shape or ()) != 3:
+    if not (is_cut and (source := block.node.input_at(0))):
         return False
     origin = search.origin(search.maker(source), lambda each: each.category == "norm")
-    return origin >= 0 and search[origin].role == "transformer_layer"
+    if origin < 0 or search[origin].role != "transformer_layer":
+        return False
+    return len(search.types.of(source).shape or ()) == 3 and _picks_first_row(search, block.node)
 
 
 def _picks_first_row(search: Search, node: Node) -> bool:

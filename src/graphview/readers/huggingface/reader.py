@@ -46,7 +46,7 @@ def read(source: Source) -> Model:
     return replace(
         model,
         description=f"{model.description}, from a configuration",
-        warnings=(*dict.fromkeys(warnings), *model.warnings),
+        noticed=(*dict.fromkeys(warnings), *model.noticed),
         files=tuple(files),
     )
 

@@ -23,4 +23,4 @@ class Definition:
     captures: dict[Node, list[Value]] = field(default_factory=dict)
     """This graph's values that are read within each node's bodies."""
     malformed: set[Node] = field(default_factory=set)
-    """Nodes that break their schema. onnx's inference can crash the process on those."""
+    """Nodes that inference skips: they reuse a name, or break their schema, which can crash it."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from onnx import (
@@ -86,7 +87,8 @@ class _DefinitionReader:
         self._attributes = reader.attributes
         self._roles: dict[str, ValueRole] = {}
         self._declared: dict[str, Type] = {}
-        self._unproduced: set[Value] = set()
+        self._ready: dict[str, Value] = {}
+        """By name, the values that exist before the node that is being read runs."""
         self._captured: list[Value] = []
         self._is_sorted = True
 
@@ -98,7 +100,8 @@ class _DefinitionReader:
         nodes = proto.node[:]
         self._roles = roles_by_use(nodes, here.opsets)
         outputs = self._read_boundary()
-        operators = [(plain_domain(node.domain), text(node.op_type)) for node in nodes]
+        self._ready |= here.names
+        operators = [_operator(node.domain, node.op_type) for node in nodes]
         results = [self._make_results(n, op) for n, op in zip(nodes, operators, strict=True)]
         names = [text(node.name) for node in nodes]
         calls = {}
@@ -155,17 +158,17 @@ class _DefinitionReader:
 
     def _make_results(self, node: NodeProto, operator: tuple[str, str]) -> list[Value | None]:
         results: list[Value | None] = []
-        for name in map(text, node.output[:]):
+        for name in node.output[:]:
             if not name:
                 results.append(None)
                 continue
+            name = text(name)
             if operator == ("", "Constant"):
                 data = constant_data(node.attribute[:], self._reader.tensors)
                 value = self._constant(name, data, None)
             else:
                 value = self._here.builder.value(name, self._declared.get(name, UNKNOWN))
             self._here.names.setdefault(name, value)
-            self._unproduced.add(value)
             results.append(value)
         return results
 
@@ -180,8 +183,9 @@ class _DefinitionReader:
     ) -> None:
         here, (domain, op) = self._here, operator
         version = here.opsets.setdefault(domain, 1)
-        inputs = [self._find(text(n)) if n else None for n in proto.input[:]]
-        outputs = [value for value in results if value]
+        ready = self._ready
+        inputs = [(ready.get(n) or self._find(text(n))) if n else None for n in proto.input[:]]
+        outputs = list(filter(None, results))
         omitted: tuple[int, ...] = ()
         if len(outputs) < len(results):
             omitted = tuple(index for index, value in enumerate(results) if not value)
@@ -218,11 +222,16 @@ class _DefinitionReader:
             omitted_outputs=omitted,
         )
         here.nodes[node] = proto
-        self._unproduced.difference_update(outputs)
+        redefines = False
+        for value in outputs:
+            if here.names[value.name] is value:
+                ready[value.name] = value
+            else:  # Inference goes by name, so this value would pass for the first of its name.
+                redefines = True
         if bodies:
             here.bodies |= dict.fromkeys(bodies.values())
             here.captures[node], self._captured = self._captured, []
-        elif not (outputs and _fits(inputs, input_range(op, domain, version))):
+        elif redefines or not (outputs and _fits(inputs, input_range(op, domain, version))):
             here.malformed.add(node)
 
     def _subgraphs(self, node: NodeProto) -> list[tuple[str, GraphProto]]:
@@ -244,7 +253,7 @@ class _DefinitionReader:
         owner: _DefinitionReader | None = self
         while owner:
             if value := owner._here.names.get(name):
-                if value in owner._unproduced:
+                if name not in owner._ready:
                     owner._is_sorted = False
                 if owner is not self:
                     owner._captured.append(value)
@@ -252,7 +261,8 @@ class _DefinitionReader:
             owner = owner._outer
         self._reader.warn_undefined(name)
         builder = self._here.builder
-        value = self._here.names[name] = builder.value(name, self._declared.get(name, UNKNOWN))
+        value = builder.value(name, self._declared.get(name, UNKNOWN))
+        self._here.names[name] = self._ready[name] = value
         return value
 
 
@@ -269,6 +279,11 @@ def _function_spec(function: FunctionProto) -> OpSpec:
     inputs, outputs = tuple(map(text, function.input)), tuple(map(text, function.output))
     doc = text(function.doc_string)
     return OpSpec(input_names=inputs, output_names=outputs, doc=(lambda: doc) if doc else None)
+
+
+@lru_cache(maxsize=4096)
+def _operator(domain: str, op: str) -> tuple[str, str]:
+    return plain_domain(domain), text(op)
 
 
 def plain_domain(name: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -74,8 +75,7 @@ def read(source: Source, weight_files: WeightFiles | None = None) -> Model:
     graphs = GraphReader(proto, builder, tensors)
     graphs.read()
     check_nesting(graphs.definitions, builder.warn)
-    if warning := checker_warning(proto):
-        builder.warn(warning)
+    builder.slow_check = partial(checker_warning, proto)
     if "" in graphs.stated_opsets:
         builder.description = f"ONNX opset {graphs.stated_opsets['']}"
     builder.files += (file.path for file in weight_files.readable)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from onnx import NodeProto
+from onnx import NodeProto, ValueInfoProto
 
 from ....ir import Dim, ModelError, Node, Tensor, Type, Value, element_count
-from ..types import without_element_shape
+from ..types import read_type, without_element_shape
 
 Elements = tuple[int | float | str | None, ...]
 
@@ -34,17 +34,26 @@ class Facts:
     outer: Facts | None = None
     types: dict[Value, Type] = field(default_factory=dict)
     elements: dict[Value, Elements | None] = field(default_factory=dict)
+    _unread: dict[Value, ValueInfoProto] = field(default_factory=dict)
+
+    def postpone(self, value: Value, info: ValueInfoProto) -> None:
+        """Learns a type that is decoded when it is asked for. A first picture asks for few."""
+        self.types.pop(value, None)
+        self._unread[value] = info
 
     def type(self, value: Value) -> Type:
         known = self.types.get(value)
         if known is not None:
+            return known
+        if info := self._unread.get(value):
+            known = self.types[value] = refine(value.declared, read_type(info.type))
             return known
         return self.outer.type(value) if self.outer else value.declared
 
     def fact(self, value: Value) -> Fact:
         if value.data:
             return Fact(value.declared, elements_of(value.data))
-        if value in self.types or not self.outer:
+        if value in self.types or value in self._unread or not self.outer:
             return Fact(self.type(value), self.elements.get(value))
         return self.outer.fact(value)
 

@@ -64,7 +64,7 @@ class TypeInference:
                 results = self._run_bodies(node, proto, frame, bound)
                 for value, fact in zip(node.outputs, results, strict=False):
                     frame.facts.learn(value, fact)
-            elif node not in here.malformed and _is_sole_definition(node, here):
+            elif node not in here.malformed:
                 step = proto if graph.kind == "main" else _resolved(proto, bound)
                 if node.outputs[0].is_constant and not node.outputs[0].data:
                     self._learn_constant(node, step, frame)
@@ -150,11 +150,6 @@ def _either(one: Type, other: Type) -> Type:
     if one.container or other.container:
         return joined
     return joined._replace(dtype=one.dtype or other.dtype)
-
-
-def _is_sole_definition(node: Node, here: Definition) -> bool:
-    """Engines go by name, so a second value of one name would pass for the first."""
-    return all(here.names[value.name] is value for value in node.outputs)
 
 
 def _resolved(proto: NodeProto, bound: Bound) -> NodeProto:

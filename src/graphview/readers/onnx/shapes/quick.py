@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import onnx
 from onnx import GraphProto, ModelProto, helper, shape_inference
 
-from ....ir import UNKNOWN, Node, Value, element_count
-from ..types import CODES, read_type, text, write_type
+from ....ir import UNKNOWN, Node, Type, Value, element_count
+from ..types import CODES, text, write_type
 from .facts import Facts, Step, refine
 
 # Data propagation spends memory on each element of a vector, even one that it knows nothing of.
@@ -27,17 +27,22 @@ def infer(steps: Sequence[Step], opsets: Mapping[str, int], facts: Facts) -> Non
         return
     found = {text(info.name): info for info in inferred.value_info}
     for index, (node, _) in enumerate(steps):
-        is_misled = False
         for value in node.outputs:
             if not value.data and (info := found.get(value.name)):
-                type_ = read_type(info.type)
-                if _is_attention(node) and type_.shape and 0 in type_.shape:
-                    type_ = type_._replace(shape=tuple(size or None for size in type_.shape))
-                    is_misled = True
-                facts.types[value] = refine(value.declared, type_)
-        if is_misled and steps[index + 1 :]:
+                facts.postpone(value, info)
+        if _is_attention(node) and _forget_zeros(node, facts) and steps[index + 1 :]:
             infer(steps[index + 1 :], opsets, facts)
             return
+
+
+def _forget_zeros(node: Node, facts: Facts) -> bool:
+    """Makes each size of 0 in the node's results unknown. Returns whether there was one."""
+    empty = [value for value in node.outputs if 0 in (facts.type(value).shape or ())]
+    for value in empty:
+        dtype, shape, *_ = facts.type(value)
+        known = Type(dtype, tuple(size or None for size in shape or ()))
+        facts.types[value] = refine(value.declared, known)
+    return bool(empty)
 
 
 def _is_attention(node: Node) -> bool:
@@ -51,9 +56,9 @@ def _run(steps: Sequence[Step], opsets: Mapping[str, int], facts: Facts) -> Grap
         model.opset_import.add(domain=domain, version=version)
     graph = model.graph
     graph.node.extend([proto for _, proto in steps])
-    for (node, _), proto in zip(steps, graph.node, strict=True):
+    for index, (node, _) in enumerate(steps):
         if _is_attention(node):
-            del proto.output[_ATTENTION_SCORES:]
+            del graph.node[index].output[_ATTENTION_SCORES:]
     results = {value: None for node, _ in steps for value in node.outputs}
     arguments = {value: None for node, _ in steps for value in node.inputs if value not in results}
     longest = 0

@@ -36,7 +36,7 @@ def _with_caveat(model: Model) -> Model:
     if model.failure is None:
         return model
     guessed = "The inputs were guessed from its configuration, and may be the cause. Pass inputs=."
-    return replace(model, warnings=(*model.warnings, guessed))
+    return replace(model, noticed=(*model.noticed, guessed))
 
 
 def _filled(module: torch.nn.Module, inputs: dict[str, Any]) -> Any:
