@@ -62,11 +62,9 @@ def generate() -> str:
     header = "// Generated from the kernel's wire types by js/scripts/generate_wire.py."
     category = declarations(PACKAGE / "ir/operators.py")["Category"]
     headings = declarations(PACKAGE / "outline/titles/heading.py")
-    types = declarations(PACKAGE / "scene/wire.py") | declarations(PACKAGE / "scene/messages.py")
-    return (
-        "\n\n".join([header, category, headings["Topic"], headings["Glyph"], *types.values()])
-        + "\n"
-    )
+    files = sorted((PACKAGE / "scene/wire").glob("*.py"))
+    types = [text for path in files for text in declarations(path).values()]
+    return "\n\n".join([header, category, headings["Topic"], headings["Glyph"], *types]) + "\n"
 
 
 if __name__ == "__main__":

@@ -2,19 +2,102 @@
 
 export type Category = "linear" | "conv" | "attention" | "recurrent" | "embedding" | "activation" | "norm" | "pool" | "reduce" | "math" | "layout" | "quantize" | "control" | "constant" | "other";
 
-export type Topic = "linear" | "conv" | "depthwise_conv" | "transposed_conv" | "max_pool" | "average_pool" | "global_pool" | "resize" | "flatten" | "dropout" | "sum" | "product" | "concat" | "layer_norm" | "rms_norm" | "batch_norm" | "group_norm" | "instance_norm" | "relu" | "relu6" | "leaky_relu" | "elu" | "gelu" | "silu" | "mish" | "sigmoid" | "tanh" | "softmax" | "hard_swish" | "hard_sigmoid" | "embedding" | "token_embedding" | "position_embedding" | "patch_embedding" | "class_token" | "attention" | "self_attention" | "causal_attention" | "cross_attention" | "attention_core" | "query" | "key" | "value" | "query_key_value" | "attention_output" | "rotary" | "mask" | "position_bias" | "feed_forward" | "gated_feed_forward" | "gate" | "up" | "down" | "mixture" | "router" | "experts" | "encoder_layer" | "decoder_layer" | "transformer_layer" | "residual" | "bottleneck" | "inverted_residual" | "squeeze_excitation" | "inception" | "dense_layer" | "dense_block" | "lstm" | "gru" | "rnn" | "output_head" | "classifier";
+export type Topic = "linear" | "conv" | "depthwise_conv" | "transposed_conv" | "max_pool" | "average_pool" | "global_pool" | "resize" | "flatten" | "dropout" | "sum" | "product" | "concat" | "layer_norm" | "rms_norm" | "batch_norm" | "group_norm" | "instance_norm" | "relu" | "relu6" | "leaky_relu" | "elu" | "gelu" | "silu" | "mish" | "sigmoid" | "tanh" | "softmax" | "hard_swish" | "hard_sigmoid" | "embedding" | "token_embedding" | "position_embedding" | "patch_embedding" | "class_token" | "attention" | "self_attention" | "causal_attention" | "cross_attention" | "attention_core" | "query" | "key" | "value" | "query_key_value" | "attention_output" | "rotary" | "mask" | "position_bias" | "feed_forward" | "gated_feed_forward" | "gate" | "up" | "down" | "mixture" | "router" | "experts" | "encoder_layer" | "decoder_layer" | "transformer_layer" | "residual" | "bottleneck" | "inverted_residual" | "squeeze_excitation" | "inception" | "dense_layer" | "dense_block" | "lstm" | "gru" | "rnn" | "output_head" | "classifier" | "normal_cell" | "reduction_cell" | "channel_shuffle" | "first_token";
 
 export type Glyph = "sum" | "product" | "concat";
 
-export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" | "function" | "fusion" | "branch" | "loop" | "idle";
-
-export type Direction = "down" | "right" | "up" | "left";
-
 export type ReportKind = "fine" | "non-finite" | "failure" | "drift";
 
-export type SideInput = "mask" | "bias" | "positions" | "cache" | "encoder" | "context";
+export interface OverlayClass {
+  label: string;
+  /** Any CSS colour. If absent, the front end picks one. */
+  color?: string;
+}
 
-export type TraceDirection = "upstream" | "downstream";
+/** Data that colours boxes. A box without a value is drawn as having none, never as zero. */
+export interface Overlay {
+  name: string;
+  title: string;
+  unit?: string;
+  /** If present, values index this list. Otherwise they lie on a scale. */
+  classes?: Array<OverlayClass>;
+  values: Array<[string, number]>;
+  /** The whole model's amount, where the values add up. */
+  total?: number;
+  note?: string;
+  /** The title of the table that ranks the boxes, where "Heaviest blocks" would not fit. */
+  ranking?: string;
+  /** Why a box has no value. On a box that has one, it means that the value is a lower bound. */
+  flags?: Array<[string, string]>;
+}
+
+export interface Highlight {
+  color: string;
+  boxes: Array<string>;
+  /** The groups around those boxes, each with how many it holds. */
+  holders: Array<[string, number]>;
+}
+
+export interface TourStep {
+  caption: string;
+  /** Where the camera goes. Absent for the whole model, and empty if an update removed them. */
+  boxes?: Array<string>;
+  /** The groups to open, whose levels are sent. */
+  open: Array<string>;
+  highlights: Array<Highlight>;
+}
+
+export interface Tour {
+  /** Another one means another tour. */
+  serial: number;
+  steps: Array<TourStep>;
+  /** The groups that are open only during the steps that list them. */
+  closes: Array<string>;
+}
+
+export interface SourceLines {
+  /** The file's name and the line, without folders. */
+  place: string;
+  line: number;
+  lines: Array<[number, string]>;
+}
+
+/** What came of a run, of comparing two, or of a call that failed. */
+export interface RunReport {
+  kind: ReportKind;
+  headline: string;
+  notes: Array<string>;
+  /** The box that it is about, after the groups around it. Empty if there is none. */
+  way: Array<string>;
+  /** For the inspector of that box. */
+  title?: string;
+  /** What follows the headline of a common mistake. */
+  explanation?: string;
+  code?: SourceLines;
+  error?: string;
+  /** Whose words `error` is. */
+  speaker?: string;
+  /** The name and shape of each input of a failing operator. */
+  inputs?: Array<[string, string]>;
+  /** If the operator is folded into that box, the id and label of each value that it touches. */
+  tensors?: Array<[string, string]>;
+}
+
+/** What is painted over the levels that have been sent. */
+export interface Decorations {
+  overlays: Array<Overlay>;
+  highlights: Array<Highlight>;
+  /** Each box that has a note, and its text in Markdown. The levels that hold them are sent. */
+  notes?: Array<[string, string]>;
+  tour?: Tour;
+  reports?: Array<RunReport>;
+  /** The id of the run whose tensors the kernel holds. */
+  run?: string;
+}
+
+export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" | "function" | "fusion" | "branch" | "loop" | "idle";
+
+export type SideInput = "mask" | "bias" | "positions" | "cache" | "encoder" | "context";
 
 /** A value as one level sees it. */
 export interface ValueInfo {
@@ -264,223 +347,6 @@ export interface Revision {
   data: string;
 }
 
-export interface OverlayClass {
-  label: string;
-  /** Any CSS colour. If absent, the front end picks one. */
-  color?: string;
-}
-
-/** Data that colours boxes. A box without a value is drawn as having none, never as zero. */
-export interface Overlay {
-  name: string;
-  title: string;
-  unit?: string;
-  /** If present, values index this list. Otherwise they lie on a scale. */
-  classes?: Array<OverlayClass>;
-  values: Array<[string, number]>;
-  /** The whole model's amount, where the values add up. */
-  total?: number;
-  note?: string;
-  /** The title of the table that ranks the boxes, where "Heaviest blocks" would not fit. */
-  ranking?: string;
-  /** Why a box has no value. On a box that has one, it means that the value is a lower bound. */
-  flags?: Array<[string, string]>;
-}
-
-export interface Highlight {
-  color: string;
-  boxes: Array<string>;
-  /** The groups around those boxes, each with how many it holds. */
-  holders: Array<[string, number]>;
-}
-
-export interface TourStep {
-  caption: string;
-  /** Where the camera goes. Absent for the whole model, and empty if an update removed them. */
-  boxes?: Array<string>;
-  /** The groups to open, whose levels are sent. */
-  open: Array<string>;
-  highlights: Array<Highlight>;
-}
-
-export interface Tour {
-  /** Another one means another tour. */
-  serial: number;
-  steps: Array<TourStep>;
-  /** The groups that are open only during the steps that list them. */
-  closes: Array<string>;
-}
-
-export interface SourceLines {
-  /** The file's name and the line, without folders. */
-  place: string;
-  line: number;
-  lines: Array<[number, string]>;
-}
-
-/** What came of a run, of comparing two, or of a call that failed. */
-export interface RunReport {
-  kind: ReportKind;
-  headline: string;
-  notes: Array<string>;
-  /** The box that it is about, after the groups around it. Empty if there is none. */
-  way: Array<string>;
-  /** For the inspector of that box. */
-  title?: string;
-  /** What follows the headline of a common mistake. */
-  explanation?: string;
-  code?: SourceLines;
-  error?: string;
-  /** Whose words `error` is. */
-  speaker?: string;
-  /** The name and shape of each input of a failing operator. */
-  inputs?: Array<[string, string]>;
-  /** If the operator is folded into that box, the id and label of each value that it touches. */
-  tensors?: Array<[string, string]>;
-}
-
-/** What is painted over the levels that have been sent. */
-export interface Decorations {
-  overlays: Array<Overlay>;
-  highlights: Array<Highlight>;
-  /** Each box that has a note, and its text in Markdown. The levels that hold them are sent. */
-  notes?: Array<[string, string]>;
-  tour?: Tour;
-  reports?: Array<RunReport>;
-  /** The id of the run whose tensors the kernel holds. */
-  run?: string;
-}
-
-export interface Trace {
-  boxes: Array<string>;
-  direction: TraceDirection;
-}
-
-/** Asks each view to move its camera. Only a new `serial` counts. */
-export interface Focus {
-  serial: number;
-  boxes: Array<string>;
-  /** The camera goes to their insets, which then show in a view of any width. */
-  insets?: true;
-}
-
-/** Where a camera is, told by a box, so that it holds in a layout that is made afresh. */
-export interface CameraPlace {
-  box: string;
-  /** Where the box's upper left corner is in the picture's part of the screen, in pixels. */
-  x: number;
-  y: number;
-  scale: number;
-  /** The size of the whole view at the time, with its panels. */
-  width: number;
-  height: number;
-  direction: Direction;
-}
-
-/** Where the camera last came to rest, and what it had been asked to show by then. */
-export interface Bookmark {
-  /** Absent if the camera would choose its place again by itself. */
-  place?: CameraPlace;
-  /** The serial of `_focus`, or 0. */
-  focus: number;
-  /** The tour's serial and step, or the empty string. */
-  step: string;
-  /** The box selected last, or the empty string. */
-  selected: string;
-}
-
-export interface VersionList {
-  labels: Array<string>;
-  /** The one that the levels show. `version` is ahead of it until the kernel has answered. */
-  shown: number;
-  /** Why the last one that was asked for is not shown. */
-  error?: string;
-  /** Whether edits have taken away the marks of what changed since the version before. */
-  marksHidden?: boolean;
-}
-
-export interface MemorySpace {
-  name: string;
-  peak: number;
-  live: number;
-  step: number;
-  capacity: number | null;
-}
-
-export interface MemoryTensor {
-  name: string;
-  type: string;
-  space: string;
-  offset: number;
-  size: number;
-  first: number;
-  last: number;
-  /** The index of the tensor that it lies within, or -1. */
-  shares: number;
-  box: number;
-  category: Category;
-}
-
-/** A memory plan. Boxes are indices into `boxes`, and -1 is none. */
-export interface MemoryChart {
-  version: number;
-  /** What it was planned for: the sizes that were given, or else the inputs' fixed shapes. */
-  sizes: string;
-  spaces: Array<MemorySpace>;
-  /** Each id with its frame, which comes earlier in the list. */
-  boxes: Array<[string, number]>;
-  /** Each operator type with its box. */
-  steps: Array<[string, number]>;
-  tensors: Array<MemoryTensor>;
-  unknown: Array<string>;
-  notes: Array<string>;
-}
-
-export interface EditState {
-  /** Counts the scenes since editing began. A request for an earlier one is refused. */
-  serial: number;
-  /** What each edit did, oldest first. */
-  done?: Array<string>;
-  undone?: Array<string>;
-  /** Why this model cannot be edited. */
-  obstacle?: string;
-}
-
-/** The widget's state. It alone is enough to draw the picture. */
-export interface Traits {
-  _snapshot: Revision;
-  /** The deltas between the snapshot and `_batch`. It may lag until the kernel is idle. */
-  _log: Array<Revision>;
-  /** The latest delta. */
-  _batch: Revision | null;
-  /** The newest revision, announced when idle, so that a lost last message shows as a gap. */
-  _latest: number;
-  /** `Decorations`, packed like a revision's data. */
-  _decorations: string;
-  _focus: Focus | null;
-  /** What the kernel is still working on, or the empty string. */
-  _progress: string;
-  _versions: VersionList | null;
-  /** `MemoryChart`, packed, or the empty string. */
-  _memory: string;
-  _edits: EditState;
-  /** Two-way, like all below: `category`, `parameters`, or an overlay's name. */
-  _color: string;
-  _trace: Trace | null;
-  _editing: boolean;
-  _bookmark: Bookmark | null;
-  selection: Array<string>;
-  expanded: Array<string>;
-  /** The boxes whose insides are drawn beside the overview. For a stack, one of its members. */
-  insets: Array<string>;
-  height: number;
-  direction: Direction;
-  plumbing: boolean;
-  version: number;
-  /** The index of the tour's current step, or null while it is closed. */
-  step: number | null;
-}
-
 export type ExportFormat = "html" | "svg" | "png" | "pdf" | "dot";
 
 /** Asks for the traits that the page may have missed. Answered by null, after them. */
@@ -704,4 +570,140 @@ export interface LoaderTraits {
   _widget_id: string;
   /** A reference to the hidden widget whose `source` is the front end. */
   _front_end: string | null;
+  /** A loader without a view sets this once the page has the front end. */
+  _is_imported?: boolean;
+}
+
+export type Direction = "down" | "right" | "up" | "left";
+
+export type TraceDirection = "upstream" | "downstream";
+
+export interface Trace {
+  boxes: Array<string>;
+  direction: TraceDirection;
+}
+
+/** Asks each view to move its camera. Only a new `serial` counts. */
+export interface Focus {
+  serial: number;
+  boxes: Array<string>;
+  /** The camera goes to their insets, which then show in a view of any width. */
+  insets?: true;
+}
+
+/** Where a camera is, told by a box, so that it holds in a layout that is made afresh. */
+export interface CameraPlace {
+  box: string;
+  /** Where the box's upper left corner is in the picture's part of the screen, in pixels. */
+  x: number;
+  y: number;
+  scale: number;
+  /** The size of the whole view at the time, with its panels. */
+  width: number;
+  height: number;
+  direction: Direction;
+}
+
+/** Where the camera last came to rest, and what it had been asked to show by then. */
+export interface Bookmark {
+  /** Absent if the camera would choose its place again by itself. */
+  place?: CameraPlace;
+  /** The serial of `_focus`, or 0. */
+  focus: number;
+  /** The tour's serial and step, or the empty string. */
+  step: string;
+  /** The box selected last, or the empty string. */
+  selected: string;
+}
+
+export interface VersionList {
+  labels: Array<string>;
+  /** The one that the levels show. `version` is ahead of it until the kernel has answered. */
+  shown: number;
+  /** Why the last one that was asked for is not shown. */
+  error?: string;
+  /** Whether edits have taken away the marks of what changed since the version before. */
+  marksHidden?: boolean;
+}
+
+export interface MemorySpace {
+  name: string;
+  peak: number;
+  live: number;
+  step: number;
+  capacity: number | null;
+}
+
+export interface MemoryTensor {
+  name: string;
+  type: string;
+  space: string;
+  offset: number;
+  size: number;
+  first: number;
+  last: number;
+  /** The index of the tensor that it lies within, or -1. */
+  shares: number;
+  box: number;
+  category: Category;
+}
+
+/** A memory plan. Boxes are indices into `boxes`, and -1 is none. */
+export interface MemoryChart {
+  version: number;
+  /** What it was planned for: the sizes that were given, or else the inputs' fixed shapes. */
+  sizes: string;
+  spaces: Array<MemorySpace>;
+  /** Each id with its frame, which comes earlier in the list. */
+  boxes: Array<[string, number]>;
+  /** Each operator type with its box. */
+  steps: Array<[string, number]>;
+  tensors: Array<MemoryTensor>;
+  unknown: Array<string>;
+  notes: Array<string>;
+}
+
+export interface EditState {
+  /** Counts the scenes since editing began. A request for an earlier one is refused. */
+  serial: number;
+  /** What each edit did, oldest first. */
+  done?: Array<string>;
+  undone?: Array<string>;
+  /** Why this model cannot be edited. */
+  obstacle?: string;
+}
+
+/** The widget's state. It alone is enough to draw the picture. */
+export interface Traits {
+  _snapshot: Revision;
+  /** The deltas between the snapshot and `_batch`. It may lag until the kernel is idle. */
+  _log: Array<Revision>;
+  /** The latest delta. */
+  _batch: Revision | null;
+  /** The newest revision, announced when idle, so that a lost last message shows as a gap. */
+  _latest: number;
+  /** `Decorations`, packed like a revision's data. */
+  _decorations: string;
+  _focus: Focus | null;
+  /** What the kernel is still working on, or the empty string. */
+  _progress: string;
+  _versions: VersionList | null;
+  /** `MemoryChart`, packed, or the empty string. */
+  _memory: string;
+  _edits: EditState;
+  /** Two-way, like all below: `category`, `parameters`, or an overlay's name. */
+  _color: string;
+  _trace: Trace | null;
+  _editing: boolean;
+  _bookmark: Bookmark | null;
+  selection: Array<string>;
+  expanded: Array<string>;
+  /** The boxes whose insides are drawn beside the overview. For a stack, one of its members. */
+  insets: Array<string>;
+  height: number;
+  direction: Direction;
+  plumbing: boolean;
+  version: number;
+  /** The index of the tour's current step, or null while it is closed. */
+  step: number | null;
 }

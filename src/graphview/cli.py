@@ -23,7 +23,7 @@ from .export.summary import listed_as, summary_table
 from .readers.registry import read_source
 from .scene.places import Place
 from .scene.text import printable
-from .scene.wire import Direction
+from .scene.wire.traits import Direction
 from .tools import describe
 from .widget import GraphView
 

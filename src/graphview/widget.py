@@ -20,7 +20,7 @@ from .runtime.run import Run
 from .scene.boxes import Box, Link
 from .scene.scene import Options
 from .scene.targets import Target
-from .scene.wire import Direction, TraceDirection
+from .scene.wire.traits import Direction, TraceDirection
 from .view.features.colors import NodeData
 from .view.features.editor import Editor, operators_of
 from .view.features.teaching import StepLike

@@ -9,7 +9,7 @@ from support.sample_models import multiplying_functions, two_blocks
 
 from graphview import GraphView
 from graphview.scene.packing import unpack
-from graphview.scene.wire import Traits
+from graphview.scene.wire.traits import Traits
 
 
 def exported(view, folder, **options):

@@ -22,9 +22,17 @@ export default () => {
 
 /** A model without an id has no view, and only starts the import. A view would try again. */
 function prime(model: WidgetModel): void {
-  void sharedSource(model).then((source) => {
-    if (source) page[IMPORTED] ??= importText(source);
-  });
+  const report = () => {
+    if (model.get("_is_imported")) return;
+    model.set("_is_imported", true);
+    model.save_changes();
+  };
+  sharedSource(model)
+    .then((source) => {
+      if (source) page[IMPORTED] ??= importText(source);
+      return page[IMPORTED]?.then(report);
+    })
+    .catch(() => {});
 }
 
 function sharedSource(model: WidgetModel): Promise<string | undefined> {

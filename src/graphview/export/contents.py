@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 from ..facts import facts_of
 from ..ir import ModelError, Value
 from ..scene.levels import LevelWriter
-from ..scene.messages import PageAnswers, PageDoc, PageTensor
 from ..scene.packing import pack
 from ..scene.places import Place
 from ..scene.scene import Scene
 from ..scene.tensors import describe_tensor, value_at
-from ..scene.wire import Level, Snapshot, Traits, WireBox
+from ..scene.wire.levels import Level, Snapshot, WireBox
+from ..scene.wire.messages import PageAnswers, PageDoc, PageTensor
+from ..scene.wire.traits import Traits
 from .privacy import shared_decorations, without_folders, without_weights
 from .state import ViewState
 

@@ -9,7 +9,7 @@ from ..scene.insets import drawn_insets, drawn_levels
 from ..scene.levels import LevelWriter
 from ..scene.opening import frames_below
 from ..scene.places import Place, way_to
-from ..scene.wire import BoxKind, Level, Segment, WireBox
+from ..scene.wire.levels import BoxKind, Level, Segment, WireBox
 from .state import ViewState
 
 FRAME = ""

@@ -6,13 +6,14 @@ It delays the first draw, so it is always small, and one renderer in this proces
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
 from ..scene.places import way_to
-from ..scene.wire import Level
+from ..scene.wire.levels import Level
 from .headless import Renderer
 from .request import image_request, open_levels
 from .state import ViewState
@@ -26,8 +27,13 @@ _LINKS_PER_BOX = 3
 
 def preview_svg(state: ViewState) -> str:
     """Returns an SVG of the view, or of its upper levels if it is large."""
+    return prepared_preview(state)()
+
+
+def prepared_preview(state: ViewState) -> Callable[[], str]:
+    """Returns a function that draws that SVG without the scene, so any thread may call it."""
     request = _request_for(state)
-    return _thread().submit(lambda: _renderer().draw(request)).result()
+    return lambda: _thread().submit(lambda: _renderer().draw(request)).result()
 
 
 def prepare_previews() -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..scene.wire import Decorations, Level, RunReport, ValueInfo, WireBox
+from ..scene.wire.decorations import Decorations, RunReport
+from ..scene.wire.levels import Level, ValueInfo, WireBox
 
 _FOLDERS = re.compile(r"^.*[/\\]")
 _ROOT = r"(?:[A-Za-z]:|~|\\)?[/\\]"

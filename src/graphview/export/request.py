@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from ..scene.levels import LevelWriter
-from ..scene.wire import Level
+from ..scene.wire.levels import Level
 from .privacy import shared_decorations
 from .state import ViewState
 

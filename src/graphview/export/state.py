@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..scene.messages import PageValue
 from ..scene.scene import Scene
-from ..scene.wire import Decorations, Level, Traits
+from ..scene.wire.decorations import Decorations
+from ..scene.wire.levels import Level
+from ..scene.wire.messages import PageValue
+from ..scene.wire.traits import Traits
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..scene.captured import describe_captured, map_captured, observed_at
-from ..scene.messages import PageValue
 from ..scene.targets import Target, Targets
+from ..scene.wire.messages import PageValue
 from .state import ViewState
 
 MOST_ELEMENTS = 2_000_000

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ..scene.delta import diff
-from ..scene.messages import PageAnswers, PageVersion
 from ..scene.packing import pack, unpack
-from ..scene.wire import Snapshot
+from ..scene.wire.levels import Snapshot
+from ..scene.wire.messages import PageAnswers, PageVersion
 from .contents import page_contents
 from .state import ViewState
 

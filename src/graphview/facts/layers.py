@@ -27,7 +27,7 @@ class FeedForward:
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerFacts:
     width: int | None
     heads: int | None
     kv_heads: int | None
@@ -65,7 +65,9 @@ def self_attention_of(layer: Block) -> AttentionAnatomy | None:
     return next((a for a in anatomies if isinstance(a, AttentionAnatomy) and not a.is_cross), None)
 
 
-def read_layer(block: Block, own: AttentionAnatomy, outline: Outline, types: CallTypes) -> Layer:
+def read_layer(
+    block: Block, own: AttentionAnatomy, outline: Outline, types: CallTypes
+) -> LayerFacts:
     """`own` is its self-attention."""
     parts, facts = list(parts_of(block)), AttentionFacts.of(own, types)
     anatomies = [part.anatomy for part in parts]
@@ -74,7 +76,7 @@ def read_layer(block: Block, own: AttentionAnatomy, outline: Outline, types: Cal
     mixture = next((a for a in anatomies if isinstance(a, MixtureAnatomy)), None)
     width = _width(facts, dense, types)
     dtype = types.of(own.operands["value"]).dtype
-    return Layer(
+    return LayerFacts(
         width=_restored_width(parts, types) or width,
         heads=facts.heads,
         kv_heads=facts.key_value_heads,

@@ -12,7 +12,7 @@ from ..outline.titles.heading import by, known, number
 from ..outline.titles.operators import NAMES, capitalised
 from ..scene.text import count_text
 from .findings import Findings
-from .layers import Layer, agreed
+from .layers import LayerFacts, agreed
 from .stacks import Stack
 from .stages import Stages
 
@@ -85,7 +85,7 @@ def _model_rows(found: Findings) -> Rows:
     )
 
 
-def _layers(chain: Iterable[Stack]) -> list[Layer]:
+def _layers(chain: Iterable[Stack]) -> list[LayerFacts]:
     return [layer for stack in chain for layer in stack.layers]
 
 
@@ -112,10 +112,10 @@ def _titles(chains: Sequence[Chain]) -> Iterator[str]:
         yield f"{kind} {kinds[: index + 1].count(kind)}" if kinds.count(kind) > 1 else kind
 
 
-def _varying(chain: Chain, text_of: Callable[[Layer], object]) -> str:
+def _varying(chain: Chain, text_of: Callable[[LayerFacts], object]) -> str:
     """What the layers have: one text, one for each stage, or each with its number of layers."""
 
-    def text(layer: Layer) -> str:
+    def text(layer: LayerFacts) -> str:
         value = text_of(layer)
         return "" if not value else number(value) if isinstance(value, int) else str(value)
 
@@ -162,17 +162,17 @@ def _depth(chain: Chain) -> str:
     return text + ", among layers of other kinds" * any(stack.is_mixed for stack in chain)
 
 
-def _attention(layer: Layer) -> str:
+def _attention(layer: LayerFacts) -> str:
     own = {True: "causal", False: "not causal", None: ""}[layer.causal]
     return ", ".join(known(own, layer.cross_attention and "with cross-attention"))
 
 
-def _positions(layer: Layer) -> str:
+def _positions(layer: LayerFacts) -> str:
     found = known(layer.is_rotary and "rotary", layer.has_position_bias and "relative bias")
     return ", ".join(found)
 
 
-def _activation(layer: Layer) -> str:
+def _activation(layer: LayerFacts) -> str:
     if not (part := layer.feed_forward):
         return ""
     return ", ".join(known(NAMES.get(part.activation), part.is_gated and "gated"))

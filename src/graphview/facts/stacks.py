@@ -10,7 +10,7 @@ from ..ir import CallTypes, Node, Value
 from ..outline import Outline
 from ..outline.blocks import AttentionAnatomy, Block
 from ..outline.patterns.search import is_light
-from .layers import Layer, read_layer, self_attention_of
+from .layers import LayerFacts, read_layer, self_attention_of
 
 _FARTHEST = 400
 """The most blocks between two layers of one tower, with several layers of another kind."""
@@ -18,7 +18,7 @@ _FARTHEST = 400
 
 @dataclass
 class Stack:
-    layers: list[Layer]
+    layers: list[LayerFacts]
     positions: list[int]
     """Where each layer is among the outline's blocks."""
     is_mixed: bool = False
@@ -132,7 +132,7 @@ def _is_no_layer(block: Block) -> bool:
     return block.role != "transformer_layer"
 
 
-def _continues(stack: Stack, before: int, layer: Layer) -> bool:
+def _continues(stack: Stack, before: int, layer: LayerFacts) -> bool:
     last = stack.layers[-1]
     changes_mask = {last.causal, layer.causal} == {True, False}
     changes_width = bool(last.width and layer.width) and last.width != layer.width

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from ..ir import Model
 from ..scene.scene import Scene
-from ..scene.wire import Facts
+from ..scene.wire.levels import Facts
 from .reading import read_findings
 from .sheet import sheet_of
 from .table import share_rows

@@ -14,7 +14,7 @@ from .insets import drawn_insets
 from .places import Place
 from .scene import Scene
 from .segments import body_values, join
-from .wire import BoxKind
+from .wire.levels import BoxKind
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from ..ir import ModelError
 from .heat import heat_map
-from .messages import Captured, HeatMap, Plane
 from .places import Place
 from .scene import Scene
 from .tensors import describe_statistics
+from .wire.messages import Captured, HeatMap, Plane
 
 if TYPE_CHECKING:
     from ..runtime.run import Observed

@@ -12,7 +12,7 @@ from .places import Place
 from .scene import Scene
 from .tally import Tally
 from .text import attribute_text
-from .wire import BoxChange, ChangeList, WireBox
+from .wire.levels import BoxChange, ChangeList, WireBox
 
 MOST_STOPS = 500
 """For each kind of rewrite."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..analysis.mistakes import Explanation, explain, subject_of
 from ..ir import Failure
 from .places import Place
-from .wire import RunReport
+from .wire.decorations import RunReport
 
 _LONGEST_QUOTE = 160
 """The bar is one line, and the inspector has the whole message."""

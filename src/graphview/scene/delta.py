@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TypeVar
 
-from .wire import Delta, Level, LevelDelta, Segment, Snapshot, ValueInfo, WireBox
+from .wire.levels import Delta, Level, LevelDelta, Segment, Snapshot, ValueInfo, WireBox
 
 Item = TypeVar("Item", WireBox, Segment, ValueInfo, Level)
 

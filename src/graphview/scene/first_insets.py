@@ -10,7 +10,7 @@ from ..outline.titles import author_name
 from .places import Place
 from .scene import Scene
 from .segments import pieces
-from .stacks import members_of
+from .stacks import is_layer, members_of
 
 MOST_INSET_BOXES = 16
 """An inset of more boxes is taller or wider than the overview beside it."""
@@ -38,6 +38,25 @@ def first_insets(scene: Scene, expanded: Container[str]) -> list[str]:
         if layer := next((each for each in inner if _role(each) == "transformer_layer"), None):
             chosen = [chosen[-1], layer]
     return [place.id for place in chosen]
+
+
+def insets_after_update(
+    before: Scene,
+    after: Scene,
+    insets: Sequence[str],
+    opened: Container[str],
+    opening: Container[str],
+) -> list[str]:
+    """Another model gets insets of its own, unless the user has chosen them.
+
+    `opened` is what is open in the scene before, and `opening` what will be in the one after.
+    """
+    if after.model is before.model:
+        return list(insets)
+    kept = [id for id in insets if (place := after.find(id)) and place.can_open]
+    if len(kept) == len(insets) > 0 or list(insets) != first_insets(before, opened):
+        return kept
+    return first_insets(after, opening)
 
 
 def _role(place: Place) -> Role | None:
@@ -84,9 +103,7 @@ def _are_towers(one: Place, other: Place) -> bool:
 
 def _of_other_model(scene: Scene, closed: Sequence[Place]) -> list[Place]:
     """The longest stack of blocks, else the largest block, else a stack of single layers."""
-    stacks = [
-        place for place in closed if place.kind == "repeat" and not _is_layer(_example(place))
-    ]
+    stacks = [place for place in closed if place.kind == "repeat" and not is_layer(_example(place))]
     for stack in sorted(stacks, key=lambda place: -len(list(members_of(place)))):
         kinds = _by_structure(stack)
         variants = [kind[0] for kind in kinds] if len(kinds) <= _MOST_VARIANTS else []
@@ -94,7 +111,7 @@ def _of_other_model(scene: Scene, closed: Sequence[Place]) -> list[Place]:
             if examples and all(map(_suits_an_inset, examples)):
                 return examples
     for place in closed:
-        if _suits_an_inset(place) and not _is_layer(place) and place.kind != "repeat":
+        if _suits_an_inset(place) and not is_layer(place) and place.kind != "repeat":
             inner = [child for child in place.children if child.kind == "repeat"]
             least = _NEARLY_ALL * scene.ops.of(place)
             bulk = [
@@ -105,10 +122,6 @@ def _of_other_model(scene: Scene, closed: Sequence[Place]) -> list[Place]:
     # A plain U-Net has nothing larger than its pairs of convolutions.
     pairs = [place for place in closed if place.kind == "repeat" and _suits_an_inset(place)]
     return sorted(pairs, key=lambda place: place.part.start)[-2:][:1]
-
-
-def _is_layer(place: Place) -> bool:
-    return place.part.block is not None and place.part.block.meaning is not None
 
 
 def _suits_an_inset(place: Place) -> bool:

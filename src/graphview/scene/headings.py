@@ -12,7 +12,7 @@ from ..outline.titles import Glyph, Heading, author_name, class_of, heading_of
 from .captions import Captions, label_of, says_nothing
 from .places import Place
 from .scene import Scene
-from .wire import WireBox
+from .wire.levels import WireBox
 
 LINE_CHARACTERS = 32
 """With longer lines, an overview and two insets would not fit 1,000 pixels."""

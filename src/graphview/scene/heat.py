@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .messages import HeatMap, Plane
+from .wire.messages import HeatMap, Plane
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 
 from .places import Place
-from .wire import Level, WireBox
+from .wire.levels import Level, WireBox
 
 HEIGHTS = (520, 860)
 """The least leaves room for the inspector, and the most fits a laptop's screen."""

@@ -10,7 +10,7 @@ from ..ir import IdleLayer, Model
 from ..outline import Group, Leaf, Outline, Part, part_key
 from ..outline.tree import number_leaves
 from .text import plural
-from .wire import WireBox
+from .wire.levels import WireBox
 
 MOST_IN_FRAME = 4
 """With more boxes, the frame would outweigh the picture above it."""

@@ -6,13 +6,13 @@ from collections.abc import Container, Iterable
 
 from .places import Place
 from .scene import Scene
-from .stacks import members_of
+from .stacks import has_inset, members_of
 
 
 def shown_for(place: Place) -> Place:
     """The box whose inside an inset of `place` shows. For a stack, that is its first member."""
     members = members_of(place) if place.kind == "repeat" else ()
-    return next((member for member in members if member.can_open), place)
+    return next((member for member in members if has_inset(member)), place)
 
 
 def as_members(scene: Scene, insets: Iterable[str]) -> list[str]:

@@ -22,7 +22,7 @@ from .stacks import Differences, variants_of
 from .text import attribute_rows, preview, short_dtype
 from .unseen import steers
 from .weights import parameter_count
-from .wire import Level, Pin, Segment, Summary, ValueInfo, WireBox
+from .wire.levels import Level, Pin, Segment, Summary, ValueInfo, WireBox
 
 STUB_READERS = 8
 NAMED_ARGUMENTS = 16

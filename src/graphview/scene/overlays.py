@@ -16,7 +16,7 @@ from ..ir import Node
 from .places import Place
 from .scene import Scene
 from .tally import Tally
-from .wire import Highlight, Overlay, OverlayClass
+from .wire.decorations import Highlight, Overlay, OverlayClass
 
 MAX_CLASSES = 24
 _COLOR_SYNTAX = re.compile(r"#([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})|(rgb|hsl)a?\([-\d.,%/ ]+\)")

@@ -10,7 +10,7 @@ from ..ir import CallTypes, Graph, Node, Value
 from ..ir.calls import PARTS, arguments, insides
 from ..outline import Group, Leaf, Outline, Outliner, Part, part_key
 from .findings import Findings, ObservedTypes
-from .wire import BoxKind
+from .wire.levels import BoxKind
 
 
 class GraphCall:

@@ -17,7 +17,7 @@ from .overlays import OverlayRule
 from .places import Place
 from .scene import Scene
 from .text import plural
-from .wire import Decorations, OverlayClass, ReportKind, RunReport
+from .wire.decorations import Decorations, OverlayClass, ReportKind, RunReport
 
 if TYPE_CHECKING:
     from ..runtime.contract import Key

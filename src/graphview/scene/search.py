@@ -8,12 +8,12 @@ from itertools import islice
 
 from ..ir import CallTypes, Node
 from .headings import title_of
-from .messages import RemoteHit
 from .places import Place, way_to
 from .scene import Scene
 from .tally import Tally
 from .targets import Targets
 from .text import attribute_rows
+from .wire.messages import RemoteHit
 
 MAX_HITS = 100
 

@@ -12,7 +12,7 @@ from ..outline.dag import Dag
 from ..outline.fitting.skips import mirrored_skips
 from .places import Place
 from .segments import Piece
-from .wire import SideInput
+from .wire.levels import SideInput
 
 _MOST_U_BOXES = 60
 """A larger level is no figure, and the search for skips is quadratic."""

@@ -8,7 +8,7 @@ from ..outline import WRAPPER_SHARE
 from .captions import outputs_of
 from .places import Place
 from .scene import Scene
-from .wire import Slab
+from .wire.levels import Slab
 
 _MOST_STAGES = 40
 """A longer level is no overview."""

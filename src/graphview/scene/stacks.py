@@ -10,7 +10,7 @@ from ..outline import Group
 from ..outline.titles.roles import attentions_of
 from .places import Place
 from .text import Symbols, attribute_text
-from .wire import StackVariant
+from .wire.levels import StackVariant
 
 MOST_ROWS = 8
 MOST_VARIANTS = 5
@@ -29,9 +29,19 @@ def members_of(stack: Place) -> Iterator[Place]:
             yield child
 
 
+def is_layer(place: Place) -> bool:
+    """Whether it is one layer, such as a convolution with its norm and activation."""
+    return place.part.block is not None and place.part.block.meaning is not None
+
+
+def has_inset(member: Place) -> bool:
+    """Whether a stack's inset shows this member alone. A stack of single layers is shown whole."""
+    return member.can_open and not is_layer(member)
+
+
 def variants_of(stack: Place, types: CallTypes) -> list[StackVariant]:
-    """The members that can open, sorted by their structure and their attention's window."""
-    members = [(at, member) for at, member in enumerate(members_of(stack)) if member.can_open]
+    """The members that an inset steps through, by structure and by their attention's window."""
+    members = [(at, member) for at, member in enumerate(members_of(stack)) if has_inset(member)]
     kinds: defaultdict[tuple[int, bool], list[tuple[int, str]]] = defaultdict(list)
     for index, member in members:
         token = member.part.token if isinstance(member.part, Group) else 0

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..analysis.statistics import Statistics, statistics_of
 from ..ir import Value
-from .messages import TensorStats
 from .places import Place
 from .text import attribute_text
+from .wire.messages import TensorStats
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -6,7 +6,7 @@ from ..analysis.tracing import CallPath, trace
 from ..ir import Node, Value
 from .places import Place
 from .scene import Scene
-from .wire import TraceDirection
+from .wire.traits import TraceDirection
 
 
 def traced_nodes(scene: Scene, places: list[Place], direction: TraceDirection) -> list[Node]:

@@ -15,7 +15,7 @@ from ..ir import Node, Value
 from ..ir.calls import arguments, insides, results, steering_inputs
 from ..outline import Leaf, Part
 from .places import GraphCall, Place
-from .wire import UnseenSegment
+from .wire.levels import UnseenSegment
 
 Need = Value | Node
 """A value, or a node that must have run."""

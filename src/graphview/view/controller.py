@@ -17,13 +17,14 @@ from typing import cast
 
 from ..export import ViewState
 from ..facts import facts_of
-from ..scene.first_insets import first_insets
+from ..scene.first_insets import insets_after_update
 from ..scene.insets import drawn_levels
 from ..scene.packing import pack, unpack
 from ..scene.places import Place
 from ..scene.scene import Scene
 from ..scene.targets import Targets
-from ..scene.wire import Decorations, Traits
+from ..scene.wire.decorations import Decorations
+from ..scene.wire.traits import Traits
 from .feature import Feature, FeatureLayer
 from .hosts.kernel import in_colab
 from .hosts.threads import after_cells, in_headless_cell, start_thread
@@ -116,7 +117,8 @@ class Controller:
         """
         with self._lock:
             layers = self._layers_for(scene)
-            insets = self._insets_for(scene, expanded)
+            opened, shown = self._on_view()
+            insets = insets_after_update(self.scene, scene, shown, set(opened), set(expanded))
             frames = [*drawn_levels(scene, expanded, insets), *_frames_of(layers.values())]
             levels = self._feed.prepare(scene, frames)
             with uninterrupted(), self.changing():
@@ -203,16 +205,6 @@ class Controller:
 
     def _on_view(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return tuple(self.traits["expanded"]), tuple(self.traits["insets"])
-
-    def _insets_for(self, scene: Scene, expanded: Sequence[str]) -> list[str]:
-        """Another model gets insets of its own, unless the user has chosen them."""
-        opened, insets = self._on_view()
-        if scene.model is self.scene.model:
-            return list(insets)
-        kept = [id for id in insets if (place := scene.find(id)) and place.can_open]
-        if len(kept) == len(insets) > 0 or list(insets) != first_insets(self.scene, set(opened)):
-            return kept
-        return first_insets(scene, set(expanded))
 
     def _layers(self) -> dict[Feature, FeatureLayer]:
         return {feature: feature.layer for feature in self._features}

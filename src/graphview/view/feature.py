@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from ..export import ViewState
 from ..scene.places import Place
 from ..scene.scene import Scene
-from ..scene.wire import Decorations
+from ..scene.wire.decorations import Decorations
 
 SentPlaces = Callable[[], Sequence[Place]]
 """Lists the boxes that front ends hold. There may be many, so it is called only if needed."""

@@ -9,9 +9,9 @@ from typing import Any, cast, get_args
 import anywidget
 import traitlets
 
-from ..export.preview import prepare_previews, preview_svg
+from ..export.preview import prepare_previews, prepared_preview
 from ..scene.insets import as_members
-from ..scene.wire import Direction, Traits
+from ..scene.wire.traits import Direction, Traits
 from .controller import Controller
 from .hosts.front_end import LoadingWidget, SharedFrontEnd
 from .hosts.kernel import jupyter_shell
@@ -114,10 +114,10 @@ class LiveWidget(LoadingWidget):
         self._controller.start()
         return with_picture(super()._repr_mimebundle_(**options), self, self.height)
 
-    def _draw_still(self) -> Still:
+    def _still(self) -> Still:
         # Where nobody is waiting for the first view, the picture gets the final shapes.
         state = self._controller.capture(wait=in_headless_cell())
-        return Still(self._widget_id, state.scene.model.name, preview_svg(state))
+        return Still(self._widget_id, state.scene.model.name, prepared_preview(state))
 
     @property
     def _viewer(self) -> Viewer:

@@ -9,7 +9,10 @@ from ..export import render
 from ..export.focusing import focused
 from ..ir import ModelError
 from ..scene.captured import describe_captured, map_captured
-from ..scene.messages import (
+from ..scene.places import Place
+from ..scene.search import search_unsent
+from ..scene.tensors import describe_tensor, value_at
+from ..scene.wire.messages import (
     Captured,
     HeatMap,
     RemoteHit,
@@ -18,9 +21,6 @@ from ..scene.messages import (
     RequestMessage,
     TensorStats,
 )
-from ..scene.places import Place
-from ..scene.search import search_unsent
-from ..scene.tensors import describe_tensor, value_at
 from .controller import Controller
 from .features.edit_mode import EditMode
 from .hosts.front_end import FRONT_END

@@ -10,7 +10,7 @@ from ..analysis.compare import Comparison, annotate, compare_models
 from ..gc_pause import gc_paused
 from ..ir import Model, ModelError
 from ..readers.registry import read_source, versions_in
-from ..scene.wire import VersionList
+from ..scene.wire.traits import VersionList
 
 
 def to_model(source: object, inputs: object = None, signature: str | None = None) -> Model:

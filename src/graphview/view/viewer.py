@@ -12,7 +12,7 @@ from ..scene.heights import fitting_height
 from ..scene.insets import drawn_insets
 from ..scene.opening import first_view, open_to_depth
 from ..scene.scene import Options, Scene
-from ..scene.wire import Direction
+from ..scene.wire.traits import Direction
 from .arguments import require_choice
 from .controller import Controller
 from .features.colors import Colors

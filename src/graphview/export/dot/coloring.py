@@ -7,7 +7,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from ...scene.text import count_text
-from ...scene.wire import Overlay
+from ...scene.wire.decorations import Overlay
 from ..state import ViewState
 from .palette import RAMP_HIGH, RAMP_LOW, TONES, from_css, mix
 

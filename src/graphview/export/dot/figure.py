@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ...scene.wire import Direction, Level, ValueInfo, WireBox
+from ...scene.wire.levels import Level, ValueInfo, WireBox
+from ...scene.wire.traits import Direction
 from ..headless import Renderer
 from ..privacy import shared_decorations
 from ..state import ViewState

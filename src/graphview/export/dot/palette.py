@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import webcolors
 
-from ...scene.wire import ValueInfo
+from ...scene.wire.levels import ValueInfo
 
 WHITE, TEXT, MUTED = "#ffffff", "#1f2633", "#596377"
 FRAME, FRAME_NESTED, FRAME_LINE = "#fafbfe", "#f4f6fc", "#b9c5dc"

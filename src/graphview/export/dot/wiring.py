@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from ...scene.wire import Level, Segment
+from ...scene.wire.levels import Level, Segment
 from ..focusing import FRAME
 
 End = Literal["source", "target"]

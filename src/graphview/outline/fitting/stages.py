@@ -26,7 +26,14 @@ _FEWEST_HALVINGS = 3
 
 def find_stages(level: Dag[Item]) -> Iterator[list[int]]:
     """The members of each stage. They may differ in detail, as a stage's first block does."""
-    kinds = [_kind(item) for item in level.items]
+    convolutions = [bool(item.block and item.block.meaning == "conv") for item in level.items]
+
+    def is_lone_convolution(index: int) -> bool:
+        around = (*level.before[index], *level.after[index])
+        return convolutions[index] and not any(convolutions[at] for at in around if at >= 0)
+
+    # Settings are slow to read, and a convolution without a like neighbour makes no stage.
+    kinds = [None if is_lone_convolution(at) else _kind(i) for at, i in enumerate(level.items)]
     successors: dict[int, int] = {}
     for index, kind in enumerate(kinds):
         previous = max((s for s in level.before[index] if s >= 0 and kinds[s] == kind), default=-1)

@@ -155,19 +155,25 @@ class Search:
 
     def enclose(self, seeds: Iterable[int], allows: Test, limit: int) -> set[int] | None:
         """The least region around the seeds that reads one tensor and is read only at its end."""
-        region, after = set(seeds), self.dag.after
+        region, before, after = set(seeds), self.dag.before, self.dag.after
+        last = max(region)
+        sources = self.dag.sources_of(region)
+        readers: set[int] = set()
+        inner = list(region - {last})
         while len(region) <= limit:
-            last = max(region)
-            if any(len(after[member]) > limit for member in region if member != last):
-                return None
-            sources = self.dag.sources_of(region)
-            readers = {r for member in region if member != last for r in after[member]} - region
+            for member in inner:
+                if len(after[member]) > limit:
+                    return None
+                readers.update(after[member])
+            readers -= region
             if len(sources) <= 1 and not readers:
                 return region
             joining = max(sources) if len(sources) > 1 else min(readers)
             if joining < 0 or not allows(self[joining]):
                 return None
             region.add(joining)
+            sources = sources.union(before[joining]) - region
+            inner, last = [min(joining, last)], max(joining, last)
         return None
 
     def cone(self, last: int, allows: Test, ends: Test, limit: int) -> set[int]:

@@ -19,6 +19,7 @@ Topic = Literal[
     "mixture", "router", "experts", "encoder_layer", "decoder_layer", "transformer_layer",
     "residual", "bottleneck", "inverted_residual", "squeeze_excitation", "inception",
     "dense_layer", "dense_block", "lstm", "gru", "rnn", "output_head", "classifier",
+    "normal_cell", "reduction_cell", "channel_shuffle", "first_token",
 ]  # fmt: skip
 """What the inspector explains."""
 Glyph = Literal["sum", "product", "concat"]

@@ -13,7 +13,7 @@ from ...runtime.drift import Drift
 from ...scene.overlays import OverlayRule, color_by_data
 from ...scene.scene import Scene
 from ...scene.targets import Targets
-from ...scene.wire import Decorations
+from ...scene.wire.decorations import Decorations
 from ..arguments import require_choice
 from ..controller import Controller
 from ..feature import Feature, FeatureLayer, SentPlaces

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from ...editing.errors import EditError
 from ...ir import Node, Value
 from ...scene.captions import outputs_of
-from ...scene.messages import EditAction, EditRequest, OutputPort
 from ...scene.places import Place
+from ...scene.wire.messages import EditAction, EditRequest, OutputPort
 from ..controller import Controller
 from .editing import Editing
 from .editor import Editor

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ...editing import editing_obstacle, save_model, start_history
 from ...export import ViewState
 from ...scene.scene import Scene
-from ...scene.wire import EditState
+from ...scene.wire.traits import EditState
 from ..controller import Controller
 from ..feature import Feature
 from .versions import Versioning

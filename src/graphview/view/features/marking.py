@@ -11,7 +11,8 @@ from ...scene.places import way_to
 from ...scene.scene import Scene
 from ...scene.targets import Target
 from ...scene.tracing import traced_nodes
-from ...scene.wire import Decorations, TraceDirection
+from ...scene.wire.decorations import Decorations
+from ...scene.wire.traits import TraceDirection
 from ..arguments import require_choice
 from ..controller import Controller
 from ..feature import Feature, FeatureLayer, SentPlaces

@@ -19,7 +19,7 @@ from ...scene.overlays import OverlayRule
 from ...scene.places import GraphCall, Place
 from ...scene.scene import Scene
 from ...scene.tally import Tally
-from ...scene.wire import Overlay
+from ...scene.wire.decorations import Overlay
 
 COUNTED = ("flops", "memory")
 TIME = "time"

@@ -10,7 +10,7 @@ from ...ir import Node
 from ...scene.packing import pack
 from ...scene.places import GraphCall, Place
 from ...scene.scene import Scene
-from ...scene.wire import MemoryChart, MemoryTensor
+from ...scene.wire.traits import MemoryChart, MemoryTensor
 from ..controller import Controller
 from ..feature import Feature
 

@@ -9,7 +9,7 @@ from ...scene.insets import shown_for
 from ...scene.opening import open_to_depth
 from ...scene.places import Place, way_to
 from ...scene.targets import Target
-from ...scene.wire import Focus
+from ...scene.wire.traits import Focus
 from ..controller import Controller
 
 

@@ -13,7 +13,7 @@ from ...scene.findings import Findings
 from ...scene.packing import pack
 from ...scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY, RunOverlays
 from ...scene.scene import Scene
-from ...scene.wire import Decorations
+from ...scene.wire.decorations import Decorations
 from ..controller import Controller
 from ..feature import Feature, FeatureLayer, SentPlaces
 from ..hosts.waiting import Progress

@@ -13,7 +13,7 @@ from ...scene.overlays import Highlights, is_color
 from ...scene.places import Place, way_to
 from ...scene.scene import Scene
 from ...scene.targets import Target, Targets
-from ...scene.wire import Decorations, TourStep
+from ...scene.wire.decorations import Decorations, TourStep
 from ..controller import Controller
 from ..feature import Feature, FeatureLayer, SentPlaces
 from .anchors import Anchor, Finder, anchors_of, note_anchors

@@ -48,6 +48,12 @@ class SharedFrontEnd(ipywidgets.Widget):  # type: ignore[misc]
                 shared._primer = _Primer(_front_end=shared)
 
     @classmethod
+    def is_running_in_a_page(cls) -> bool:
+        """Whether a page has reported that it can show views."""
+        shared = cls._current
+        return bool(shared and shared._primer and shared._primer._is_imported)
+
+    @classmethod
     def serve(cls, view: LoadingWidget) -> None:
         """Points a view at the shared widget. If that was closed, all views get a new one."""
         with cls._lock:
@@ -77,6 +83,7 @@ class _Primer(anywidget.AnyWidget):
 
     _esm = LOADER
 
+    _is_imported = traitlets.Bool(False).tag(sync=True)
     _front_end = traitlets.Instance(SharedFrontEnd).tag(
         sync=True, **ipywidgets.widget_serialization
     )

@@ -8,14 +8,17 @@ holds. So the picture gets an output of its own, which the widget hides when it 
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeVar, runtime_checkable
+from uuid import uuid4
 
 import ipywidgets
 
 from ...export.embedding import image_tag
+from .front_end import SharedFrontEnd
 from .kernel import jupyter_shell, notebook_shell
+from .threads import start_thread
 
 # These rules apply only in a trusted notebook, which is where a widget can take over. There the
 # picture keeps the view's place but waits a moment, so that it does not flash up before the view,
@@ -32,6 +35,7 @@ _STYLE = f"""
 {_OUTPUT} + :has(> .lm-Panel:not(.jupyter-widgets)):not(:has(> .lm-Panel > * > *)) {{
   display: none }}
 """
+_Made = TypeVar("_Made")
 _CAPTION = "A still picture. Run the cell to explore the model."
 
 
@@ -39,12 +43,13 @@ _CAPTION = "A still picture. Run the cell to explore the model."
 class Still:
     widget_id: str
     name: str
-    svg: str
+    draw: Callable[[], str]
+    """Returns the SVG of the view as it was when this was made."""
 
 
 @runtime_checkable
 class Pictured(Protocol):
-    def _draw_still(self) -> Still:
+    def _still(self) -> Still:
         """Returns the view's picture. Raises if the view is closed."""
 
 
@@ -53,14 +58,34 @@ def with_picture(bundle: Any, view: Pictured, height: int) -> Any:
 
     The bundle's metadata is kept, because Colab needs it.
     """
-    if still := _try_drawing(view):
-        data = bundle[0] if isinstance(bundle, tuple) else bundle
-        data["image/svg+xml"] = still.svg
-        if shell := jupyter_shell():
-            _publish(shell, still, f' style="--view-height: {height}px"')
-            # Readers of HTML prefer this to the SVG, which is left for LaTeX and the like.
-            data["text/html"] = "<span></span>"
+    data = bundle[0] if isinstance(bundle, tuple) else bundle
+    shell, still = jupyter_shell(), _or_none(view._still)
+    style = f' style="--view-height: {height}px"'
+    if still and shell and SharedFrontEnd.is_running_in_a_page():
+        _publish_when_drawn(shell, still, style)
+    elif still and (svg := _or_none(still.draw)):
+        data["image/svg+xml"] = svg
+        if shell:
+            shell.display_pub.publish(_output(still, svg, style))
+    else:
+        return bundle
+    if shell:
+        # Readers of HTML prefer this to the SVG, which is left for LaTeX and the like.
+        data["text/html"] = "<span></span>"
     return bundle
+
+
+def _publish_when_drawn(shell: Any, still: Still, style: str) -> None:
+    """Reserves the picture's output and fills it from a thread, so that the view need not wait."""
+    transient = {"display_id": uuid4().hex}
+
+    def fill() -> None:
+        if svg := _or_none(still.draw):
+            output = _output(still, svg, style) | {"image/svg+xml": svg}
+            shell.display_pub.publish(output, transient=transient, update=True)
+
+    shell.display_pub.publish({"text/plain": ""}, transient=transient)
+    start_thread(fill)
 
 
 def picture_views_in_boxes() -> None:
@@ -79,8 +104,8 @@ def _format_box(box: Any) -> Any:
     if not callable(box._repr_mimebundle_):  # It is closed.
         return None
     for view in dict.fromkeys(_views_inside(box)):
-        if still := _try_drawing(view):
-            _publish(notebook_shell(), still)
+        if (still := _or_none(view._still)) and (svg := _or_none(still.draw)):
+            notebook_shell().display_pub.publish(_output(still, svg))
     return box._repr_mimebundle_(include=None, exclude=None)
 
 
@@ -92,19 +117,19 @@ def _views_inside(widget: object) -> Iterator[Pictured]:
         yield widget
 
 
-def _try_drawing(view: Pictured) -> Still | None:
+def _or_none(step: Callable[[], _Made]) -> _Made | None:
     try:
-        return view._draw_still()
+        return step()
     except Exception:
         # The live widget matters more than its stand-in.
         logging.getLogger("graphview").debug("Could not draw a still picture", exc_info=True)
         return None
 
 
-def _publish(shell: Any, still: Still, attributes: str = "") -> None:
+def _output(still: Still, svg: str, attributes: str = "") -> dict[str, str]:
     """An image in HTML is the one form of SVG that an untrusted notebook shows."""
     html = (
         f'<div data-graphview-picture="{still.widget_id}"{attributes}><style>{_STYLE}</style>'
-        f"<div><small>{_CAPTION}</small></div>{image_tag(still.svg, still.name)}</div>"
+        f"<div><small>{_CAPTION}</small></div>{image_tag(svg, still.name)}</div>"
     )
-    shell.display_pub.publish({"text/html": html, "text/plain": ""})
+    return {"text/html": html, "text/plain": ""}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ...scene.delta import diff
 from ...scene.packing import pack
-from ...scene.wire import Revision, Snapshot
+from ...scene.wire.levels import Revision, Snapshot
 from .sink import TraitSink
 
 LOG_ALLOWANCE = 32_000

@@ -9,7 +9,7 @@ from ...facts import facts_of
 from ...scene.levels import LevelWriter
 from ...scene.places import Place
 from ...scene.scene import Scene
-from ...scene.wire import Level, Snapshot
+from ...scene.wire.levels import Level, Snapshot
 
 WHOLE_SCENE_OPS = 25_000
 """A scene this large packs to about 1 MB. A larger one sends its upper levels only."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from ...scene.wire import Traits
+from ...scene.wire.traits import Traits
 
 
 class TraitSink(Protocol):

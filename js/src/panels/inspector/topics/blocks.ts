@@ -30,6 +30,22 @@ export const BLOCKS = {
     "Each of its layers H reads the results of all those before it, joined along the channels. Features are reused rather than learned again, and every layer has a short path for its gradient.",
     "x_{n} = H_{n}([x_{0}, …, x_{n−1}])",
   ),
+  normal_cell: explain(
+    "It reads the results of the two cells before it. Pairs of small branches, such as a separable convolution and a pool, are added, and the sums are joined along the channels. The resolution stays the same.",
+    "y = [a_{1} + b_{1}, …, a_{n} + b_{n}]",
+  ),
+  reduction_cell: explain(
+    "It is built like a normal cell, from pairs of branches that are added and then joined. Its first branches have a stride, so the resolution falls.",
+    "y = [a_{1} + b_{1}, …, a_{n} + b_{n}]",
+  ),
+  channel_shuffle: explain(
+    "A grouped convolution lets each channel see only its own group. This step deals the channels out like cards, so that every group of the next layer gets some from each group before. It has no weights.",
+    "y_{i·groups + g} = x_{g·size + i}",
+  ),
+  first_token: explain(
+    "It keeps the vector of the first position and drops the others. Attention has let that position gather from the whole input, so it stands for the sentence or the image.",
+    "y = x_{0}",
+  ),
   classifier: explain(
     "Its last linear layer turns the features x into one score for each class. A softmax, here or in the loss, makes these probabilities, and the highest is the prediction.",
     "scores = x·W + b",

@@ -255,3 +255,5 @@ class LoaderTraits(TypedDict):
     """The widget's own model id, which anywidget does not pass on."""
     _front_end: str | None
     """A reference to the hidden widget whose `source` is the front end."""
+    _is_imported: NotRequired[bool]
+    """A loader without a view sets this once the page has the front end."""
