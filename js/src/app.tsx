@@ -14,6 +14,7 @@ import shellCss from "./panels/shell.css";
 import sideCss from "./panels/side.css";
 import teachingCss from "./panels/teaching.css";
 import toolbarCss from "./panels/toolbar/toolbar.css";
+import trainingCss from "./panels/training.css";
 import type { Session } from "./store/types";
 import { watchTheme } from "./theme";
 import themeCss from "./theme.css";
@@ -28,6 +29,7 @@ const CSS = [
   factsCss,
   heaviestCss,
   runCss,
+  trainingCss,
   editingCss,
   memoryCss,
   teachingCss,

@@ -6,7 +6,7 @@ export type Topic = "linear" | "conv" | "depthwise_conv" | "transposed_conv" | "
 
 export type Glyph = "sum" | "product" | "concat";
 
-export type ReportKind = "fine" | "non-finite" | "failure" | "drift";
+export type ReportKind = "fine" | "non-finite" | "failure" | "drift" | "warning";
 
 export interface OverlayClass {
   label: string;
@@ -29,6 +29,12 @@ export interface Overlay {
   ranking?: string;
   /** Why a box has no value. On a box that has one, it means that the value is a lower bound. */
   flags?: Array<[string, string]>;
+  /** What is wrong at a box. It takes the place of the value. */
+  alarms?: Array<[string, string]>;
+  /** A few more words on a box's value, for the table that ranks them. */
+  remarks?: Array<[string, string]>;
+  /** Each stack's members, if the values are read by depth. They then lie on a log scale. */
+  stacks?: Array<[string, Array<string>]>;
 }
 
 export interface Highlight {
@@ -83,6 +89,15 @@ export interface RunReport {
   tensors?: Array<[string, string]>;
 }
 
+/** Where a box's numbers lie in each `WatchedStep`. */
+export interface WatchedBox {
+  id: string;
+  /** Those that train. */
+  parameters: Array<number>;
+  result?: number;
+  alarm?: string;
+}
+
 /** What is painted over the levels that have been sent. */
 export interface Decorations {
   overlays: Array<Overlay>;
@@ -93,6 +108,9 @@ export interface Decorations {
   reports?: Array<RunReport>;
   /** The id of the run whose tensors the kernel holds. */
   run?: string;
+  hasGradients?: boolean;
+  /** With these, the page colours any step of a training loop while the kernel is busy. */
+  watched?: Array<WatchedBox>;
 }
 
 export type BoxKind = "op" | "input" | "output" | "tensor" | "group" | "repeat" | "function" | "fusion" | "branch" | "loop" | "idle";
@@ -312,6 +330,8 @@ export interface Summary {
   changes?: ChangeList;
   /** They come with the last stage of a scene. */
   facts?: Facts;
+  /** It is a live model, which knows which of its parameters train. */
+  canTrain?: true;
   /** The model's call stopped, so the levels hold only what ran. */
   failed?: true;
 }
@@ -379,6 +399,21 @@ export interface CapturedRequest {
   method: "captured";
   box: string;
   value: string;
+  isGradient?: boolean;
+}
+
+/** Answered by a list of `ParameterGradient`, for the parameters that a box holds. */
+export interface GradientsRequest {
+  method: "gradients";
+  box: string;
+}
+
+export interface ParameterGradient {
+  name: string;
+  /** The norm of its gradient, or why it has none. */
+  text: string;
+  /** Its id, if it has a gradient to look at. */
+  value?: string;
 }
 
 export interface Plane {
@@ -393,6 +428,7 @@ export interface HeatMapRequest {
   method: "heatMap";
   box: string;
   value: string;
+  isGradient?: boolean;
   plane: Plane | null;
 }
 
@@ -548,7 +584,7 @@ export interface PageAnswers {
   values?: Array<PageValue>;
 }
 
-export type Request = SyncRequest | FrontEndRequest | DocRequest | TensorRequest | CapturedRequest | HeatMapRequest | SearchRequest | ExportRequest | EditRequest;
+export type Request = SyncRequest | FrontEndRequest | DocRequest | TensorRequest | CapturedRequest | GradientsRequest | HeatMapRequest | SearchRequest | ExportRequest | EditRequest;
 
 export interface RequestMessage {
   kind: "request";
@@ -557,10 +593,12 @@ export interface RequestMessage {
   request: Request;
 }
 
+export type Result = string | TensorStats | Captured | HeatMap | Array<RemoteHit> | Array<ParameterGradient> | Array<string> | number | null;
+
 export interface ReplyMessage {
   kind: "reply";
   id: string;
-  result?: string | TensorStats | Captured | HeatMap | Array<RemoteHit> | Array<string> | number | null;
+  result?: Result;
   error?: string;
 }
 
@@ -663,6 +701,27 @@ export interface MemoryChart {
   notes: Array<string>;
 }
 
+/** One backward pass, as norms. -1 stands for none, and -2 for one that is not finite. */
+export interface WatchedStep {
+  number: number;
+  loss?: number;
+  gradients: Array<number>;
+  weights: Array<number>;
+  updates: Array<number>;
+  changes: Array<number>;
+  activations: Array<number>;
+  /** Its scaled gradients overflowed, so the loop dropped it. */
+  skipped?: true;
+}
+
+export interface WatchLog {
+  steps: Array<WatchedStep>;
+  firstWeights: Array<number>;
+  isLive: boolean;
+  /** The number of the first step with a NaN. */
+  firstFault: number | null;
+}
+
 export interface EditState {
   /** Counts the scenes since editing began. A request for an earlier one is refused. */
   serial: number;
@@ -690,9 +749,15 @@ export interface Traits {
   _versions: VersionList | null;
   /** `MemoryChart`, packed, or the empty string. */
   _memory: string;
+  /** `WatchLog`, packed, or the empty string. */
+  _watch: string;
+  /** The steps that follow those of the log, packed. */
+  _watch_tail: string;
   _edits: EditState;
   /** Two-way, like all below: `category`, `parameters`, or an overlay's name. */
   _color: string;
+  /** The number of the step on show, or null for the latest. */
+  _watch_step: number | null;
   _trace: Trace | null;
   _editing: boolean;
   _bookmark: Bookmark | null;

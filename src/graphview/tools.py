@@ -12,6 +12,7 @@ from .facts import Description, read_findings
 from .gc_pause import gc_paused
 from .ir import Model
 from .readers import load
+from .runtime.training.memory import with_training
 from .runtime.tuning import optimize_model
 
 
@@ -42,9 +43,18 @@ def optimize(source: object, level: str = "extended") -> Model:
 
 
 def plan_memory(
-    source: object, *, dims: dict[str, int] | None = None, target: str = "generic"
+    source: object,
+    *,
+    dims: dict[str, int] | None = None,
+    target: str = "generic",
+    training: str | None = None,
+    inputs: Any = None,
 ) -> MemoryPlan:
-    """Finds when each activation lives, and packs them into the memories of a target."""
-    model = load(source)
+    """Finds when each activation lives, and packs them into the memories of a target.
+
+    With `training`, which is "adam" or "sgd", the plan also says what a training step needs.
+    """
+    model = load(source, inputs=inputs)
     with gc_paused():
-        return plan_model(model, dims, target)
+        plan = plan_model(model, dims, target)
+    return plan if training is None else with_training(plan, model, training)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import export
 from .analysis.memory import MemoryPlan
@@ -17,6 +18,7 @@ from .ir import Model, Node
 from .runtime.drift import Drift
 from .runtime.observations import BUDGET
 from .runtime.run import Run
+from .runtime.training.history import History
 from .scene.boxes import Box, Link
 from .scene.scene import Options
 from .scene.targets import Target
@@ -158,10 +160,22 @@ class GraphView(LiveWidget):
         return self._viewer.memory.show(dims, target)
 
     def run(
-        self, inputs: object = None, *, dims: Mapping[str, int] | None = None, budget: int = BUDGET
+        self,
+        inputs: object = None,
+        *,
+        dims: Mapping[str, int] | None = None,
+        budget: int = BUDGET,
+        loss: Callable[[Any], Any] | None = None,
     ) -> Run:
-        """Executes the model, and shows real shapes, values, and the first NaN or a failure."""
-        return self._viewer.runs.run(inputs, dims, budget)
+        """Executes the model, and shows real shapes, values, and the first NaN or a failure.
+
+        With `loss`, a function of what the model returns, it runs backward too.
+        """
+        return self._viewer.runs.run(inputs, dims, budget, loss)
+
+    def watch(self, every: int = 1) -> AbstractContextManager[History]:
+        """Follows the training loop inside a `with` block, and records every nth backward pass."""
+        return self._viewer.watching.watch(every)
 
     def note(self, target: Target, text: str | None) -> None:
         """Pins a note to the target's boxes. None removes it."""

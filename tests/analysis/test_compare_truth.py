@@ -15,7 +15,8 @@ from support.truth import (
 )
 
 from graphview import compare, load, optimize
-from graphview.runtime.run import key, run_model
+from graphview.runtime.contract import key
+from graphview.runtime.executing import run_model
 
 ROUNDING = 1e-3
 HEAVY = ("linear", "conv", "attention")

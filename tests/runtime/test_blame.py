@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from graphview import load
-from graphview.runtime.run import run_model
+from graphview.runtime.executing import run_model
 
 # The logarithm of DECOY is NaN in its first row, and the root of CULPRIT in its last.
 DECOY, CULPRIT = np.ones((2, 4, 4), np.float32)

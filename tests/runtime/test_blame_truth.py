@@ -8,7 +8,7 @@ from support.random_networks import RandomNetwork
 from support.truth import seeds, tensors_of
 
 from graphview import load, optimize
-from graphview.runtime.run import run_model
+from graphview.runtime.executing import run_model
 
 PLANTS = 4
 

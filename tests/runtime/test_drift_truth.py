@@ -14,7 +14,7 @@ from support.truth import (
 )
 
 from graphview import compare, load, optimize
-from graphview.runtime.run import run_model
+from graphview.runtime.executing import run_model
 
 SUFFIX = re.compile(r"_(quantized|(De)?[qQ]uantizeLinear(_Input|_Output)?)$")
 HEAVY = ("linear", "conv")

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support.hub_cache import cached
 
 from graphview import ModelError, load
-from graphview.runtime.run import run_model
+from graphview.runtime.executing import run_model
 
 X = np.random.default_rng(0).normal(size=(3, 4)).astype("float32")
 SPEC = tf.TensorSpec([None, 4])

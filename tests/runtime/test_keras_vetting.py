@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from graphview import ModelError, load
+from graphview.runtime.executing import run_model
 from graphview.runtime.keras.vetting import is_safe_version
-from graphview.runtime.run import run_model
 
 X = np.ones((2, 4), "float32")
 layers = keras.layers

@@ -12,7 +12,7 @@ from support.sample_models import recursive_function
 
 from graphview import ModelError, compare, load
 from graphview.analysis.compare import annotate
-from graphview.runtime.run import run_model
+from graphview.runtime.executing import run_model
 
 X = np.arange(8, dtype=np.float32).reshape(2, 4) - 3
 CHAIN = "net (float[n,4] x) => (float[n,4] y) { a = Relu(x) b = Exp(a) y = Neg(b) }"

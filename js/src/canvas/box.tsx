@@ -277,7 +277,10 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       )}
       {drawChangeTag(box, spot, open, readable ? undefined : scale)}{" "}
       {(note || notesHeld > 0) && drawNoteMarks(Boolean(note), notesHeld, scale)}
-      {readable && tag !== "" && !isCrossed && pill("gv-amount", tag, tagRight, open ? -3 : PILL_Y)}
+      {readable &&
+        tag !== "" &&
+        !isCrossed &&
+        pill(paint?.isAlarm ? "gv-failure" : "gv-amount", tag, tagRight, open ? -3 : PILL_Y)}
       {readable && failure && pill("gv-failure", failure, width + 12, tag ? height : PILL_Y)}
       {readable && held && badges(held, tag ? tagRight - pillWidth(tag) - 7 : width)}
     </g>

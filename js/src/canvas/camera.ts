@@ -58,6 +58,12 @@ export class Camera {
     return areaOf(this.view.peek(), this.size.peek());
   }
 
+  /** `size` follows the page a frame late, and this does not. */
+  get sizeNow(): Size {
+    const { clientWidth: width, clientHeight: height } = this.surface;
+    return width && height ? { width, height } : this.size.peek();
+  }
+
   /** The size of the whole view, with its panels. It is zero while the view is not in the page. */
   get outerSize(): Size {
     const view = this.surface.closest(".graphview") ?? this.surface;

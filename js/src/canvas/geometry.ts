@@ -134,6 +134,7 @@ export function childrenOf(root: PlacedLevel, frame: Spot | undefined): Spot[] {
 
 /** The innermost open frame that lies under the middle of the area and takes up much of it. */
 export function frameFilling(root: PlacedLevel, area: Rect): Spot | undefined {
+  if (insetsIn(root).size && contains(area, boundsOf(root))) return undefined;
   const middle = { ...centre(area), width: 0, height: 0 };
   let found: Spot | undefined;
   for (let level: PlacedLevel | undefined = root; level; level = found.placed.inside) {

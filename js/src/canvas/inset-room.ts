@@ -38,7 +38,7 @@ export class InsetRoom {
   chooser(camera: Camera, direction: string, hasNotes: boolean): InsetChooser {
     return (insets, compose) => {
       const outer = camera.outerSize;
-      const { width, height } = camera.size.peek();
+      const { width, height } = camera.sizeNow;
       const size = { width: (outer.width || width) - (hasNotes ? NOTE_ROOM : 0), height };
       const asked = insets.filter(({ box }) => this.asked.has(box.id));
       const key = JSON.stringify([outer, direction, hasNotes, insets.length, this.asked.size]);

@@ -13,6 +13,8 @@ export interface Paint {
   readonly solid?: boolean;
   /** The value in words, so that colour is not the only cue. */
   readonly text?: string;
+  /** The text says what is wrong. */
+  readonly isAlarm?: boolean;
 }
 
 export interface Coloring {
@@ -142,16 +144,37 @@ export function amountText(amount: number, unit: string | undefined): string {
   return `${extreme || size >= 1e9 ? amount.toExponential(2) : plain} ${unit}`;
 }
 
-function byScale({ title, values, unit, flags }: Overlay): Coloring {
+/** For sizes that span many powers of ten: "0.21", "4e-5". */
+export function roughText(amount: number): string {
+  const size = Math.abs(amount);
+  if (size === 0 || (size >= 0.01 && size < 999.5))
+    return `${Number(amount.toPrecision(size < 10 ? 2 : 3))}`;
+  return amount.toExponential(0).replace("+", "");
+}
+
+export function overlayText({ stacks, unit }: Overlay, amount: number): string {
+  return stacks ? `${roughText(amount)}${unit ?? ""}` : amountText(amount, unit);
+}
+
+function byScale(overlay: Overlay): Coloring {
+  const { title, values, stacks } = overlay;
   const amounts = new Map(values);
-  const flagged = new Map(flags);
+  const [flagged, alarms] = [new Map(overlay.flags), new Map(overlay.alarms)];
+  const members = new Map(stacks);
+  const textOf = (id: string, amount: number) => {
+    const own = (members.get(id) ?? []).flatMap((member) => amounts.get(member) ?? []);
+    const [first, last] = [own[0], own.at(-1)];
+    if (first === undefined || last === undefined || own.length < 2)
+      return overlayText(overlay, amount);
+    return `${roughText(first)} … ${overlayText(overlay, last)}`;
+  };
   let [low, high, leastPositive] = [Infinity, -Infinity, Infinity];
   for (const amount of amounts.values()) {
     low = Math.min(low, amount);
     high = Math.max(high, amount);
     if (amount > 0) leastPositive = Math.min(leastPositive, amount);
   }
-  const logarithmic = low >= 0 && high / leastPositive > 100;
+  const logarithmic = low >= 0 && high / leastPositive > (stacks ? 10 : 100);
   const warp = (amount: number) => (logarithmic ? Math.log1p(amount / leastPositive) : amount);
   const share = (amount: number) =>
     high > low ? (warp(amount) - warp(low)) / (warp(high) - warp(low)) : 0.5;
@@ -159,9 +182,10 @@ function byScale({ title, values, unit, flags }: Overlay): Coloring {
     title,
     paint(box) {
       const amount = amounts.get(box.id);
-      const flag = flagged.get(box.id);
+      const [flag, alarm] = [flagged.get(box.id), alarms.get(box.id)];
+      if (alarm) return { color: "var(--gv-failure)", text: alarm, isAlarm: true };
       if (amount === undefined) return flag ? { color: toneOf("other"), text: flag } : undefined;
-      const text = `${flag ? "≥ " : ""}${amountText(amount, unit)}`;
+      const text = `${flag ? "≥ " : ""}${textOf(box.id, amount)}`;
       return { color: rampAt(share(amount)), solid: true, text };
     },
     legend: () =>
@@ -169,8 +193,8 @@ function byScale({ title, values, unit, flags }: Overlay): Coloring {
         ? {
             title: logarithmic ? `${title} (log scale)` : title,
             ramp: (high > low ? [0, 0.25, 0.5, 0.75, 1] : [0.5, 0.5]).map(rampAt),
-            low: amountText(low, unit),
-            high: amountText(high, unit),
+            low: overlayText(overlay, low),
+            high: overlayText(overlay, high),
           }
         : { title: `${title} (none)`, entries: [] },
   };

@@ -16,11 +16,14 @@ import { Footer, verbatim } from "./footer";
 import { placeNotes } from "./notes";
 import { writeSvg } from "./svg";
 
+type Packed =
+  "_snapshot" | "_log" | "_batch" | "_decorations" | "_memory" | "_watch" | "_watch_tail";
+
 /** What the page gets as traits, with the packed ones unpacked. */
 export interface ImageRequest {
   readonly snapshot: Snapshot;
   readonly decorations: Decorations;
-  readonly traits: Omit<Traits, "_snapshot" | "_log" | "_batch" | "_decorations" | "_memory">;
+  readonly traits: Omit<Traits, Packed>;
   /** The whole view, if `snapshot` is a part of it. */
   readonly unfocused?: Snapshot;
   /** A line to write beneath the picture. */
@@ -65,6 +68,8 @@ export async function drawImage(request: ImageRequest, engine: Engine): Promise<
   if (message) footer.addText("", verbatim(message));
   const failure = snapshot.summary.failed && decorations.reports?.[0];
   if (failure) footer.addText("The call failed, so this is what ran", verbatim(failure.headline));
+  const verdict = !failure && traits._color === "gradient" && decorations.reports?.at(-1);
+  if (verdict && verdict.kind !== "fine") footer.addText("", verbatim(verdict.headline));
   footer.addLegend(scene, decorations, traits._color);
   footer.addTourStep(decorations.tour, traits.step);
   for (const { title, text } of footnotes) footer.addText(title, text);

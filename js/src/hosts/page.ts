@@ -48,7 +48,7 @@ function answerFrom({ docs, tensors, values }: PageAnswers): Answer {
       case "captured":
       case "heatMap": {
         const held = values?.find(
-          ({ box, value }) => box === request.box && value === request.value,
+          ({ box, value }) => box === request.box && value === request.value && !request.isGradient,
         );
         if (request.method === "captured") return { result: held?.captured ?? null };
         if (!held?.first || !held.elements) return { error: "This page does not hold the tensor." };

@@ -96,11 +96,13 @@ class Composition {
     return this.turned({ x: 0, y: 0, width, height });
   }
 
-  /** Those whose box stands wholly left of another's, as an encoder does of its decoder. */
+  /** Those whose box stands wholly left of another's or of a stack, as an encoder does. */
   private onTheLeft(family: readonly Inset[]): Inset[] {
+    const stacks = this.top.boxes.filter(({ box }) => box.repeat).map(this.turned);
+    const others = [...family.map((inset) => this.anchorOf(inset)), ...stacks];
     return family.filter((inset) => {
       const { x, width } = this.anchorOf(inset);
-      return family.some((other) => this.anchorOf(other).x > x + width);
+      return others.some((other) => other.x > x + width);
     });
   }
 

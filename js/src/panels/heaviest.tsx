@@ -19,7 +19,11 @@ export function rankingTitle({ decorations, color }: Session): string {
 const PAGE_ROWS = 40;
 
 /** The closed boxes under a level. They never overlap, so their shares add up. */
-function closedBoxes(scene: Scene, level: string, isOpen: (id: string) => boolean): WireBox[] {
+export function closedBoxes(
+  scene: Scene,
+  level: string,
+  isOpen: (id: string) => boolean,
+): WireBox[] {
   return [...(scene.levels.get(level)?.boxes.values() ?? [])].flatMap((box) =>
     scene.levels.has(box.id) && isOpen(box.id) ? closedBoxes(scene, box.id, isOpen) : [box],
   );
@@ -41,7 +45,7 @@ function Heaviest() {
 
   const { total, unit } = data;
   const amounts = new Map(data.values);
-  const flags = new Map(data.flags);
+  const [flags, remarks] = [new Map(data.flags), new Map(data.remarks)];
   const expanded = session.expanded.value;
   const labels = new Map<string, string>();
   for (const { boxes } of scene.levels.values()) {
@@ -128,6 +132,7 @@ function Heaviest() {
                   {amount === undefined
                     ? flags.get(id)
                     : `${flags.has(id) ? "≥ " : ""}${amountText(amount, unit)}`}
+                  {remarks.has(id) && <small class="gvp-muted">{remarks.get(id)}</small>}
                 </td>
                 {!!total && <td>{share !== undefined && shareText(share)}</td>}
               </tr>

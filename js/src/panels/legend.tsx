@@ -1,6 +1,7 @@
 import { useComputed } from "@preact/signals";
 import { amountsOf, legendOf } from "../canvas/palette";
 import { HEAVIEST_PAGE, rankingTitle } from "./heaviest";
+import { LAYERS_PAGE } from "./layers";
 import { Capped } from "./parts";
 import { showPage, useView } from "./view";
 
@@ -49,15 +50,20 @@ export function Legend() {
   const amounts = useComputed(() =>
     amountsOf(session.scene.value, session.decorations.value, session.color.value),
   ).value;
-  if (session.color.value === "category" && !kindLegendShown.value) return null;
+  // A colouring that the kernel has yet to send shows the kinds meanwhile.
+  const isSent = session.decorations.value.overlays.some(
+    ({ name }) => name === session.color.value,
+  );
+  if (!amounts && !isSent && !kindLegendShown.value) return null;
+  const table = amounts?.stacks ? LAYERS_PAGE : HEAVIEST_PAGE;
   // The table says all that the legend does, and leaves the picture little room.
-  if (amounts && view.page.value === HEAVIEST_PAGE) return null;
+  if (amounts && view.page.value === table) return null;
   return (
     <figure class="gvp-ui gvp-legend" aria-label="Legend">
       <LegendKey />
       {amounts?.note && <p class="gvp-muted">{amounts.note}</p>}
       {!!amounts?.values.length && (
-        <button type="button" class="gvp-link" onClick={() => showPage(view, HEAVIEST_PAGE)}>
+        <button type="button" class="gvp-link" onClick={() => showPage(view, table)}>
           {rankingTitle(session)}
         </button>
       )}

@@ -7,6 +7,7 @@ const SIGNS: Record<RunReport["kind"], string> = {
   "non-finite": "!",
   failure: "×",
   drift: "Δ",
+  warning: "!",
 };
 
 const RUN_PAGE: Page = { title: "Run", Body: Reports };
@@ -53,14 +54,26 @@ function Verdict({ report, isTitled }: { report: RunReport; isTitled?: boolean }
   );
 }
 
+function GoThere({ way }: { way: readonly string[] }) {
+  const view = useView();
+  const box = way.at(-1);
+  if (box === undefined) return null;
+  return (
+    <button type="button" class="gvp-button" onClick={() => goTo(view, box, way.slice(0, -1))}>
+      Go there
+    </button>
+  );
+}
+
 function Reports() {
   const reports = useView().session.decorations.value.reports;
   if (!reports) return <p class="gvp-muted">This model has not been run.</p>;
   return (
     <>
-      {reports.map((report) => (
+      {reports.toReversed().map((report) => (
         <>
           <Verdict report={report} />
+          {reports.length > 1 && <GoThere way={report.way} />}
           {report.notes.map((note) => (
             <p class="gvp-remark">{note}</p>
           ))}
@@ -87,7 +100,6 @@ export function RunBar() {
   const report = reports?.at(-1);
   if (!report) return null;
   const { kind, headline, notes, way } = report;
-  const box = way.at(-1);
   const isShown = view.page.value === RUN_PAGE;
   return (
     <section class={`gvp-ui gvp-bar gvp-run gv-is-${kind}`} aria-label="Run">
@@ -98,15 +110,7 @@ export function RunBar() {
         {headline} <span class="gvp-muted">{notes.join(" ")}</span>
       </span>
       <div class="gvp-actions">
-        {box !== undefined && (
-          <button
-            type="button"
-            class="gvp-button"
-            onClick={() => goTo(view, box, way.slice(0, -1))}
-          >
-            Go there
-          </button>
-        )}
+        <GoThere way={way} />
         <button
           type="button"
           class="gvp-button"

@@ -6,6 +6,7 @@ import { ChangesBar } from "./changes";
 import { EditBar, listenForEditKeys } from "./editing";
 import { Failure } from "./failure";
 import { holdInspector } from "./hold";
+import { LAYERS_PAGE } from "./layers";
 import { Legend } from "./legend";
 import { MemoryPanel } from "./memory/panel";
 import { ResizeHandle } from "./resize";
@@ -17,6 +18,7 @@ import { Toolbar } from "./toolbar/toolbar";
 import { TourBar } from "./tour";
 import { VersionBar } from "./versions";
 import { createView, useView, type View, ViewContext } from "./view";
+import { WatchBar } from "./watch";
 
 export type ShellState = ReturnType<typeof createShellState>;
 
@@ -76,6 +78,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
         </div>
         {view && <MemoryPanel />}
       </div>
+      {view && <WatchBar page={LAYERS_PAGE} />}
       {view && <VersionBar />}
       {view && <TourBar />}
       {view && <StatusLine />}

@@ -3,6 +3,7 @@ import type { ReplyMessage, RequestMessage, Traits } from "../wire";
 /** The traits that the browser may write. */
 export type SharedName =
   | "_color"
+  | "_watch_step"
   | "_trace"
   | "_editing"
   | "_bookmark"

@@ -16,6 +16,7 @@ import { traceFrom } from "./trace";
 import type { Scene, Session } from "./types";
 import { fromBase64, unpack } from "./unpack";
 import { createStepper } from "./versions";
+import { atStep, createWatch } from "./watch";
 
 /** Some hosts set the traits of one message one by one, which looks like a gap for a moment. */
 const GAP_GRACE_MS = 20;
@@ -56,6 +57,7 @@ export function createSession(
     plumbing: new SharedTrait(host, "plumbing"),
     step: new SharedTrait(host, "step"),
     version: new SharedTrait(host, "version"),
+    watchStep: new SharedTrait(host, "_watch_step"),
   };
   const arrivals = signal(Number(revisions.receive(host.get("_snapshot"), earlyDeltas)));
   const stale = signal(false);
@@ -65,6 +67,7 @@ export function createSession(
   const focus = signal(host.get("_focus"));
   const versionList = signal(host.get("_versions"));
   const versions = createStepper(versionList, shared.version);
+  const watch = createWatch(host, shared.watchStep);
   const editing = createEditing(host, shared.editing, requests);
 
   const pull = () =>
@@ -76,6 +79,7 @@ export function createSession(
       versionList.value = host.get("_versions");
       packedMemory.value = host.get("_memory");
       editing.pull();
+      watch.pull();
       progress.value = host.get("_progress");
       packedDecorations.value = host.get("_decorations");
       if (host.get("_focus")?.serial !== focus.peek()?.serial) focus.value = host.get("_focus");
@@ -98,9 +102,13 @@ export function createSession(
   );
   const selection = shared.selection.value;
   const trace = shared.trace.value;
-  const decorations = computed(() =>
+  const sentDecorations = computed(() =>
     packedDecorations.value ? unpack<Decorations>(packedDecorations.value) : NO_DECORATIONS,
   );
+  const decorations = computed(() => {
+    const [log, step] = [watch.log.value, watch.step.value];
+    return log && step ? atStep(sentDecorations.value, log, step) : sentDecorations.value;
+  });
 
   // A failure leaves `stale` or `awaited` set, which is how the user learns of it.
   const sync = () => requests.ask({ method: "sync", held: revisions.held }).catch(() => {});
@@ -167,6 +175,7 @@ export function createSession(
     plumbing: shared.plumbing.value,
     versions,
     editing,
+    watch,
     memory: computed(() => (packedMemory.value ? unpack<MemoryChart>(packedMemory.value) : null)),
     step: shared.step.value,
     tourStep: computed(() => decorations.value.tour?.steps[shared.step.value.value ?? -1]),
@@ -207,8 +216,9 @@ export function createSession(
     },
     doc: (box) => requests.ask<string | null>({ method: "doc", box }),
     tensor: (box, value) => requests.ask<TensorStats>({ method: "tensor", box, value }),
-    captured: (box, value) => requests.ask({ method: "captured", box, value }),
-    heatMap: (box, value, plane) => requests.ask({ method: "heatMap", box, value, plane }),
+    captured: (tensor) => requests.ask({ method: "captured", ...tensor }),
+    heatMap: (tensor, plane) => requests.ask({ method: "heatMap", ...tensor, plane }),
+    gradients: (box) => requests.ask({ method: "gradients", box }),
     export: (format, focus = []) =>
       requests.ask<string>({ method: "export", format, focus: [...focus] }).then(fromBase64),
 

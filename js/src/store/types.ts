@@ -9,6 +9,7 @@ import type {
   HeatMap,
   MemoryChart,
   ModuleBoxes,
+  ParameterGradient,
   Plane,
   Segment,
   Summary,
@@ -23,6 +24,7 @@ import type { ExportedPage } from "./host";
 import type { Insets } from "./inset-actions";
 import type { KernelStatus } from "./requests";
 import type { Stepper } from "./versions";
+import type { Watch } from "./watch";
 
 /** The id of the top level, and of a segment's end that lies on its level's frame. */
 export const FRAME = "";
@@ -69,6 +71,13 @@ export interface SearchResult {
   readonly partial: boolean;
 }
 
+/** One of a box's values in a run, or the gradient at it. */
+export interface RunTensor {
+  readonly box: string;
+  readonly value: string;
+  readonly isGradient?: boolean;
+}
+
 /** What all views of one widget share. Actions apply at once, then tell the host. */
 export interface Session {
   readonly page?: ExportedPage | undefined;
@@ -106,6 +115,7 @@ export interface Session {
   readonly tourStep: ReadonlySignal<TourStep | undefined>;
   readonly versions: Stepper;
   readonly editing: Editing;
+  readonly watch: Watch;
   readonly memory: ReadonlySignal<MemoryChart | null>;
 
   open(ids: readonly string[]): void;
@@ -129,7 +139,8 @@ export interface Session {
   searchRest(query: string): Promise<readonly SearchHit[]>;
   doc(box: string): Promise<string | null>;
   tensor(box: string, value: string): Promise<TensorStats>;
-  captured(box: string, value: string): Promise<Captured | null>;
-  heatMap(box: string, value: string, plane: Plane | null): Promise<HeatMap>;
+  captured(tensor: RunTensor): Promise<Captured | null>;
+  heatMap(tensor: RunTensor, plane: Plane | null): Promise<HeatMap>;
+  gradients(box: string): Promise<ParameterGradient[]>;
   export(format: ExportFormat, focus?: readonly string[]): Promise<Uint8Array<ArrayBuffer>>;
 }

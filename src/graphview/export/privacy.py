@@ -32,7 +32,10 @@ def shared_decorations(decorations: Decorations) -> Decorations:
     """What a live model raised, and its code, may name files. They keep only their own names."""
     if "reports" not in decorations:
         return decorations
-    reports = [_scrubbed(each) if "speaker" in each else each for each in decorations["reports"]]
+    reports = [
+        _scrubbed(each) if "speaker" in each or "code" in each else each
+        for each in decorations["reports"]
+    ]
     return {**decorations, "reports": reports}
 
 
@@ -40,7 +43,9 @@ def _scrubbed(report: RunReport) -> RunReport:
     def scrub(text: str) -> str:
         return _FOLDERS_IN_TEXT.sub("", text)
 
-    report = {**report, "headline": scrub(report["headline"]), "error": scrub(report["error"])}
+    report = {**report, "headline": scrub(report["headline"])}
+    if "error" in report:
+        report["error"] = scrub(report["error"])
     if code := report.get("code"):
         report["code"] = {**code, "lines": [(at, scrub(text)) for at, text in code["lines"]]}
     return report

@@ -10,7 +10,7 @@ from ..scene.wire.levels import Level
 from .privacy import shared_decorations
 from .state import ViewState
 
-_PACKED_TRAITS = ("_snapshot", "_log", "_batch", "_decorations", "_memory")
+_PACKED_TRAITS = ("_snapshot", "_log", "_batch", "_decorations", "_memory", "_watch", "_watch_tail")
 
 
 def open_levels(state: ViewState) -> Iterator[list[Level]]:

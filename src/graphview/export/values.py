@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..scene.captured import describe_captured, map_captured, observed_at
+from ..scene.captured import describe_captured, held_at, map_captured
 from ..scene.targets import Target, Targets
 from ..scene.wire.messages import PageValue
 from .state import ViewState
@@ -27,8 +27,8 @@ def with_values(state: ViewState, target: Target | None) -> ViewState:
     for place in Targets(scene).places(target):
         pins = boxes[place.id]["outputs"] if place.id in boxes else []
         for value in (pin["value"] for pin in pins if "value" in pin):
-            seen = observed_at(scene, place, value)
-            if not seen or not (captured := describe_captured(scene, place, value)):
+            seen = held_at(scene, place, value)
+            if not seen or not (captured := describe_captured(seen)):
                 continue
             values.append({"box": place.id, "value": value, "captured": captured})
             if seen.array is None or not captured["canMap"]:
@@ -40,7 +40,7 @@ def with_values(state: ViewState, target: Target | None) -> ViewState:
                     "Name fewer boxes in values=, or run a smaller input."
                 )
             array = np.abs(seen.array) if seen.array.dtype.kind == "c" else seen.array
-            values[-1]["first"] = map_captured(scene, place, value, None)
+            values[-1]["first"] = map_captured(scene, seen, None)
             values[-1]["elements"] = base64.b64encode(array.astype("<f8").tobytes()).decode()
     if not values:
         raise ValueError("The run observed no result of the boxes in values=. Name an operator.")

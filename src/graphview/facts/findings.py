@@ -14,6 +14,7 @@ class Findings:
     name: str
     parameters: int | None
     active_parameters: int | None = None
+    trainable_parameters: int | None = None
     vocabulary: int | None = None
     stacks: Sequence[Stack] = ()
     lone_attentions: int = 0

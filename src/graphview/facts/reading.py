@@ -41,6 +41,7 @@ def read_findings(model: Model, drawn: Outline | None = None, *, final: bool = T
         model.name,
         total,
         active_parameters=None if total is None or idle is None else total - idle,
+        trainable_parameters=model.trainable_parameters,
         vocabulary=_vocabulary(outline, types),
         stacks=stacks,
         lone_attentions=sum(map(_lone_attentions, outline.blocks.items)),

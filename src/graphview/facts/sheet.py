@@ -20,6 +20,7 @@ _MOST_LISTED = 8
 """A longer list of sizes is given by its ends."""
 _LEAST_STEP = 1.5
 """Sides that differ by less come from convolutions without padding, not from resampling."""
+_NEARLY_ALL = 0.95
 _NORMS = {"layer": "layer norm", "rms": "RMS norm", None: ""}
 Rows = dict[str, str]
 Chain = Sequence[Stack]
@@ -71,6 +72,14 @@ def _exactly(count: int | None) -> str:
     return f"{count_text(count)} ({count:,})" if count >= 1000 else str(count)
 
 
+def _trainable(found: Findings) -> str:
+    """`1.1 M (9.1%)`. Empty where the format does not say."""
+    if found.trainable_parameters is None or not found.parameters:
+        return ""
+    share = 100 * found.trainable_parameters / found.parameters
+    return f"{count_text(found.trainable_parameters)} ({float(f'{share:.3g}'):g}%)"
+
+
 def _model_rows(found: Findings) -> Rows:
     unread = found.failure or (found.is_too_large and "The model has too many calls")
     is_sparse = found.active_parameters != found.parameters and not unread
@@ -78,6 +87,7 @@ def _model_rows(found: Findings) -> Rows:
         {
             "Parameters": _exactly(found.parameters),
             "Active for each token": is_sparse and _exactly(found.active_parameters),
+            "Trainable": _trainable(found),
             "Vocabulary": found.vocabulary and number(found.vocabulary),
             "FLOPs for one call": found.flops and count_text(found.flops).replace("B", "G"),
             "Layers": unread and f"not read, because {unread[0].lower()}{unread[1:]}",
@@ -213,7 +223,11 @@ def _recurrent(found: Findings) -> list[str]:
 def _phrases(found: Findings, chains: Sequence[Chain]) -> tuple[str, ...]:
     active = found.active_parameters
     own = _tower_phrases(chains) if chains else _stage_phrases(found.stages)
+    trainable = found.trainable_parameters
+    # Keras counts the statistics of its batch norms among the parameters.
+    is_partial = trainable is not None and trainable < _NEARLY_ALL * (found.parameters or 0)
     return known(
+        is_partial and f"{_trainable(found)} train",
         active and active != found.parameters and f"{count_text(active)} active",
         *own,
         not chains and found.lone_attentions and _counted(found.lone_attentions, "attention block"),

@@ -35,6 +35,12 @@ class Model:
     """The files and folders that it was read from, which no export may replace."""
     registered_parameters: int | None = None
     """How many parameters a live module has, whether or not its graph reads them."""
+    trainable_parameters: int | None = None
+    """How many of a live model's parameters were set to train when it was read."""
+    without_loss: Model | None = None
+    """Of a training call, the model that it was made from."""
+    loss: Value | None = None
+    """The output that such a call has gained."""
     failure: Failure | None = None
     """Why a live model's call stopped. The graphs then hold only what ran."""
     idle_layers: tuple[IdleLayer, ...] = ()

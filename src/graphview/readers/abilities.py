@@ -12,6 +12,7 @@ from .formats import FORMATS
 _PARTICIPLES: dict[Ability, str] = {
     "run": "run",
     "time": "timed",
+    "train": "trained",
     "optimize": "optimised",
     "edit": "edited",
 }

@@ -11,13 +11,13 @@ from ..ir import Graph
 from .contract import Key, key
 from .flaws import Flaws, Origin
 from .observations import Fault, Observed, input_shapes, title
-from .origins import OriginSearch, is_spoilt
+from .origins import OriginSearch
 
 
 def first_non_finite(
     main: Graph, observed: Mapping[Key, Observed], *, is_complete: bool
 ) -> Fault | None:
-    if not any(is_spoilt(seen.statistics) for seen in observed.values()):
+    if all(seen.held.is_finite for seen in observed.values()):
         return None
     search = OriginSearch(main, observed)
     outputs = [key((), value) for value in main.outputs if not value.is_constant]
@@ -34,7 +34,9 @@ def first_non_finite(
     if is_complete and not harmful:
         sentences.append(_ending(first, [observed.get(at) for at in outputs]))
     text, shapes = " ".join(filter(None, sentences)), input_shapes(observed, path, node)
-    return Fault("non-finite", node, path, text, is_hidden, shapes, first.value, first.is_nan)
+    return Fault(
+        "non-finite", node, path, text, is_hidden, shapes, first.value, first.is_nan, bool(harmful)
+    )
 
 
 def _beginning(origin: Origin, is_hidden: bool) -> str:
@@ -76,5 +78,5 @@ def _ending(origin: Origin, outputs: list[Observed | None]) -> str:
             f"It does not reach the outputs as such, but {title(origin.becomes_integers)} "
             "makes integers of it, which may be wrong."
         )
-    is_finite = not any(seen and is_spoilt(seen.statistics) for seen in outputs)
+    is_finite = all(seen.held.is_finite for seen in outputs if seen)
     return f"It does not reach the outputs{', which are finite' if is_finite else ''}."

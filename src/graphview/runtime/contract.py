@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from ..analysis.tracing import CallPath
 from ..ir import Model, Node, Value
+from .held import Held
 
 Feeds = dict[Value, NDArray[Any]]
-Record = Callable[[CallPath, Value, NDArray[Any]], None]
+Record = Callable[[CallPath, Value, NDArray[Any] | Held], None]
 Key = tuple[tuple[tuple[str, str], ...], str]
 
 
@@ -29,8 +30,16 @@ def key(path: CallPath, value: Value) -> Key:
 class RunFailure(Exception):
     """The runtime stopped, at `node` if it can be told where."""
 
-    def __init__(self, message: str, node: Node | None = None, path: CallPath = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        node: Node | None = None,
+        path: CallPath = (),
+        *,
+        is_backward: bool = False,
+    ) -> None:
         super().__init__(message)
+        self.is_backward = is_backward
         self.message = message
         self.node = node
         self.path = path
@@ -47,6 +56,8 @@ class Timing:
     by_node: defaultdict[Node, float] = field(default_factory=lambda: defaultdict(float))
     absorbed: set[Node] = field(default_factory=set)
     """Nodes of a fused kernel whose time is on its other nodes."""
+    backward: Mapping[Node, float] | None = None
+    """Of a training call, the part of `by_node` that the backward pass took."""
 
     @property
     def unplaced(self) -> float:

@@ -8,15 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..analysis.mistakes import Explanation
-from ..analysis.statistics import Statistics, statistics_of
+from ..analysis.statistics import Statistics
 from ..analysis.tracing import CallPath
 from ..ir import CallTypes, Graph, ModelError, Node, Type, Value
 from ..ir.calls import arguments, insides
 from .contract import Key, key
+from .held import Held, HeldArray, Summary
 
 BUDGET = 512 << 20
 _SECONDS_BETWEEN_REPORTS = 0.25
@@ -28,13 +28,26 @@ class Observed:
 
     path: CallPath
     value: Value
-    dtype: str
-    shape: tuple[int, ...]
-    statistics: Statistics
-    array: NDArray[Any] | None
-    """None past the budget."""
+    held: Held
     before_writes: Observed | None = None
     """For an output that was later written to in place, what its producer gave."""
+
+    @property
+    def dtype(self) -> str:
+        return self.held.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.held.shape
+
+    @property
+    def statistics(self) -> Statistics:
+        return self.held.statistics
+
+    @property
+    def array(self) -> NDArray[Any] | None:
+        """None past the budget."""
+        return self.held.array
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +65,13 @@ class Fault:
     """The non-finite result, or the input or weight that was so from the start."""
     is_nan: bool = False
     """Whether it starts as a NaN rather than as an infinity."""
+    reaches_outputs: bool = False
     explanation: Explanation | None = None
     """Of a failure, where the inputs show a common mistake."""
 
 
 class Recorder:
-    """Keeps the statistics of everything, and arrays until the budget is spent."""
+    """Keeps tensors until the budget is spent, and after that their statistics."""
 
     def __init__(self, main: Graph, budget: float, report: Callable[[str], None] | None) -> None:
         self.observed: dict[Key, Observed] = {}
@@ -65,28 +79,27 @@ class Recorder:
         self._outputs = set(main.outputs) - set(main.inputs)
         self._total = len(main.nodes)
         self._done: set[Node] = set()
-        self._left = budget
+        self.left = budget
         # A call's arguments and results are the very arrays of its caller. Holding each one here
         # keeps its id from being reused.
-        self._kept: dict[int, tuple[NDArray[Any], Statistics]] = {}
+        self._kept: dict[int, tuple[object, Held]] = {}
         self._report = report
         self._reported = time.monotonic()
 
-    def record(self, path: CallPath, value: Value, array: NDArray[Any]) -> None:
-        array = np.asarray(array)
-        known = self._kept.get(id(array))
-        statistics = known[1] if known else statistics_of(array)
-        if not known and (array.nbytes <= self._left or value in self._ends):
-            self._left -= array.nbytes
-            self._kept[id(array)] = array, statistics
-        kept = None
-        if id(array) in self._kept:
-            kept = array.view()
-            kept.flags.writeable = False
-        dtype = "string" if array.dtype.kind in "OSU" else array.dtype.name
+    def record(self, path: CallPath, value: Value, tensor: NDArray[Any] | Held) -> None:
+        if id(tensor) in self._kept:
+            held = self._kept[id(tensor)][1]
+        else:
+            held = tensor if isinstance(tensor, Held) else HeldArray(tensor)
+            if held.nbytes <= self.left or value in self._ends:
+                self.left -= held.nbytes
+                if (held := held.kept()) is tensor or not isinstance(tensor, Held):
+                    self._kept[id(tensor)] = tensor, held
+            else:
+                held = Summary(held)
         at = key(path, value)
         earlier = self.observed.get(at) if value in self._outputs and value.consumers else None
-        self.observed[at] = Observed(path, value, dtype, array.shape, statistics, kept, earlier)
+        self.observed[at] = Observed(path, value, held, earlier)
         if not path and value.producer:
             self._done.add(value.producer)
         if self._report and time.monotonic() - self._reported > _SECONDS_BETWEEN_REPORTS:

@@ -106,7 +106,7 @@ class OriginSearch:
             reads = [(None, source) for source in returned]
         seen = self._observed.get(key(path, value))
         seen = seen and (seen.before_writes or seen)
-        if seen is None or not is_spoilt(seen.statistics):
+        if seen is None or seen.held.is_finite:
             known = [self.flaws.get(key(*source), Flaws()) for _, source in reads]
             if seen is None:
                 return Flaws(*(Marks(united(kind)) for kind in zip(*known, strict=True)))
@@ -199,10 +199,6 @@ class OriginSearch:
             origin.may_be_output = origin.is_mask and is_negative and value.is_constant
             flaws = flaws._replace(infinities=marks(origin, np.isinf(array)))
         return flaws
-
-
-def is_spoilt(statistics: Statistics) -> bool:
-    return bool(statistics.nans or statistics.infinities)
 
 
 def _viewed(value: Value) -> Value:

@@ -12,7 +12,7 @@ from .contract import ModuleRunner
 
 def results_at(model: Model, path: str) -> list[Value]:
     """One value for each call. Unless the runtime knows, it is the last to leave the scope."""
-    runner = provider(model, "run")
+    runner = provider(model.without_loss or model, "run")
     known = runner.results_at(model, path) if isinstance(runner, ModuleRunner) else None
     if known is not None:
         return known

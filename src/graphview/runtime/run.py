@@ -1,28 +1,23 @@
-"""Runs a model on its own runtime, and holds what was seen."""
+"""What one execution of a model has shown."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 from numpy.typing import NDArray
 
-from ..analysis.mistakes import Explanation, explain
-from ..ir import Argument, Model, Node, Value
-from ..readers.abilities import provider
+from ..ir import Model, ModelError, Node, Value
 from .blame import first_non_finite
-from .contract import Key, ModuleRunner, RunFailure, Runner, key
+from .contract import Key, key
 from .drift import Drift, measure_drift
-from .inputs import checked_inputs
-from .observations import BUDGET, Fault, Observed, Recorder, RunTypes, input_shapes, title
-from .origins import is_spoilt
+from .observations import Fault, Observed
 from .paths import results_at
-from .samples import made_up_inputs
+from .training.gradients import Gradients
 
-__all__ = ["BUDGET", "Drift", "Fault", "Key", "Observed", "Run", "key", "run_model"]
+ALL_FINITE = "All are finite."
 
 
 class Run:
@@ -36,12 +31,16 @@ class Run:
         observed: dict[Key, Observed],
         failure: Fault | None,
         notes: list[str],
+        gradients: Gradients | None = None,
     ) -> None:
         self.model = model
         self.observed = observed
         self.notes = notes
         self._non_finite = first_non_finite(model.main, observed, is_complete=not failure)
-        self.fault = failure or self._non_finite
+        self.gradients = gradients
+        # What the loss never sees matters less than what the backward pass makes of it.
+        is_beside = gradients and not (self._non_finite and self._non_finite.reaches_outputs)
+        self.fault = failure or (None if is_beside else self._non_finite)
 
     @property
     def inputs(self) -> dict[str, NDArray[Any]]:
@@ -51,7 +50,45 @@ class Run:
     @property
     def outputs(self) -> dict[str, NDArray[Any]]:
         """By name, the model's outputs that were computed."""
-        return {value.name: self[value] for value in self.model.main.outputs if value in self}
+        own = (value for value in self.model.main.outputs if value is not self.model.loss)
+        return {value.name: self[value] for value in own if value in self}
+
+    @property
+    def loss(self) -> float | None:
+        """What `loss=` gave, if the backward pass ran."""
+        return self.gradients.backward.loss if self.gradients else None
+
+    def gradient(self, name: str | Value | tuple[str | Value, int]) -> NDArray[Any]:
+        """The gradient of the loss at a parameter, a value or a layer's result."""
+        if self.gradients is None:
+            why = "The run failed" if self.error else "This run had no loss"
+            raise ModelError(f"{why}, so it has no gradients. Call view.run(inputs, loss=...).")
+        named = name.name if isinstance(name, Value) else name
+        parameter = self.gradients.parameter(named) if isinstance(named, str) else None
+        if parameter is None:
+            seen = self._observation(name)
+            found = self.gradients.of_values.get(key(seen.path, seen.value))
+            if found is None:
+                raise KeyError(f"No gradient reached {seen.value.name!r}.")
+            return _elements(found, seen.value.name)
+        if (gradient := self.gradients.backward.gradients.get(parameter.name)) is None:
+            raise KeyError(
+                f"{named!r} has no gradient: it is {self.without_gradient[parameter.name]}."
+            )
+        assert gradient.array is not None
+        return gradient.array
+
+    @property
+    def first_non_finite_gradient(self) -> Node | None:
+        """The operator whose backward step first makes a NaN or an infinity."""
+        found = self.gradients and self.gradients.backward.non_finite
+        return found.site.node if found else None
+
+    @property
+    def without_gradient(self) -> dict[str, str]:
+        """By name, why a parameter gets no gradient: it is `frozen`, `unused` or `cut` off."""
+        starved = self.gradients.starved if self.gradients else ()
+        return {each.parameter.name: each.reason for each in starved}
 
     @property
     def first_non_finite(self) -> Node | None:
@@ -70,16 +107,20 @@ class Run:
 
     @property
     def verdict(self) -> str:
-        """A sentence on the NaNs and infinities. It is empty after a failure without any."""
+        """What is wrong with the values or the gradients. A failure alone leaves it empty."""
+        if self.gradients and not self.fault:
+            return self.gradients.verdict.sentence
         if self._non_finite:
             return self._non_finite.message
-        spoilt = [seen for seen in self.observed.values() if is_spoilt(seen.statistics)]
+        spoilt = [seen for seen in self.observed.values() if not seen.held.is_finite]
         ends = {*self.model.main.inputs} & {*self.model.main.outputs}
         if passed := [seen.value.name for seen in spoilt if seen.value in ends]:
             return f"The input {passed[0]!r} is not finite, and is itself an output."
         if spoilt:
             return "Some tensors are not finite, but only as masks or to no effect."
-        return "" if self.error else "All are finite."
+        if self.error:
+            return ""
+        return "The forward pass is finite." if self.model.trainable_parameters else ALL_FINITE
 
     def drift(self, other: Run) -> Drift:
         """How far this run's tensors are from their counterparts in another."""
@@ -102,7 +143,9 @@ class Run:
             return [seen for value in results_at(self.model, name) for seen in self._calls(value)]
         return [seen for seen in calls if not seen.path] or calls
 
-    def _value(self, name: str) -> Value:
+    def _value(self, name: str | Value) -> Value:
+        if isinstance(name, Value):
+            return name
         try:
             return self.model.value(name)
         except KeyError:
@@ -118,12 +161,16 @@ class Run:
 
     def __getitem__(self, target: str | Value | tuple[str | Value, int]) -> NDArray[Any]:
         """`run[name, n]` is a value of a function at its nth call."""
+        name = target[0] if isinstance(target, tuple) else target
+        if name not in self and (value := self._value(name)).is_constant:
+            return value.numpy()
+        return _elements(self._observation(target), name if isinstance(name, str) else name.name)
+
+    def _observation(self, target: str | Value | tuple[str | Value, int]) -> Observed:
         name, call = target if isinstance(target, tuple) else (target, None)
         calls = self._calls(name)
         if not calls:
-            value = name if isinstance(name, Value) else self._value(name)
-            if value.is_constant:
-                return value.numpy()
+            value = self._value(name)
             why = "the run failed" if self.error else "it is no tensor that the runtime shows"
             raise KeyError(f"{value.name!r} was not observed: {why}.")
         label = name if isinstance(name, str) else name.name
@@ -132,13 +179,7 @@ class Run:
                 f"{label!r} was computed in {len(calls)} calls. "
                 f"Choose one, from run[{label!r}, 0] to run[{label!r}, {len(calls) - 1}]."
             )
-        array = calls[call or 0].array
-        if array is None:
-            raise KeyError(
-                f"{label!r} is past the memory budget, so only its statistics were kept. "
-                "Run again with a larger budget=, or with smaller inputs."
-            )
-        return array
+        return calls[call or 0]
 
     def __repr__(self) -> str:
         lines = [f"Run of {self.model.name}: {len(self.observed):,} tensors.", *self.notes]
@@ -146,77 +187,16 @@ class Run:
             lines.append(self.error)
         if self.fault and self.fault.explanation:
             lines.append(" ".join(self.fault.explanation))
-        return "\n".join(filter(None, [*lines, self.verdict]))
+        if self.loss is not None:
+            lines.append(f"The loss is {self.loss:.4g}.")
+        remarks = self.gradients.remarks if self.gradients else []
+        return "\n".join(filter(None, [*lines, self.verdict, *remarks]))
 
 
-def run_model(
-    model: Model,
-    inputs: Any = None,
-    *,
-    dims: Mapping[str, int] | None = None,
-    budget: int = BUDGET,
-    on_progress: Callable[[str], None] | None = None,
-) -> Run:
-    """Runs a model on the given inputs, or on made-up ones, and returns what was seen.
-
-    A failure of the runtime is part of the result. Inputs that do not fit raise `ModelError`.
-    """
-    runner: Runner = provider(model, "run")
-    if not isinstance(budget, Real) or not budget >= 0:
-        raise ValueError(f"budget= is a number of bytes, such as 2 * 1024**3, not {budget!r}.")
-    if inputs is None:
-        feeds, note = made_up_inputs(model, dims)
-        notes = [note] if feeds else []
-    elif dims:
-        raise ValueError("dims= sizes inputs that are made up. Pass either inputs or dims=.")
-    else:
-        check = runner.feeds_of if isinstance(runner, ModuleRunner) else checked_inputs
-        feeds, notes = check(model, inputs), []
-    if on_progress:
-        on_progress("Starting the runtime")
-    recorder = Recorder(model.main, budget, on_progress)
-    for value, array in feeds.items():
-        recorder.record((), value, array)
-    observed, failure = recorder.observed, None
-    try:
-        runner.execute(model, feeds, recorder.record)
-    except RunFailure as stopped:
-        failure = _fault(model, stopped, observed)
-        if notes:
-            notes.append("The model may need real inputs, or other dims=.")
-    if dropped := sum(seen.array is None for seen in observed.values()):
-        notes.append(
-            f"Past the budget of {budget / 2**20:,.4g} MiB, "
-            f"{dropped:,} of the tensors kept only their statistics."
+def _elements(seen: Observed, name: str) -> NDArray[Any]:
+    if seen.array is None:
+        raise KeyError(
+            f"{name!r} is past the memory budget, so only its statistics were kept. "
+            "Run again with a larger budget=, or with smaller inputs."
         )
-    return Run(model, observed, failure, notes)
-
-
-def _fault(model: Model, failure: RunFailure, observed: Mapping[Key, Observed]) -> Fault:
-    node, path = failure.node, failure.path
-    if node is None:
-        return Fault("failure", None, path, f"The run failed: {failure.message}")
-    shapes = input_shapes(observed, path, node)
-    pairs = zip(node.inputs, shapes, strict=True)
-    listed = ", ".join("?" if shape is None else str(list(shape)) for v, shape in pairs if v)
-    where = f"{'inside' if node.bodies else 'at'} {title(node)}"
-    message = f"The run failed {where}{listed and f', given {listed}'}: {failure.message}"
-    found = None if node.bodies else _explanation(model, failure, node, observed)
-    return Fault("failure", node, path, message, bool(node.bodies), shapes, explanation=found)
-
-
-def _explanation(
-    model: Model, failure: RunFailure, node: Node, observed: Mapping[Key, Observed]
-) -> Explanation | None:
-    inferred = model.types.fast()
-    for step in failure.path:
-        inferred = inferred.enter(*step)
-    types = RunTypes(inferred, observed, failure.path)
-
-    def argument(value: Value | None) -> Argument:
-        array = types.computed(value) if value else None
-        if array is None or array.dtype.kind not in "iu" or not array.size:
-            return Argument()
-        return Argument(extremes=(int(array.min()), int(array.max())))
-
-    return explain(node, types, failure.message, [argument(value) for value in node.inputs])
+    return seen.array

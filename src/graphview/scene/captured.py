@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..ir import ModelError
+from ..runtime.held import Held
 from .heat import heat_map
+from .parameter_places import ParameterPlaces
 from .places import Place
 from .scene import Scene
 from .tensors import describe_statistics
-from .wire.messages import Captured, HeatMap, Plane
+from .wire.messages import Captured, HeatMap, ParameterGradient, Plane
 
-if TYPE_CHECKING:
-    from ..runtime.run import Observed
+_MOST_PARAMETERS = 200
+"""A box with more is opened to see them."""
 
 
-def describe_captured(scene: Scene, place: Place, value_id: str) -> Captured | None:
-    if (seen := observed_at(scene, place, value_id)) is None:
+def describe_captured(seen: Held | None) -> Captured | None:
+    if seen is None:
         return None
     found = seen.statistics
     stats = describe_statistics(found, seen.array)
@@ -32,19 +32,39 @@ def describe_captured(scene: Scene, place: Place, value_id: str) -> Captured | N
     }
 
 
-def map_captured(scene: Scene, place: Place, value_id: str, plane: Plane | None) -> HeatMap:
-    seen = observed_at(scene, place, value_id)
+def map_captured(scene: Scene, seen: Held | None, plane: Plane | None) -> HeatMap:
     if seen is None or seen.array is None:
         raise ModelError("This tensor is no longer held. Call view.run() again.")
     has_images = any(node.spec.category in ("conv", "pool") for node in scene.nodes)
     return heat_map(seen.array, plane, has_images=has_images)
 
 
-def observed_at(scene: Scene, place: Place, value_id: str) -> Observed | None:
+def held_at(scene: Scene, place: Place, value_id: str, is_gradient: bool = False) -> Held | None:
+    """The tensor of one of a box's values, or its gradient."""
     nodes = (*place.part.nodes, *place.nodes)
     values = [value for node in nodes for value in (*node.inputs, *node.outputs)]
     values += [wire.value for wire in place.part.reads]
     values += [leaf.value for leaf in place.part.leaves]
     call = place.inner if place.role is not None and place.inner else place.call
     value = next((value for value in values if value and value.id == value_id), None)
-    return scene.findings.observed(call.path, value) if value else None
+    if is_gradient:
+        value = value or next((v for v in scene.weights.of(place) if v.id == value_id), None)
+        return scene.findings.gradient(call.path, value) if value else None
+    seen = scene.findings.observed(call.path, value) if value else None
+    return seen.held if seen else None
+
+
+def parameter_gradients(scene: Scene, place: Place) -> list[ParameterGradient]:
+    run = scene.findings.run
+    if run is None or run.gradients is None:
+        return []
+    backward, starved = run.gradients.backward, run.without_gradient
+    rows: list[ParameterGradient] = []
+    for at in ParameterPlaces(scene, backward.parameters).held_by(place)[:_MOST_PARAMETERS]:
+        name, value = backward.parameters[at].name, backward.parameters[at].value
+        rows.append(
+            {"name": name, "text": starved.get(name) or f"{backward.gradients[name].norm:.3g}"}
+        )
+        if value and name not in starved:
+            rows[-1]["value"] = value.id
+    return rows

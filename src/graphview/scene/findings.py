@@ -14,7 +14,9 @@ from ..ir.types import Type
 
 if TYPE_CHECKING:
     from ..runtime.drift import Drift
-    from ..runtime.run import Observed, Run
+    from ..runtime.held import Held
+    from ..runtime.observations import Observed
+    from ..runtime.run import Run
 
 PathIds = tuple[tuple[str, str], ...]
 
@@ -29,6 +31,8 @@ class Findings:
 
     run: Run | None = None
     drift: Drift | None = None
+    is_replay: bool = False
+    """Whether the run repeats a step of a watched loop, which speaks for it."""
     id: str = field(default_factory=lambda: uuid4().hex)
 
     def observed(self, path: CallPath, value: Value) -> Observed | None:
@@ -45,6 +49,18 @@ class Findings:
                 value = outer
             path = path[:-1]
         return None
+
+    def gradient(self, path: CallPath, value: Value) -> Held | None:
+        """The gradient at a parameter, or at a value that `observed` finds."""
+        gradients = self.run.gradients if self.run else None
+        if gradients is None:
+            return None
+        if value.role == "weight":
+            found = (p.name for p in gradients.backward.parameters if p.value is value)
+            return gradients.backward.gradients.get(next(found, ""))
+        seen = self.observed(path, value)
+        arrived = seen and gradients.of_values.get((path_ids(seen.path), seen.value.id))
+        return arrived.held if arrived else None
 
     def release(self) -> None:
         """Scenes hold cycles, so the tensors would otherwise wait for the collector."""

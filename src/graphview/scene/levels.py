@@ -55,6 +55,8 @@ class LevelWriter:
             "symbols": [(short, name) for name, short in scene.symbols.short.items()],
             "warnings": list(model.noticed if self._brief else model.warnings),
         }
+        if model.trainable_parameters is not None and not model.failure:
+            summary["canTrain"] = True
         if model.failure:
             summary["failed"] = True
         if self._changes:

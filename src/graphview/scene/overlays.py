@@ -15,6 +15,7 @@ import webcolors
 from ..ir import Node
 from .places import Place
 from .scene import Scene
+from .stacks import members_of
 from .tally import Tally
 from .wire.decorations import Highlight, Overlay, OverlayClass
 
@@ -38,9 +39,14 @@ class OverlayRule:
     unit: str = ""
     classes: Sequence[OverlayClass] = ()
     ranking: str = ""
+    flag_of: Callable[[Place], str] | None = None
+    alarm_of: Callable[[Place], str] | None = None
+    is_by_layer: bool = False
+    """Whether it is read along the depth of the model, so that a stack shows its members."""
 
     def over(self, places: Iterable[Place]) -> Overlay:
-        values = ((place.id, self.value_of(place)) for place in places)
+        held = with_members(places) if self.is_by_layer else list(places)
+        values = ((place.id, self.value_of(place)) for place in held)
         overlay: Overlay = {
             "name": self.name,
             "title": self.title,
@@ -52,7 +58,21 @@ class OverlayRule:
             overlay["ranking"] = self.ranking
         if self.classes:
             overlay["classes"] = list(self.classes)
+        if self.flag_of:
+            overlay["flags"] = [(place.id, flag) for place in held if (flag := self.flag_of(place))]
+        if self.alarm_of:
+            overlay["alarms"] = [(at.id, alarm) for at in held if (alarm := self.alarm_of(at))]
+        if self.is_by_layer:
+            stacks = (place for place in held if place.kind == "repeat")
+            overlay["stacks"] = [(at.id, [each.id for each in members_of(at)]) for at in stacks]
         return overlay
+
+
+def with_members(places: Iterable[Place]) -> list[Place]:
+    """The boxes, and the members of the stacks among them."""
+    held = list(places)
+    members = (each for place in held if place.kind == "repeat" for each in members_of(place))
+    return list(dict.fromkeys([*held, *members]))
 
 
 def color_by_data(name: str, title: str, data: Mapping[Node, object]) -> OverlayRule:

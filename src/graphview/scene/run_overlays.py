@@ -6,26 +6,28 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..analysis.statistics import Statistics
 from ..analysis.tracing import trace
 from ..ir import Node
-from ..ir.operators import port_names
+from ..runtime.run import ALL_FINITE, Run
 from .captions import outputs_of
 from .crash import crash_report
 from .findings import PathIds, path_ids
 from .overlays import OverlayRule
+from .parameter_places import ParameterPlaces
 from .places import Place
+from .reports import AMBER, ORANGE, RED, Reports, input_rows
 from .scene import Scene
 from .text import plural
-from .wire.decorations import Decorations, OverlayClass, ReportKind, RunReport
+from .training_overlays import GRADIENT, place_of, rule_of_run
+from .wire.decorations import Decorations, OverlayClass
 
 if TYPE_CHECKING:
     from ..runtime.contract import Key
     from ..runtime.drift import Drift
-    from ..runtime.run import Fault, Run
+    from ..runtime.observations import Fault
+    from ..runtime.training.gradients import Gradients
 
 FAULT, DRIFT, MAGNITUDE, SPARSITY = NAMES = ("fault", "drift", "magnitude", "sparsity")
-_RED, _ORANGE, _AMBER = "#e5484d", "#e8792b", "#c99700"
 # Ranks of a non-finite tensor. A box takes the highest of those that it holds.
 _INFINITE, _NAN = 1.0, 2.0
 # Positions in the legend of a fault.
@@ -37,58 +39,72 @@ class RunOverlays:
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._id = scene.findings.id if scene.findings.run else None
         self.colorings: dict[str, OverlayRule] = {}
-        self.reports: list[RunReport] = []
+        self.reports = Reports()
         self.is_fault_folded = False
         """Whether the operator at fault has no box of its own."""
-        self._marks: list[tuple[str, Place]] = []
+        run, drift = scene.findings.run, scene.findings.drift
         if failure := scene.model.failure:
-            self.reports.append(crash_report(failure, scene.way_to_failure[-1]))
-        if (run := scene.findings.run) is not None:
+            self.reports.listed.append(crash_report(failure, scene.way_to_failure[-1]))
+        elif run is not None and not scene.findings.is_replay:
             self._add_run(run)
-        if (drift := scene.findings.drift) is not None:
+        if drift is not None:
             self._add_drift(drift)
 
     def decorate(self, decorations: Decorations, places: Callable[[], Sequence[Place]]) -> None:
-        if not self.reports:
+        decorations["overlays"] += [coloring.over(places()) for coloring in self.colorings.values()]
+        self.reports.decorate(decorations)
+        if run := self._scene.findings.run:
+            decorations["run"] = self._scene.findings.id
+            decorations["hasGradients"] = run.gradients is not None
+
+    def add_statistic(self, name: str) -> None:
+        """Magnitudes and zeros take a pass over every tensor, so they are added when chosen."""
+        if (run := self._scene.findings.run) is None or name in self.colorings:
             return
-        held = places()
-        decorations["overlays"] += [coloring.over(held) for coloring in self.colorings.values()]
-        decorations["highlights"] += [
-            {"color": color, "boxes": [at.id], "holders": [(p.id, 1) for p in at.ancestors()]}
-            for color, at in self._marks
-        ]
-        decorations["reports"] = self.reports
-        if self._id:
-            decorations["run"] = self._id
+        found = {key: seen.statistics for key, seen in run.observed.items()}
+        if name == SPARSITY:
+            zeros = {key: 100 * each.zeros / each.size for key, each in found.items() if each.size}
+            rule = OverlayRule(
+                name, "Zeros", _Largest(zeros).of_results, "%", ranking="Sparsest blocks"
+            )
+        else:
+            peaks = {
+                key: float(max(abs(each.minimum), abs(each.maximum)))
+                for key, each in found.items()
+                if each.minimum is not None and each.maximum is not None
+                if "float" in run.observed[key].dtype
+            }
+            rule = OverlayRule(name, "Magnitude", _Largest(peaks).of, ranking="Largest values")
+        self.colorings[name] = rule
 
     def _add_run(self, run: Run) -> None:
-        found = {key: seen.statistics for key, seen in run.observed.items()}
+        if run.gradients:
+            self._add_gradients(run, run.gradients)
         if run.fault:
-            self._add_fault(run, run.fault, found)
-        else:
-            count = plural(len(found), "tensor")
-            headline = f"Ran, and all is finite in the {count} observed."
-            if any(each.nans or each.infinities for each in found.values()):
-                headline = f"Ran, with {count} observed. {run.verdict}"
-            self._report("fine", headline, run.notes, None)
-        peaks = {
-            key: float(max(abs(each.minimum), abs(each.maximum)))
-            for key, each in found.items()
-            if each.minimum is not None and each.maximum is not None
-            if "float" in run.observed[key].dtype
-        }
-        zeros = {key: 100 * each.zeros / each.size for key, each in found.items() if each.size}
-        self.colorings[MAGNITUDE] = OverlayRule(
-            MAGNITUDE, "Magnitude", _Largest(peaks).of, ranking="Largest values"
-        )
-        self.colorings[SPARSITY] = OverlayRule(
-            SPARSITY, "Zeros", _Largest(zeros).of_results, "%", ranking="Sparsest blocks"
-        )
+            self._add_fault(run, run.fault)
+        elif not run.gradients:
+            count = plural(len(run.observed), "tensor")
+            headline = f"Ran, with {count} observed. {run.verdict}"
+            if run.verdict == ALL_FINITE:
+                headline = f"Ran, and all is finite in the {count} observed."
+            self.reports.add("fine", headline, run.notes, None)
 
-    def _add_fault(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> None:
-        at = self._place_of(path_ids(fault.path), fault.node)
+    def _add_gradients(self, run: Run, gradients: Gradients) -> None:
+        scene = self._scene
+        held = ParameterPlaces(scene, gradients.backward.parameters)
+        self.colorings[GRADIENT] = rule_of_run(scene, held, gradients)
+        if run.fault:  # The backward pass only inherits the forward pass's NaN.
+            return
+        for each in reversed(gradients.diagnoses[1:]):
+            self.reports.add_diagnosis(scene, each, [], place_of(scene, held, each))
+        more = len(gradients.diagnoses) - 1
+        notes = [f"Details has {plural(more, 'more finding')}"] if more > 0 else []
+        at = place_of(scene, held, gradients.verdict)
+        self.reports.add_diagnosis(scene, gradients.verdict, [*notes, *run.notes], at)
+
+    def _add_fault(self, run: Run, fault: Fault) -> None:
+        at = self._scene.place_at(fault.path, fault.node)
         if at is None and fault.value is not None:
             main = self._scene.main
             leaves = (leaf for leaf in main.outline.root.leaves if leaf.value is fault.value)
@@ -96,23 +112,23 @@ class RunOverlays:
         if fault.kind == "failure":
             where = f"{'inside' if fault.inside_body else 'at'} {_name(fault.node)}"
             headline = f"The run failed {where}." if fault.node else "The run failed."
-            report = self._report("failure", headline, run.notes, at)
+            report = self.reports.add("failure", headline, run.notes, at)
             report["error"] = fault.message
             if found_mistake := fault.explanation:
                 report["headline"], report["explanation"] = found_mistake
             if fault.node and fault.input_shapes:
-                report["inputs"] = list(_input_rows(fault.node, fault.input_shapes))
+                report["inputs"] = list(input_rows(fault.node, fault.input_shapes))
             title, first, spread = "Failure", "failed", {}
         else:
-            report = self._report("non-finite", fault.message, run.notes, at)
+            report = self.reports.add("non-finite", fault.message, run.notes, at)
             first = "first NaN" if fault.is_nan else "first ∞"
-            title, spread = "NaN and infinity", self._spread(run, fault, found)
+            title, spread = "NaN and infinity", self._spread(run, fault)
         if at is None:
             return
         if fault.node and at.node and at.node.id != fault.node.id and fault.node in at.nodes:
             self.is_fault_folded = True
             report["tensors"] = list(_tensor_rows(fault.node))
-        labels = [(first, _RED), (f"{first} inside", _RED), ("NaN", _ORANGE), ("∞", _AMBER)]
+        labels = [(first, RED), (f"{first} inside", RED), ("NaN", ORANGE), ("∞", AMBER)]
         classes: list[OverlayClass] = [{"label": text, "color": color} for text, color in labels]
         around, worst = set(at.ancestors()), _Largest(spread)
 
@@ -128,7 +144,7 @@ class RunOverlays:
             FAULT, title, class_of, classes=classes if spread else classes[:_HAS_NAN]
         )
 
-    def _spread(self, run: Run, fault: Fault, found: Mapping[Key, Statistics]) -> dict[Key, float]:
+    def _spread(self, run: Run, fault: Fault) -> dict[Key, float]:
         """Ranks each tensor that holds a NaN or an infinity.
 
         An infinity counts only downstream of the fault, because masks hold them on purpose.
@@ -137,9 +153,9 @@ class RunOverlays:
         starts = [(fault.path, start)] if start else []
         reached = trace(run.model.main, starts, "downstream", self._scene.influence)
         return {
-            key: _NAN if each.nans else _INFINITE
-            for key, each in found.items()
-            if each.nans or (each.infinities and run.observed[key].value.producer in reached)
+            key: _NAN if seen.statistics.nans else _INFINITE
+            for key, seen in run.observed.items()
+            if not seen.held.is_finite and (seen.statistics.nans or seen.value.producer in reached)
         }
 
     def _add_drift(self, drift: Drift) -> None:
@@ -147,37 +163,8 @@ class RunOverlays:
         self.colorings[DRIFT] = OverlayRule(
             DRIFT, "Drift", _Largest(percents).of, "%", ranking="Furthest apart"
         )
-        at = self._place_of(path_ids(drift.first_path), drift.first)
-        self._report("drift", drift.report.headline, drift.report.notes, at)
-
-    def _report(
-        self, kind: ReportKind, headline: str, notes: list[str], at: Place | None
-    ) -> RunReport:
-        way = [*reversed(list(at.ancestors())), at] if at else []
-        report: RunReport = {
-            "kind": kind,
-            "headline": headline,
-            "notes": [f"{note.removesuffix('.')}." for note in notes],
-            "way": [place.id for place in way],
-        }
-        self.reports.append(report)
-        if at:
-            self._marks.append((_AMBER if kind == "drift" else _RED, at))
-        return report
-
-    def _place_of(self, path: PathIds, node: Node | None) -> Place | None:
-        """Finds a node's box by ids, as a drift may come from another view's copy of the model."""
-        call = self._scene.main
-        place = None
-        for node_id, role in (*path, (node.id, "")) if node else ():
-            leaves = (leaf for own, leaf in call.outline.leaf_of.items() if own.id == node_id)
-            if (leaf := next(leaves, None)) is None:
-                break
-            place = call.place(leaf)
-            if (inner := next((c for c in place.inner_calls() if c.role == role), None)) is None:
-                break
-            call = inner
-        return place
+        at = self._scene.place_at(drift.first_path, drift.first)
+        self.reports.add("drift", drift.report.headline, drift.report.notes, at)
 
 
 class _Largest:
@@ -226,11 +213,3 @@ def _tensor_rows(node: Node) -> Iterator[tuple[str, str]]:
         for value in values:
             if value and not value.is_constant:
                 yield value.id, f"{node.op} {side}: {value.name}"
-
-
-def _input_rows(node: Node, shapes: Sequence[tuple[int, ...] | None]) -> Iterator[tuple[str, str]]:
-    names = port_names(node.spec.input_names, len(node.inputs))
-    for name, value, shape in zip(names, node.inputs, shapes, strict=False):
-        if value is not None:
-            text = "not seen" if shape is None else "×".join(map(str, shape)) or "scalar"
-            yield name or value.name, text

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from ..analysis.tracing import Influence
+from ..analysis.tracing import CallPath, Influence
 from ..ir import Graph, Model, Node
 from ..ir.calls import insides, reachable_graphs
 from ..outline import Modules, Outliner
@@ -134,6 +134,19 @@ class Scene:
     def places_of(self, node: Node) -> list[Place]:
         """The box that stands for the node, at each call."""
         return [call.place(call.outline.leaf_of[node]) for call in self.calls_of(node.graph)]
+
+    def place_at(self, path: CallPath, node: Node | None) -> Place | None:
+        """A node's box at one call. It goes by ids, so the node may be of a copy of the model."""
+        call, place = self.main, None
+        for wanted, role in (*path, (node, "")) if node else ():
+            leaves = (leaf for own, leaf in call.outline.leaf_of.items() if own.id == wanted.id)
+            if (leaf := next(leaves, None)) is None:
+                break
+            place = call.place(leaf)
+            if (inner := next((c for c in place.inner_calls() if c.role == role), None)) is None:
+                break
+            call = inner
+        return place
 
     def calls_of(self, graph: Graph) -> list[GraphCall]:
         if graph not in self._calls:

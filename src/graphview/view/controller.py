@@ -66,6 +66,10 @@ class Controller:
         return self._targets
 
     @property
+    def is_closed(self) -> bool:
+        return self._is_closed
+
+    @property
     def sent(self) -> WrittenLevels:
         """The levels that front ends hold."""
         return self._feed.sent

@@ -8,17 +8,15 @@ from ..editing.errors import EditError
 from ..export import render
 from ..export.focusing import focused
 from ..ir import ModelError
-from ..scene.captured import describe_captured, map_captured
+from ..scene.captured import describe_captured, held_at, map_captured, parameter_gradients
 from ..scene.places import Place
 from ..scene.search import search_unsent
 from ..scene.tensors import describe_tensor, value_at
 from ..scene.wire.messages import (
-    Captured,
-    HeatMap,
-    RemoteHit,
     ReplyMessage,
     Request,
     RequestMessage,
+    Result,
     TensorStats,
 )
 from .controller import Controller
@@ -39,9 +37,7 @@ def reply_to(message: RequestMessage, viewer: Viewer) -> ReplyMessage:
     return reply
 
 
-def _answer(
-    request: Request, viewer: Viewer
-) -> str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | int | None:
+def _answer(request: Request, viewer: Viewer) -> Result:
     controller = viewer.controller
     if request["method"] == "edit":
         return EditMode(controller, viewer.editing, viewer.editor).answer(request)
@@ -52,10 +48,14 @@ def _answer(
         return _tensor(_place(controller, request["box"]), request["value"])
     if request["method"] == "captured":
         place = _place(controller, request["box"])
-        return describe_captured(controller.scene, place, request["value"])
+        is_gradient = request.get("isGradient", False)
+        return describe_captured(held_at(controller.scene, place, request["value"], is_gradient))
+    if request["method"] == "gradients":
+        return parameter_gradients(controller.scene, _place(controller, request["box"]))
     if request["method"] == "heatMap":
         place = _place(controller, request["box"])
-        return map_captured(controller.scene, place, request["value"], request["plane"])
+        held = held_at(controller.scene, place, request["value"], request.get("isGradient", False))
+        return map_captured(controller.scene, held, request["plane"])
     if request["method"] == "search":
         with controller.exclusively():
             return search_unsent(controller.scene, controller.sent.by_id, request["query"])

@@ -24,6 +24,7 @@ from .features.navigation import Navigation
 from .features.runs import Runs
 from .features.teaching import Teaching
 from .features.versions import DRAWING, OUTLINING, READING, Versioning
+from .features.watching import Watching
 from .hosts.waiting import Progress
 from .sources import open_source
 from .sync.sink import TraitSink
@@ -69,13 +70,14 @@ class Viewer:
         self.navigation = Navigation(controller)
         self.marking = Marking(controller)
         self.runs = Runs(controller, self.navigation)
-        self.colors = Colors(controller, self.runs)
+        self.watching = Watching(controller, self.runs)
+        self.colors = Colors(controller, self.runs, self.watching)
         self.teaching = Teaching(controller)
         self.memory = Memory(controller)
         self.versioning = Versioning(controller, versions, inputs, signature)
         self.editing = Editing(controller, self.versioning)
         self.editor = Editor(controller, self.editing)
-        controller.add(self.colors, self.marking, self.runs, self.teaching)
+        controller.add(self.colors, self.marking, self.runs, self.watching, self.teaching)
         controller.add(self.memory, self.editing, self.versioning)
         if model.failure:
             controller.repaint()

@@ -1,4 +1,5 @@
 import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { RunTensor } from "../../store/types";
 import type { HeatMap, Plane } from "../../wire";
 import { Waiting } from "../parts";
 import { useAnswer } from "../request";
@@ -17,11 +18,11 @@ const ARROWS: Record<string, [number, number]> = {
 
 const within = (index: number, size: number) => Math.max(0, Math.min(size - 1, Math.floor(index)));
 
-export function HeatMapOf({ box, value }: { box: string; value: string }) {
+export function HeatMapOf({ tensor }: { tensor: RunTensor }) {
   const { session } = useView();
   const [wanted, setWanted] = useState<Plane | null>(null);
   const answer = useAnswer(
-    useCallback(() => session.heatMap(box, value, wanted), [session, box, value, wanted]),
+    useCallback(() => session.heatMap(tensor, wanted), [session, tensor, wanted]),
     STEPPING_PAUSE_MS,
   );
   // The last map stays while the next is on its way, so that the controls keep the keyboard.

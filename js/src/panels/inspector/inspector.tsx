@@ -5,6 +5,7 @@ import { insetsOf, wayToOpen } from "../../store/insets";
 import { ancestors, boxOf } from "../../store/links";
 import type { Scene, Session } from "../../store/types";
 import type { BoxKind, WireBox } from "../../wire";
+import { Trend } from "../layers";
 import { NoteOn } from "../notes";
 import { Capped, Folded, Rows, Section, Waiting } from "../parts";
 import { useAnswer } from "../request";
@@ -96,6 +97,7 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       <ChangeOf box={box} />
       {box.failed !== "here" && <FoundAt box={box.id} />}
       {box.idle && <p class="gvp-remark">{idleRemark(scene)}</p>}
+      <Trend box={box} />
       <Values scene={scene} box={box} />
       <Role box={box} />
       <Table title="Folded into constants" rows={box.precomputed} limit={4} />

@@ -1,3 +1,4 @@
+import type { Session } from "../../store/types";
 import { LegendKey } from "../legend";
 import { MODEL_PAGE } from "../model";
 import { showPage, useView } from "../view";
@@ -10,7 +11,21 @@ const MEASURES = new Map([
   ["flops", "FLOPs"],
   ["memory", "memory"],
   ["time", "time"],
+  ["trainable", "what trains"],
+  ["magnitude", "magnitude"],
+  ["sparsity", "zeros"],
+  ["gradient", "gradient"],
+  ["update", "update size"],
+  ["change", "change in weights"],
+  ["activation", "activation size"],
 ]);
+
+/** The colourings that the kernel works out when they are chosen. */
+function onRequest({ page, scene, decorations }: Session): string[] {
+  if (page) return [];
+  const ofRun = decorations.value.run ? ["magnitude", "sparsity"] : [];
+  return ["flops", "memory", ...(scene.value?.summary.canTrain ? ["trainable"] : []), ...ofRun];
+}
 
 export function Toolbar() {
   const view = useView();
@@ -75,8 +90,7 @@ function ColorMenu() {
   const titles = new Map([
     ["category", "kind"],
     ["parameters", "parameters"],
-    // A kernel counts these when they are chosen.
-    ...(session.page ? [] : [...MEASURES].filter(([name]) => name !== "time")),
+    ...onRequest(session).map((name) => [name, MEASURES.get(name) ?? name] as const),
     ...session.decorations.value.overlays.map(
       ({ name, title }) => [name, MEASURES.get(name) ?? title] as const,
     ),

@@ -58,6 +58,8 @@ class MemoryPlan:
     _model: Model
     _dims: Dims
     _steps: tuple[ScheduleStep, ...]
+    training: Mapping[str, int] | None = None
+    """The bytes of the `weights`, `gradients`, `optimizer` and `activations` of a training step."""
 
     @property
     def peak(self) -> int:
@@ -71,4 +73,9 @@ class MemoryPlan:
 
     def __repr__(self) -> str:
         gap = f" and {len(self.unknown):,} tensors of unknown size" if self.unknown else ""
-        return f"MemoryPlan({self.target}, {len(self._steps):,} steps, peak {self.peak:,} B{gap})"
+        line = f"MemoryPlan({self.target}, {len(self._steps):,} steps, peak {self.peak:,} B{gap})"
+        if self.training is None:
+            return line
+        rows = {**self.training, "training in all": sum(self.training.values())}
+        table = (f"{name:>16} {size / 2**20:12,.1f} MiB" for name, size in rows.items())
+        return "\n".join([line, *table, *self.notes])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ...ir import Argument, CallTypes, Node, settings_of
 from ...ir import settings as s
-from . import layers, tensors
+from . import layers, losses, tensors
 from .attempt import Attempt, Explanation, layer_name
 
 _ONE_TYPE = ("linear", "conv", "attention", "recurrent", "norm", "math")
@@ -50,6 +50,8 @@ def _of_sizes(a: Attempt) -> Explanation | None:
             return tensors.of_concatenation(a, concatenation)
         case s.Reshape() as reshape:
             return tensors.of_reshape(a, reshape)
+        case s.ClassLoss() as loss:
+            return losses.of_class_loss(a, loss)
         case s.Lookup() as lookup:
             return tensors.of_lookup(a, lookup)
     return None

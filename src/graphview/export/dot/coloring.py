@@ -6,6 +6,7 @@ import math
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
+from ...scene.reports import RED
 from ...scene.text import count_text
 from ...scene.wire.decorations import Overlay
 from ..state import ViewState
@@ -33,7 +34,9 @@ def paints_of(state: ViewState) -> dict[str, Paint] | None:
             return _by_class(overlay)
         if overlay["name"] == name:
             flagged = dict(overlay.get("flags", ()))
-            return _by_scale(dict(overlay["values"]), overlay.get("unit", ""), flagged)
+            paints = _by_scale(dict(overlay["values"]), overlay.get("unit", ""), flagged)
+            alarms = {box: Paint(from_css(RED), text) for box, text in overlay.get("alarms", ())}
+            return paints | alarms
     if name != "parameters":
         return None
     boxes = (box for level in state.levels.values() for box in level["boxes"])

@@ -21,6 +21,7 @@ from .elements import (
 )
 from .layers import (
     Attention,
+    ClassLoss,
     Contraction,
     Convolution,
     Factor,
@@ -57,6 +58,7 @@ Settings = (
     Attention
     | Binary
     | Broadcast
+    | ClassLoss
     | Clip
     | Concatenation
     | Contraction
@@ -96,6 +98,7 @@ __all__ = [
     "Attention",
     "Binary",
     "Broadcast",
+    "ClassLoss",
     "Clip",
     "Concatenation",
     "Contraction",

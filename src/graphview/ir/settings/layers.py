@@ -152,6 +152,15 @@ class Recurrence:
 
 
 @dataclass(frozen=True, slots=True)
+class ClassLoss:
+    """A loss that compares a score for each class with the number of the right one."""
+
+    scores: int
+    target: int
+    class_axis: int
+
+
+@dataclass(frozen=True, slots=True)
 class Lookup:
     """Picks the entries of `table` at `indices` along an axis."""
 

@@ -10,7 +10,7 @@ from typing import Literal
 from ...ir import Model
 from .source import Source
 
-Ability = Literal["run", "time", "optimize", "edit"]
+Ability = Literal["run", "time", "train", "optimize", "edit"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +40,8 @@ class Format:
     abilities: Mapping[Ability, str] = field(default_factory=dict)
     """For each thing that it can do besides being read, the module that does it.
 
-    `runtime/contract.py` says what a module to run, time or optimise with must offer, and
-    `editing/entry.py` does so for editing.
+    `runtime/contract.py` says what a module to run, time or optimise with must offer.
+    `runtime/training/contract.py` does so for training, and `editing/entry.py` for editing.
     """
     is_suggested: bool = True
     """Whether messages list it among the formats that a model can be exported to."""

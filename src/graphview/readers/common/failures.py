@@ -89,6 +89,12 @@ def place_of(error: Exception) -> str:
     return f"{_cell_name(file) or PurePath(file).name}, line {found[1]}"
 
 
+def place_of_node(node: Node) -> str:
+    """`model.py, line 15` for the line that an operator came from, or "" if that is not known."""
+    file, _, line = node.metadata.get("source", "").rpartition(":")
+    return f"{_cell_name(file) or PurePath(file).name}, line {line}" if file else ""
+
+
 def _package(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__", "")).partition(".")[0]
 

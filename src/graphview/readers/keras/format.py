@@ -20,5 +20,9 @@ FORMAT = Format(
     suffixes=(".keras", ".h5", ".hdf5", ".json"),
     sniff=lambda source: bool(_START.match(source.head)),
     classes=("keras.Model", "keras.Layer", "tf_keras.Model", "tf_keras.layers.Layer"),
-    abilities={"run": "graphview.runtime.keras"},
+    abilities={
+        "run": "graphview.runtime.keras",
+        "time": "graphview.runtime.keras.timing",
+        "train": "graphview.runtime.keras.trainer",
+    },
 )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ...ir import (
     CallTypes,
@@ -31,6 +33,13 @@ class KerasSource(NamedTuple):
     source: Source
     flows: dict[Value, LayerTensor]
     calls: dict[Node, LayerCall]
+    weights: dict[Weight, Value]
+    network: LayerNetwork
+    given: tuple[Type, ...]
+
+    @property
+    def live(self) -> Any:
+        return self.source.live
 
 
 class GraphWriter:
@@ -41,7 +50,7 @@ class GraphWriter:
         self.flows: dict[Value, LayerTensor] = {}
         self.calls: dict[Node, LayerCall] = {}
         self._builder = builder
-        self._main = main
+        self._main, self._given = main, given
         self._top = self.inference.types(main, given)
         self._graphs: dict[LayerNetwork, GraphBuilder] = {}
         self._weights: dict[Weight, Value] = {}
@@ -66,8 +75,13 @@ class GraphWriter:
             if failure_at and call.has_failed and not call.body:
                 self._builder.failure = failure_at(node)
         types = _Types(self, self._top)
-        native = KerasSource(source, self.flows, self.calls)
-        return self._builder.finish(TypeTable(lambda: types), native=native)
+        native = KerasSource(source, self.flows, self.calls, self._weights, self._main, self._given)
+        model = self._builder.finish(TypeTable(lambda: types), native=native)
+        return (
+            model
+            if source.content
+            else replace(model, trainable_parameters=_trainable(source.live))
+        )
 
     def _common_types(self) -> Types:
         """What holds for each tensor at all of its calls."""
@@ -122,6 +136,15 @@ class GraphWriter:
             name = f"{owner}/{_port(weight)}"
             self._weights[weight] = graph.value(name, weight.type, role="weight", data=weight.data)
         return self._weights[weight]
+
+
+def _trainable(live: Any) -> int | None:
+    """None for a model that is not built."""
+    try:
+        shapes = {id(variable): variable.shape for variable in live.trainable_weights}
+    except ValueError:  # Keras 2 refuses to list the weights of an unbuilt model.
+        return None
+    return sum(map(math.prod, shapes.values())) if live.weights else None
 
 
 def _weights_of(layer: Layer) -> list[Weight]:

@@ -71,6 +71,21 @@ def cast_as_keras_2(layer: Any, argument: Any) -> Any:
     return layer._maybe_cast_inputs(argument)
 
 
+def mask_of(keras: Any, tensor: Any) -> Any:
+    """The mask that a tensor carries from layer to layer, or None."""
+    if hasattr(keras, "ops"):
+        return sys.modules["keras.src.backend"].get_keras_mask(tensor)
+    return getattr(tensor, "_keras_mask", None)
+
+
+def with_mask(keras: Any, tensor: Any, mask: Any) -> Any:
+    if mask is not None and hasattr(keras, "ops"):
+        sys.modules["keras.src.backend"].set_keras_mask(tensor, mask)
+    elif mask is not None:
+        tensor._keras_mask = mask
+    return tensor
+
+
 def safe_mode() -> AbstractContextManager[object]:
     """A scope for loading that outranks an earlier `enable_unsafe_deserialization()`."""
     serialization = import_module("keras.src.saving.serialization_lib")

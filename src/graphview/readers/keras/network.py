@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,8 @@ class Weight:
     name: str
     type: Type = UNKNOWN
     data: Tensor | None = None
+    live: Any = None
+    """The variable itself, in a live model."""
 
 
 @dataclass(eq=False)
@@ -94,6 +96,21 @@ def mapped(nest: Any, change: Callable[[Any], Any]) -> Any:
         items = [mapped(item, change) for item in nest]
         return items if isinstance(nest, list) else tuple(items)
     return change(nest)
+
+
+def packed(like: Any, flat: Iterable[Any], is_slot: Callable[[Any], bool] = lambda _: True) -> Any:
+    """The reverse of `leaves`: a nest like `like`, with the items of `flat` in its slots."""
+    given = iter(flat)
+
+    def filled(nest: Any) -> Any:
+        if isinstance(nest, dict):
+            items = {key: filled(nest[key]) for key in sorted(nest, key=str)}
+            return {key: items[key] for key in nest}
+        if isinstance(nest, list | tuple):
+            return (list if isinstance(nest, list) else tuple)(map(filled, nest))
+        return next(given) if is_slot(nest) else nest
+
+    return filled(like)
 
 
 def networks_in(start: LayerNetwork) -> list[LayerNetwork]:

@@ -83,7 +83,8 @@ class Catalogue:
             path = getattr(variable, "path", variable.name).removesuffix(":0").split("/")
             kind = type_of(variable)
             data = variable_data(variable, kind)
-            self._weights[id(variable)] = variable, Weight(weight_name(path, owner), kind, data)
+            made = Weight(weight_name(path, owner), kind, data, variable)
+            self._weights[id(variable)] = variable, made
         weight = self._weights[id(variable)][1]
         if owner:  # The innermost owner is met last, and gives the shortest name.
             path = weight.name.split("/")

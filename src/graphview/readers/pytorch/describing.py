@@ -284,6 +284,9 @@ _BY_OP: dict[str, Rule] = {
     "tensordot": _tensordot,
     "native_multi_head_attention": _multi_head_attention,
     "flex_attention": lambda a: None,  # Its bodies decide which scores it computes.
+    **dict.fromkeys(
+        ("cross_entropy_loss", "nll_loss_nd", "nll_loss"), lambda a: s.ClassLoss(0, 1, 1)
+    ),
     "embedding": _embedding,
     "index": _index,
     **dict.fromkeys(("scan", "map_impl"), _scan),

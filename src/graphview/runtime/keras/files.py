@@ -17,6 +17,7 @@ from ...readers.common.source import Source, StampedFile
 from ...readers.keras.internals import safe_mode
 from ...readers.keras.live import read_live
 from ..contract import Record, RunFailure
+from ..held import Held
 from .replay import run_live
 from .vetting import SAFE_VERSIONS, hazard_in, is_safe_version
 
@@ -29,7 +30,7 @@ def run_file(
     loaded = read_live(Source(live=_load(source)))
     counterparts = _Counterparts(loaded.main, model.main)
 
-    def translated(path: CallPath, value: Value, array: NDArray[Any]) -> None:
+    def translated(path: CallPath, value: Value, array: NDArray[Any] | Held) -> None:
         if value in counterparts.values and len(known := counterparts.path(path)) == len(path):
             record(known, counterparts.values[value], array)
 

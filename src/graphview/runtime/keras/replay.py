@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 import sys
+import time
 from typing import Any
 
 import numpy as np
@@ -18,56 +19,81 @@ from ...readers.keras.network import LayerCall, LayerTensor, leaves, mapped
 from ...readers.keras.objects import package_of
 from ...readers.keras.state import state_kept
 from ..contract import Record, RunFailure
+from ..timing import Clocked
 from .raw import evaluated, is_operator, run_operator
 
 _STYLE = re.compile(r"\x1b\[\d+m")
 
 
-def run_live(model: Model, feeds: dict[Value, NDArray[Any]], record: Record) -> None:
+def live_source(model: Model, participle: str) -> KerasSource:
+    """Raises `ModelError` for a file, and for a model without weights."""
     native = model.native
     assert isinstance(native, KerasSource)
-    live: Any = native.source.live
+    if native.source.content:
+        raise ModelError(
+            f"{model.name} is a file, and only a live Keras model can be {participle}. "
+            "Load it with keras.saving.load_model, and draw that."
+        )
     if not all(getattr(call.layer.live, "built", True) for call in native.calls.values()):
         raise ModelError(
             f"{model.name} is not built, so it has no weights. "
             "Call model.build(input_shape), then view.update(model)."
         )
-    replay = _Replay(native, record)
-    with restored(live), state_kept(live):
+    return native
+
+
+def run_live(model: Model, feeds: dict[Value, NDArray[Any]], record: Record) -> Clocked:
+    native = live_source(model, "run")
+    replay = Replay(native, record)
+    with restored(native.live), state_kept(native.live):
         replay.graph(model.main, (), [replay.tensor(feeds[value]) for value in model.main.inputs])
+    return replay.clocked
 
 
-class _Replay:
+class Replay:
     def __init__(self, native: KerasSource, record: Record) -> None:
-        self._native = native
+        self.native = native
+        self.clocked = Clocked()
         self._record = record
-        self._ops = getattr(package_of(native.source.live), "ops", None)  # Keras 2 has none.
-        self._values = {flow: value for value, flow in native.flows.items()}
-        self._nodes: dict[Graph, list[Node]] = {}
+        self._ops = getattr(package_of(native.live), "ops", None)  # Keras 2 has none.
+        self.values = {flow: value for value, flow in native.flows.items()}
+        self.nodes: dict[Graph, list[Node]] = {}
         for node in native.calls:  # Each comes after those that it reads.
-            self._nodes.setdefault(node.graph, []).append(node)
+            self.nodes.setdefault(node.graph, []).append(node)
 
     def tensor(self, array: NDArray[Any]) -> Any:
         if self._ops and array.dtype.kind not in "OSU":
             return self._ops.convert_to_tensor(array)
         return sys.modules["tensorflow"].constant(array)
 
-    def graph(self, graph: Graph, path: CallPath, inputs: list[Any]) -> None:
-        flows = map(self._native.flows.__getitem__, graph.inputs)
+    def array(self, tensor: Any) -> NDArray[Any]:
+        return np.asarray(self._ops.convert_to_numpy(tensor) if self._ops else tensor)
+
+    def results(self, node: Node, path: CallPath, tensors: dict[LayerTensor, Any]) -> list[Any]:
+        return results_of(self.native.calls[node], tensors, is_training=False)
+
+    def graph(self, graph: Graph, path: CallPath, inputs: list[Any]) -> dict[LayerTensor, Any]:
+        """Returns all the graph's tensors."""
+        flows = map(self.native.flows.__getitem__, graph.inputs)
         tensors = dict(zip(flows, inputs, strict=False))
         for flow, tensor in tensors.items() if path else ():
             self._observe(path, flow, tensor)
-        for node in self._nodes.get(graph, ()):
-            call = self._native.calls[node]
+        for node in self.nodes.get(graph, ()):
+            call = self.native.calls[node]
             within = self._look_inside(node, path, tensors) if call.body else None
+            start = time.perf_counter()
             try:
-                results = _results(call, tensors)
+                results = self.results(node, path, tensors)
+                for result in results:  # JAX returns before it has computed.
+                    getattr(result, "block_until_ready", int)()
             except Exception as error:  # A layer's code may raise anything.
                 message = _STYLE.sub("", str(error)).strip() or type(error).__name__
                 raise within or RunFailure(message, node, path) from error
+            self.clocked.forward[node] += time.perf_counter() - start
             for flow, tensor in zip(call.outputs, results, strict=False):
                 tensors[flow] = tensor
                 self._observe(path, flow, tensor)
+        return tensors
 
     def _look_inside(
         self, node: Node, path: CallPath, tensors: dict[LayerTensor, Any]
@@ -76,7 +102,7 @@ class _Replay:
 
         The layer's results still come from calling it, since it may cast inputs or set a mask.
         """
-        call = self._native.calls[node]
+        call = self.native.calls[node]
         try:
             with state_kept(call.layer.live):
                 inputs = [tensors[flow] for flow in call.flows()]
@@ -90,11 +116,10 @@ class _Replay:
             return
         if type(tensor).__name__ in ("RaggedTensor", "SparseTensor"):
             return
-        array = self._ops.convert_to_numpy(tensor) if self._ops else tensor
-        self._record(path, self._values[flow], np.asarray(array))
+        self._record(path, self.values[flow], self.array(tensor))
 
 
-def _results(call: LayerCall, tensors: dict[LayerTensor, Any]) -> list[Any]:
+def results_of(call: LayerCall, tensors: dict[LayerTensor, Any], *, is_training: bool) -> list[Any]:
     layer = call.layer.live
     args, kwargs = mapped(
         call.live_arguments or [call.args, call.kwargs],
@@ -102,9 +127,10 @@ def _results(call: LayerCall, tensors: dict[LayerTensor, Any]) -> list[Any]:
     )
     if is_operator(layer):
         return run_operator(layer, args)
-    if (
-        not call.layer.is_torch_function
-        and "training" in list(inspect.signature(layer.call).parameters)[len(args) :]
-    ):
-        kwargs["training"] = False
+    if not call.layer.is_torch_function:
+        names = list(inspect.signature(layer.call).parameters)
+        # A layer without that argument still passes it on to the layers inside it.
+        passes_on = is_training and "training" not in names and not call.layer.is_operation
+        if passes_on or "training" in names[len(args) :]:
+            kwargs["training"] = is_training
     return [result for result in leaves(layer(*args, **kwargs)) if result is not None]

@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-ReportKind = Literal["fine", "non-finite", "failure", "drift"]
+ReportKind = Literal["fine", "non-finite", "failure", "drift", "warning"]
 
 
 class OverlayClass(TypedDict):
@@ -27,6 +27,12 @@ class Overlay(TypedDict):
     """The title of the table that ranks the boxes, where "Heaviest blocks" would not fit."""
     flags: NotRequired[list[tuple[str, str]]]
     """Why a box has no value. On a box that has one, it means that the value is a lower bound."""
+    alarms: NotRequired[list[tuple[str, str]]]
+    """What is wrong at a box. It takes the place of the value."""
+    remarks: NotRequired[list[tuple[str, str]]]
+    """A few more words on a box's value, for the table that ranks them."""
+    stacks: NotRequired[list[tuple[str, list[str]]]]
+    """Each stack's members, if the values are read by depth. They then lie on a log scale."""
 
 
 class Highlight(TypedDict):
@@ -82,6 +88,16 @@ class RunReport(TypedDict):
     """If the operator is folded into that box, the id and label of each value that it touches."""
 
 
+class WatchedBox(TypedDict):
+    """Where a box's numbers lie in each `WatchedStep`."""
+
+    id: str
+    parameters: list[int]
+    """Those that train."""
+    result: NotRequired[int]
+    alarm: NotRequired[str]
+
+
 class Decorations(TypedDict):
     """What is painted over the levels that have been sent."""
 
@@ -93,3 +109,6 @@ class Decorations(TypedDict):
     reports: NotRequired[list[RunReport]]
     run: NotRequired[str]
     """The id of the run whose tensors the kernel holds."""
+    hasGradients: NotRequired[bool]
+    watched: NotRequired[list[WatchedBox]]
+    """With these, the page colours any step of a training loop while the kernel is busy."""

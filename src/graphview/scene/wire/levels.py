@@ -242,6 +242,8 @@ class Summary(TypedDict):
     changes: NotRequired[ChangeList]
     facts: NotRequired[Facts]
     """They come with the last stage of a scene."""
+    canTrain: NotRequired[Literal[True]]
+    """It is a live model, which knows which of its parameters train."""
     failed: NotRequired[Literal[True]]
     """The model's call stopped, so the levels hold only what ran."""
 

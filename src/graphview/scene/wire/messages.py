@@ -40,6 +40,22 @@ class CapturedRequest(TypedDict):
     method: Literal["captured"]
     box: str
     value: str
+    isGradient: NotRequired[bool]
+
+
+class GradientsRequest(TypedDict):
+    """Answered by a list of `ParameterGradient`, for the parameters that a box holds."""
+
+    method: Literal["gradients"]
+    box: str
+
+
+class ParameterGradient(TypedDict):
+    name: str
+    text: str
+    """The norm of its gradient, or why it has none."""
+    value: NotRequired[str]
+    """Its id, if it has a gradient to look at."""
 
 
 class Plane(TypedDict):
@@ -55,6 +71,7 @@ class HeatMapRequest(TypedDict):
     method: Literal["heatMap"]
     box: str
     value: str
+    isGradient: NotRequired[bool]
     plane: Plane | None
 
 
@@ -225,6 +242,7 @@ Request = (
     | DocRequest
     | TensorRequest
     | CapturedRequest
+    | GradientsRequest
     | HeatMapRequest
     | SearchRequest
     | ExportRequest
@@ -239,12 +257,23 @@ class RequestMessage(TypedDict):
     request: Request
 
 
+Result = (
+    str
+    | TensorStats
+    | Captured
+    | HeatMap
+    | list[RemoteHit]
+    | list[ParameterGradient]
+    | list[str]
+    | int
+    | None
+)
+
+
 class ReplyMessage(TypedDict):
     kind: Literal["reply"]
     id: str
-    result: NotRequired[
-        str | TensorStats | Captured | HeatMap | list[RemoteHit] | list[str] | int | None
-    ]
+    result: NotRequired[Result]
     error: NotRequired[str]
 
 

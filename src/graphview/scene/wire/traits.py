@@ -98,6 +98,28 @@ class MemoryChart(TypedDict):
     notes: list[str]
 
 
+class WatchedStep(TypedDict):
+    """One backward pass, as norms. -1 stands for none, and -2 for one that is not finite."""
+
+    number: int
+    loss: NotRequired[float]
+    gradients: list[float]
+    weights: list[float]
+    updates: list[float]
+    changes: list[float]
+    activations: list[float]
+    skipped: NotRequired[Literal[True]]
+    """Its scaled gradients overflowed, so the loop dropped it."""
+
+
+class WatchLog(TypedDict):
+    steps: list[WatchedStep]
+    firstWeights: list[float]
+    isLive: bool
+    firstFault: int | None
+    """The number of the first step with a NaN."""
+
+
 class EditState(TypedDict):
     serial: int
     """Counts the scenes since editing began. A request for an earlier one is refused."""
@@ -126,9 +148,15 @@ class Traits(TypedDict):
     _versions: VersionList | None
     _memory: str
     """`MemoryChart`, packed, or the empty string."""
+    _watch: str
+    """`WatchLog`, packed, or the empty string."""
+    _watch_tail: str
+    """The steps that follow those of the log, packed."""
     _edits: EditState
     _color: str
     """Two-way, like all below: `category`, `parameters`, or an overlay's name."""
+    _watch_step: int | None
+    """The number of the step on show, or null for the latest."""
     _trace: Trace | None
     _editing: bool
     _bookmark: Bookmark | None

@@ -9,21 +9,26 @@ from typing import Any
 
 from ...analysis.dims import Dims, sizes_given
 from ...ir import Node
+from ...readers.abilities import provider
 from ...runtime.drift import Drift
+from ...runtime.training.contract import Trainer
 from ...scene.overlays import OverlayRule, color_by_data
+from ...scene.parameter_places import ParameterPlaces
 from ...scene.scene import Scene
 from ...scene.targets import Targets
+from ...scene.training_overlays import GRADIENT, TRAINABLE, trainable_rule
 from ...scene.wire.decorations import Decorations
 from ..arguments import require_choice
 from ..controller import Controller
 from ..feature import Feature, FeatureLayer, SentPlaces
 from .measures import COUNTED, TIME, Inputs, Painter, painter_for
 from .runs import RUN_COLORS, Runs
+from .watching import WATCH_COLORS, Watching
 
 NodeData = Mapping[Any, object] | Callable[[Node], object]
 
 DRAWN_BY_THE_BROWSER = ("category", "parameters")
-NAMED = (*DRAWN_BY_THE_BROWSER, *COUNTED, TIME, *RUN_COLORS)
+NAMED = (*DRAWN_BY_THE_BROWSER, *COUNTED, TIME, *RUN_COLORS, GRADIENT, TRAINABLE, *WATCH_COLORS)
 CUSTOM = "custom"
 
 
@@ -38,9 +43,9 @@ class _ColorLayer(FeatureLayer):
 class Colors(Feature):
     layer: _ColorLayer
 
-    def __init__(self, controller: Controller, runs: Runs) -> None:
+    def __init__(self, controller: Controller, runs: Runs, watching: Watching) -> None:
         self._controller = controller
-        self._runs = runs
+        self._runs, self._watching = runs, watching
         self._painters: dict[str, Painter] = {}
         self._sizes: Dims = {}
         self.layer = _ColorLayer({})
@@ -66,7 +71,11 @@ class Colors(Feature):
             self._paint(CUSTOM, lambda scene: _custom_coloring(scene, data))
         elif data in RUN_COLORS:
             self._runs.color_by_statistic(data)
-        elif data in DRAWN_BY_THE_BROWSER:
+        elif data == TRAINABLE:
+            _trainer(scene).parameters_of(scene.model)
+            self._paint(TRAINABLE, _trainable_coloring)
+        elif data in (*DRAWN_BY_THE_BROWSER, GRADIENT, *WATCH_COLORS):
+            self._require_training(data)
             with self._controller.changing():
                 self._controller.traits["_color"] = data
         else:
@@ -76,8 +85,19 @@ class Colors(Feature):
 
     def chosen(self, name: str) -> None:
         """Counts what a reader chose in the Colour menu, which offers counts before they exist."""
-        if name in COUNTED and name not in self._painters:
+        is_statistic = name in RUN_COLORS and self._controller.scene.findings.run is not None
+        if is_statistic or (name in (*COUNTED, TRAINABLE) and name not in self._painters):
             self.color_by(name)
+
+    def _require_training(self, name: str) -> None:
+        if name in DRAWN_BY_THE_BROWSER or self._watching.shows(name):
+            return
+        if name != GRADIENT:
+            raise ValueError(f"Colouring by {name} needs a training loop in `with view.watch():`.")
+        if GRADIENT not in self._runs.layer.overlays.colorings:
+            raise ValueError(
+                "Colouring by gradient needs one. Call view.run(inputs, loss=...) first."
+            )
 
     def _last_sizes(self, scene: Scene) -> Dims:
         """They outlive the run, so that counts before and after an edit can be compared."""
@@ -105,6 +125,20 @@ def _last_inputs(scene: Scene) -> Inputs:
     if run is None or run.error:
         return {}
     return {value: run[value] for value in run.model.main.inputs if value in run}
+
+
+def _trainer(scene: Scene) -> Trainer:
+    trainer: Trainer = provider(
+        scene.model.without_loss or scene.model, "train", "asked what trains"
+    )
+    return trainer
+
+
+def _trainable_coloring(scene: Scene) -> OverlayRule:
+    """After an update to a model that cannot say, it colours nothing."""
+    is_known = scene.model.trainable_parameters is not None and not scene.model.failure
+    parameters = _trainer(scene).parameters_of(scene.model) if is_known else []
+    return trainable_rule(ParameterPlaces(scene, parameters))
 
 
 def _custom_coloring(scene: Scene, data: NodeData) -> OverlayRule:

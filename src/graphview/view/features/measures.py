@@ -37,14 +37,14 @@ class Measured(OverlayRule):
 
     total: float = 0
     note: str = ""
-    flag_of: Callable[[Place], str] | None = None
+    remark_of: Callable[[Place], str] = lambda _: ""
 
     def over(self, places: Iterable[Place]) -> Overlay:
         held = list(places)
         overlay = super().over(held)
+        if remarks := [(place.id, text) for place in held if (text := self.remark_of(place))]:
+            overlay["remarks"] = remarks
         overlay["total"], overlay["note"] = self.total, self.note
-        if self.flag_of:
-            overlay["flags"] = [(place.id, flag) for place in held if (flag := self.flag_of(place))]
         return overlay
 
 
@@ -172,11 +172,32 @@ def _timed(scene: Scene, timing: Timing, at: str) -> OverlayRule:
         return "fused" if is_absorbed else ""
 
     note = f"Median of {timing.runs} run{'s' * (timing.runs > 1)} in {timing.runtime}."
+    if timing.backward:
+        main = (spent for node, spent in timing.backward.items() if node.graph is scene.model.main)
+        note += f" The backward pass takes {sum(main) / timing.total:.0%} of it."
+        at = f", forward and backward{at}"
+    elif scene.model.trainable_parameters:
+        note += " After a run with loss=, it includes the backward pass."
     if timing.unplaced:
         share = timing.unplaced / timing.total
         note += f" {timing.unplaced / 1e3:.3g} ms ({share:.1%}) could not be placed on a box."
+    backward: Tally[float | None] = Tally((timing.backward or {}).get, add, whole=set(scene.nodes))
+
+    def split_of(place: Place) -> str:
+        back, both = backward.of(place) if timing.backward else None, tally.of(place)
+        return f"{back / both:.0%} backward" if back and both else ""
+
     total = timing.total / 1e6
-    return Measured(TIME, "Time" + at, value_of, "s", total=total, note=note, flag_of=flag_of)
+    return Measured(
+        TIME,
+        "Time" + at,
+        value_of,
+        "s",
+        total=total,
+        note=note,
+        flag_of=flag_of,
+        remark_of=split_of,
+    )
 
 
 _OUTDATED = Measured(

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...export import ViewState
 from ...gc_pause import gc_paused
+from ...ir import Model
 from ...runtime.drift import Drift
-from ...runtime.run import Run, run_model
+from ...runtime.executing import run_model
+from ...runtime.run import Run
+from ...runtime.training.contract import Loss
 from ...scene.findings import Findings
 from ...scene.packing import pack
 from ...scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY, RunOverlays
 from ...scene.scene import Scene
-from ...scene.wire.decorations import Decorations
+from ...scene.training_overlays import GRADIENT
+from ...scene.wire.decorations import Decorations, RunReport
 from ..controller import Controller
 from ..feature import Feature, FeatureLayer, SentPlaces
 from ..hosts.waiting import Progress
@@ -39,7 +43,10 @@ class Runs(Feature):
         self.layer = _FindingsLayer(controller.scene)
 
     def layer_for(self, scene: Scene) -> FeatureLayer:
-        return _FindingsLayer(scene)
+        layer = _FindingsLayer(scene)
+        if (color := self._controller.traits["_color"]) in RUN_COLORS:
+            layer.overlays.add_statistic(color)
+        return layer
 
     def show_failure(self) -> None:
         """Selects the box at which the model's call stopped, and brings it into view."""
@@ -56,10 +63,11 @@ class Runs(Feature):
             ]:
                 traits["selection"] = []
             self.show_failure()
-        if before.findings is self._controller.scene.findings:
+        if before.findings is (findings := self._controller.scene.findings):
             return
         before.findings.release()
-        if traits["_color"] in NAMES and traits["_color"] not in self.layer.overlays.colorings:
+        is_ours = traits["_color"] in (*NAMES, GRADIENT) and not findings.is_replay
+        if is_ours and traits["_color"] not in self.layer.overlays.colorings:
             traits["_color"] = "category"
 
     def for_export(self, state: ViewState) -> ViewState:
@@ -72,7 +80,9 @@ class Runs(Feature):
         state.traits["_decorations"] = pack(decorations)
         return replace(state, decorations=decorations)
 
-    def run(self, inputs: object, dims: Mapping[str, int] | None, budget: int) -> Run:
+    def run(
+        self, inputs: object, dims: Mapping[str, int] | None, budget: int, loss: Loss | None
+    ) -> Run:
         """Runs the model. The earlier run stays until then, so a refused input loses nothing."""
         with Progress("Running the model") as progress:
             run = run_model(
@@ -80,10 +90,11 @@ class Runs(Feature):
                 inputs,
                 dims=dims,
                 budget=budget,
+                loss=loss,
                 on_progress=lambda text: setattr(progress, "stage", text),
             )
             progress.stage = "Drawing the run"
-            self._show(Findings(run), FAULT)
+            self.show(Findings(run), colors=(FAULT, GRADIENT))
         return run
 
     def color_by_drift(self, drift: Drift) -> None:
@@ -94,26 +105,45 @@ class Runs(Feature):
                 "This drift names no tensor of this view's model. "
                 "Use run.drift(other), where run came from this view."
             )
-        self._show(replace(scene.findings, drift=drift), DRIFT)
+        self.show(replace(scene.findings, drift=drift), scene.model, [DRIFT])
 
     def color_by_statistic(self, name: str) -> None:
         with self._controller.changing():
             if self._controller.scene.findings.run is None:
                 raise ValueError(f"Colouring by {name} needs values. Call view.run() first.")
+            if name not in self.layer.overlays.colorings:
+                self.layer.overlays.add_statistic(name)
+                self._controller.repaint()
             self._controller.traits["_color"] = name
 
-    def _show(self, findings: Findings, color: str) -> None:
-        """Shows the findings. If the operator at fault is folded, every node gets a box."""
-        controller = self._controller
-        model, options = controller.scene.model, controller.scene.options
+    def show(
+        self, findings: Findings, model: Model | None = None, colors: Sequence[str] = ()
+    ) -> None:
+        """Shows findings, in the first of the colourings that they have.
+
+        If the operator at fault is folded, every node gets a box.
+        """
+        controller, traits, before = (
+            self._controller,
+            self._controller.traits,
+            self._controller.scene,
+        )
+        model = model or (findings.run.model if findings.run else before.model)
         with gc_paused():
-            scene = Scene(model, options, findings)
-            if color == FAULT and not options.plumbing and RunOverlays(scene).is_fault_folded:
-                scene = Scene(model, replace(options, plumbing=True), findings)
-        with controller.switching(scene, controller.traits["expanded"]):
-            controller.traits["plumbing"] = scene.options.plumbing
-            if color in self.layer.overlays.colorings:
-                controller.traits["_color"] = color
-            if way := self.layer.overlays.reports[-1]["way"]:
-                self._navigation.select(way[-1])
-                self._navigation.reveal(way[-1])
+            scene = Scene(model, before.options, findings)
+            has_fault = FAULT in colors and findings.run and findings.run.fault
+            if has_fault and not scene.options.plumbing and RunOverlays(scene).is_fault_folded:
+                scene = Scene(model, replace(scene.options, plumbing=True), findings)
+        with controller.switching(scene, traits["expanded"]):
+            traits["plumbing"] = scene.options.plumbing
+            traits["selection"] = [box for box in traits["selection"] if scene.find(box)]
+            overlays = self.layer.overlays
+            if color := next((name for name in colors if name in overlays.colorings), None):
+                traits["_color"] = color
+            if overlays.reports.listed:
+                self.go_to(overlays.reports.listed[-1])
+
+    def go_to(self, report: RunReport) -> None:
+        if report["way"] and report["kind"] != "fine":
+            self._navigation.select(report["way"][-1])
+            self._navigation.reveal(report["way"][-1])

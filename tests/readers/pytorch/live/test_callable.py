@@ -15,7 +15,7 @@ from torch.ao import quantization
 
 from graphview import GraphView, cost, load
 from graphview.readers.pytorch.live.containers import named_tensors
-from graphview.runtime.run import run_model
+from graphview.runtime.executing import run_model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ROWS = torch.randn(3, 4, generator=torch.Generator().manual_seed(0))

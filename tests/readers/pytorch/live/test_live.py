@@ -11,7 +11,7 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from graphview import GraphView, ModelError, cost, load
-from graphview.runtime.run import run_model
+from graphview.runtime.executing import run_model
 
 IMAGES = torch.randn(2, 3, 8, 8, generator=torch.Generator().manual_seed(0))
 ROWS = torch.ones(2, 4)

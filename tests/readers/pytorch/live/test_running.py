@@ -7,7 +7,7 @@ from support.torch_modules import Function
 from torch import nn
 
 from graphview import GraphView, ModelError, load
-from graphview.runtime.run import run_model
+from graphview.runtime.executing import run_model
 
 
 class Language(nn.Module):

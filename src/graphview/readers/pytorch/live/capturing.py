@@ -12,7 +12,8 @@ import copy
 import io
 import sys
 import traceback
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, redirect_stdout, suppress
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -44,6 +45,19 @@ def capture(module: torch.nn.Module, inputs: Any) -> TracedProgram:
     if not _progress(furthest):
         refuse_misfit(module, inputs)
     return furthest
+
+
+def capture_training(call: Call) -> TracedProgram:
+    """Records a call that trains. One that fails is recorded again just as its user makes it."""
+    tracking = replace(call, tracks_inputs=True)
+    for attempt in [tracking, replace(tracking, as_exported=False)][not call.as_exported :]:
+        with suppress(Detour), redirect_stdout(io.StringIO()):
+            program = Recorder(attempt).record(call.arguments.tensors())
+            if not program.crash:
+                return _finished(program, is_exportable=True)
+    with redirect_stdout(io.StringIO()):
+        program = Recorder(replace(call, as_exported=False)).record(call.arguments.tensors())
+    return _finished(program, is_exportable=True)
 
 
 def _progress(program: TracedProgram) -> int:

@@ -9,5 +9,9 @@ FORMAT = Format(
     "graphview.readers.pytorch.live.entry",
     title="live PyTorch",
     classes=("torch.nn.Module", "torch.export.ExportedProgram"),
-    abilities={"run": "graphview.runtime.torch"},
+    abilities={
+        "run": "graphview.runtime.torch.running",
+        "time": "graphview.runtime.torch.timing",
+        "train": "graphview.runtime.torch.trainer",
+    },
 )

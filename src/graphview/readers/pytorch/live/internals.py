@@ -7,12 +7,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch import fx
 from torch._ops import HigherOrderOperator, OpOverload
 from torch.utils import _pytree as pytree
+from torch.utils import checkpoint
 
 __all__ = ["HigherOrderOperator", "pytree"]
 
@@ -81,12 +83,14 @@ def patched(owner: object, name: str, replacement: object) -> Iterator[None]:
 
 
 @contextmanager
-def claiming_export() -> Iterator[None]:
+def claiming_export(*, is_drawing: bool) -> Iterator[None]:
     """Sets the flags by which libraries such as transformers choose their path for an export."""
+    # An export has cuDNN off, and normalisations pass that as an argument. A run needs its speed.
+    has_cudnn = torch.backends.cudnn.enabled and not is_drawing
     with (
         patched(torch.compiler, "_is_compiling_flag", True),
         patched(torch.compiler, "_is_exporting_flag", True),
-        patched(torch.backends.cudnn, "enabled", False),  # Normalisations pass it as an argument.
+        patched(torch.backends.cudnn, "enabled", has_cudnn),
     ):
         yield
 
@@ -104,6 +108,61 @@ def never_compiling() -> Iterator[None]:
         stack.enter_context(patched(torch, "compile", compile_nothing))
         stack.enter_context(torch.jit.optimized_execution(False))
         yield
+
+
+@contextmanager
+def checkpoints_inlined() -> Iterator[None]:
+    """Runs reentrant checkpoints as plain code. Their own backward pass would write to `.grad`."""
+
+    def inline(function: Any, _: object, *args: Any) -> Any:
+        is_tracked = any(isinstance(item, torch.Tensor) and item.requires_grad for item in args)
+        with torch.set_grad_enabled(is_tracked and torch.is_grad_enabled()):
+            return function(*args)
+
+    with patched(checkpoint, "CheckpointFunction", SimpleNamespace(apply=inline)):
+        yield
+
+
+def is_intercepting() -> bool:
+    """Whether this thread's operators are being recorded."""
+    return bool(torch._C._dispatch_tls_is_dispatch_key_included(_KEYS.PreDispatch))
+
+
+@contextmanager
+def after_every_module(hook: Callable[..., None]) -> Iterator[None]:
+    """A global forward hook that gets `kwargs`. Its handle alone would leave a trace of it."""
+    modules = torch.nn.modules.module
+    with modules.register_module_forward_hook(hook, with_kwargs=True) as handle:
+        try:
+            yield
+        finally:
+            modules._global_forward_hooks_with_kwargs.pop(handle.id, None)
+
+
+class FusedAttentionOnMeta(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Has the meta device choose attention's kernel as the CPU does. It would spell it out."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_attention = func is torch.nn.functional.scaled_dot_product_attention
+        return (_fused_attention if is_attention else func)(*args, **kwargs or {})
+
+
+def _fused_attention(
+    query: Any,
+    key: Any,
+    value: Any,
+    attn_mask: Any = None,
+    dropout_p: float = 0,
+    *rest: Any,
+    **more: Any,
+) -> Any:
+    is_learned = attn_mask is not None and attn_mask.requires_grad
+    if dropout_p or is_learned or query.dim() != 4 or query.shape[-1] != value.shape[-1]:
+        attend = torch.nn.functional.scaled_dot_product_attention
+        return attend(query, key, value, attn_mask, dropout_p, *rest, **more)
+    mask = None if attn_mask is None else attn_mask.to(query.dtype)
+    kernel = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+    return kernel(query, key, value, attn_mask=mask)[0]
 
 
 def schema_of(operator: object) -> Any:

@@ -101,6 +101,11 @@ class ModuleTree:
         """Lazy layers that are not yet sized have none."""
         return sum(weight.numel() for weight in self.weights.values() if not is_lazy(weight))
 
+    @property
+    def trainable_count(self) -> int:
+        sized = (weight for weight in self.weights.values() if not is_lazy(weight))
+        return sum(weight.numel() for weight in sized if weight.requires_grad)
+
 
 def joined(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -30,6 +30,16 @@ class Call:
     has_gradients: bool = field(default_factory=torch.is_grad_enabled)
     modes: dict[str, bool] = field(default_factory=dict)
     """By path, whether a module trains. One that is not listed keeps its present mode."""
+    loss: Callable[[Any], Any] | None = None
+    """Is applied to what the module returns, and recorded with it."""
+    seeds: Mapping[str, torch.Tensor] | None = None
+    """In place of a loss: the gradients that arrive at the outputs, by their names."""
+    tracks_inputs: bool = False
+    """Whether inputs of floats get gradients too."""
+
+    @property
+    def trains(self) -> bool:
+        return self.loss is not None or self.seeds is not None
 
     def set_modes(self) -> None:
         for path, is_training in self.modes.items():
@@ -56,6 +66,8 @@ class TracedProgram:
     """Better names than those of the placeholders."""
     output_names: list[str | None] | None = None
     """Empty to keep a result's own name, and None for one that is not the user's."""
+    loss_name: str = ""
+    """The name of the output that a loss has added."""
     weights: set[int] = field(default_factory=set)
     """The ids of parameters that are no `nn.Parameter`, as packed and scripted ones are not."""
     call: Call | None = None

@@ -42,8 +42,12 @@ def read(source: Source) -> Model:
         draw(program, builder, graph[1])
         parameters = ModuleTree(live).parameter_count
     else:
-        program, parameters = _draw_module(uncompiled(live), source.inputs, builder)
-    return replace(builder.finish(native=program), registered_parameters=parameters)
+        program = _draw_module(uncompiled(live), source.inputs, builder)
+        assert program.call
+        parameters = program.call.tree.parameter_count
+    trainable = program.call.tree.trainable_count if program.call else None
+    model = builder.finish(native=program)
+    return replace(model, registered_parameters=parameters, trainable_parameters=trainable)
 
 
 def _root_class(graph: fx.Graph) -> str | None:
@@ -51,9 +55,7 @@ def _root_class(graph: fx.Graph) -> str | None:
     return next((str(kind).rpartition(".")[2] for path, kind in entries if not path), None)
 
 
-def _draw_module(
-    module: torch.nn.Module, inputs: Any, builder: ModelBuilder
-) -> tuple[TracedProgram, int]:
+def _draw_module(module: torch.nn.Module, inputs: Any, builder: ModelBuilder) -> TracedProgram:
     name = builder.name = class_name(module)
     if inputs is None:
         raise ModelError(
@@ -61,8 +63,14 @@ def _draw_module(
             "Pass example inputs or their shape, as in GraphView(model, inputs=(1, 3, 224, 224))."
         )
     program = capture(module, inputs)
+    draw_capture(program, builder)
+    return program
+
+
+def draw_capture(program: TracedProgram, builder: ModelBuilder) -> None:
+    """Draws what was captured of a module, with the layers that never ran and any failure."""
     assert program.call
-    tree = program.call.tree
+    name, tree = builder.name, program.call.tree
     draw(program, builder, {})
     builder.idle_layers += idle_layers(program, tree)
     if program.crash:
@@ -76,7 +84,6 @@ def _draw_module(
         )
     if program.reads_values and tree.is_on_meta:
         builder.warn("It has no weights, so zeros stood in for the values that depend on them.")
-    return program, tree.parameter_count
 
 
 def _of_graph_module(

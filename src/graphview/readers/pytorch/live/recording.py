@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+import time
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -12,10 +13,12 @@ from typing import Any, NoReturn
 import torch
 from torch import fx
 
+from ....ir import ModelError
 from .containers import named_tensors, tensors_within
 from .crashes import crash_of
 from .internals import (
     HigherOrderOperator,
+    checkpoints_inlined,
     claiming_export,
     export_copies_in_dropout,
     intercepting,
@@ -58,15 +61,29 @@ class Recorder:
 
     With `call.as_exported`, the model takes the path that it takes in `torch.export`, and a
     `Detour` is raised where a recording would differ from that. `is_sparing` skips large
-    computations. `watch` sees each operator's node and result.
+    computations. `watch` sees each operator's node and result, and `on_read` sees each tensor that
+    is read or returned, with the node that made it.
     """
 
-    def __init__(self, call: Call, *, is_sparing: bool = False, watch: Watcher | None = None):
+    def __init__(
+        self,
+        call: Call,
+        *,
+        is_sparing: bool = False,
+        watch: Watcher | None = None,
+        on_read: Watcher | None = None,
+    ) -> None:
         self.program = TracedProgram(fx.Graph(), call=call, is_recorded=True)
         self.outputs: dict[str, torch.Tensor] = {}
+        self.ends: dict[str, torch.Tensor] = {}
+        """The outputs that a backward pass starts from."""
+        self.seconds = 0.0
+        """How long the last operator took to return."""
         self.overwritten: list[torch.Tensor] = []
         """What the call wrote to in place, of all that was there before it."""
-        self._call, self._tree, self._watch = call, call.tree, watch
+        self._call, self._tree = call, call.tree
+        self._watch, self._on_read = watch, on_read
+        self._is_drawing = watch is None and not call.trains
         self._tracker = Tracker()
         self._stand_ins = StandIns()
         self._executor: Sparing | StandIns | None = None
@@ -80,8 +97,18 @@ class Recorder:
         self._detour: Detour | None = None
         self._failed: Crash | None = None
 
-    def record(self, tensors: Sequence[torch.Tensor]) -> TracedProgram:
+    @property
+    def seeds(self) -> list[torch.Tensor | None]:
+        """The gradient that arrives at each of `ends`. None stands for the 1 of a loss."""
+        return [(self._call.seeds or {}).get(name) for name in self.ends]
+
+    def record(
+        self, tensors: Sequence[torch.Tensor], then: Callable[[Recorder], None] | None = None
+    ) -> TracedProgram:
+        """`then` runs after a call that worked, before the module is put back as it was."""
         program, tree = self.program, self._tree
+        if self._call.tracks_inputs:
+            tensors = list(map(_tracked, tensors))
         if tree.is_on_meta:
             tensors = list(map(self._stand_ins.on_meta, tensors))
         args, kwargs = self._call.arguments.arguments(tensors)
@@ -91,14 +118,22 @@ class Recorder:
         program.inputs = [self._placeholder(tensor, index) for index, tensor in enumerate(tensors)]
         self._places = Places(tree, sys._getframe())
         self._place = Place({}, "", (tree.root,))
+        has_returned = False
         try:
             with unchanged(tree, (args, kwargs)), self._undoing as undoing:
                 self._prepare(undoing)
                 with intercepting(self._intercept):
-                    self.outputs = named_tensors(tree.root(*args, **kwargs))
-                if self._call.as_exported and self._watch is None and tree.has_replaced_buffers:
+                    result = tree.root(*args, **kwargs)
+                    loss = self._loss_of(result) if self._call.loss else None
+                has_returned = True
+                self._note_outputs(result, loss)
+                if self._call.as_exported and self._is_drawing and tree.has_replaced_buffers:
                     raise NeedsExport  # It ends its graph with writes to them.
+                if then and not self._detour:
+                    then(self)
         except Exception as error:
+            if has_returned:
+                raise
             program.crash = crash_of(error, self._failed, program, self._places, self._tracker)
         finally:
             program.entered = self._places.entered
@@ -110,9 +145,36 @@ class Recorder:
         program.output_names = list(self.outputs)
         return program
 
+    def _loss_of(self, result: object) -> object:
+        assert self._call.loss
+        self._places.enter_loss(sys._getframe())
+        return self._call.loss(result)
+
+    def _note_outputs(self, result: object, loss: object) -> None:
+        self.outputs = named_tensors(result)
+        if self._call.seeds is not None:
+            self.ends = {n: x for n, x in self.outputs.items() if n in self._call.seeds}
+        elif self._call.loss:
+            tensor = _checked_loss(loss)
+            name = next((name for name, x in self.outputs.items() if x is tensor), None)
+            if name is None:
+                name = self.program.loss_name = "total_loss" if "loss" in self.outputs else "loss"
+            self.outputs[name] = self.ends[name] = tensor
+        for tensor in self.outputs.values() if self._on_read else ():
+            self._read(tensor)
+
+    def _read(self, tensor: torch.Tensor) -> fx.Node:
+        maker = self._maker(tensor)
+        if self._on_read:
+            self._on_read(maker, tensor)
+        return maker
+
     def _prepare(self, undoing: ExitStack) -> None:
         undoing.enter_context(warnings.catch_warnings(action="ignore"))
         undoing.enter_context(never_compiling())
+        if self._call.trains:
+            undoing.enter_context(torch.inference_mode(False))
+            undoing.enter_context(checkpoints_inlined())
         undoing.enter_context(torch.set_grad_enabled(self._call.has_gradients))
         undoing.enter_context(torch.nn.modules.module.register_module_forward_hook(self._returned))
         # The fast path would run a whole transformer layer as one operator.
@@ -122,7 +184,8 @@ class Recorder:
         if self._executor is self._stand_ins and not self._call.as_exported:
             undoing.enter_context(FormattingAsNumbers())
         if self._call.as_exported:
-            undoing.enter_context(claiming_export())
+            undoing.enter_context(claiming_export(is_drawing=self._is_drawing))
+        if self._call.as_exported and not self._call.trains:
             # No activation is kept for a backward pass, since an export has none.
             dropping = torch.autograd.graph.saved_tensors_hooks(lambda _: None, self._no_backward)
             undoing.enter_context(dropping)
@@ -166,7 +229,9 @@ class Recorder:
                 save_memory(tensor, self._undoing)
                 self.overwritten.append(tensor)
         try:
+            start = time.perf_counter()
             result = self._execute(op, traits, args, kwargs, given)
+            self.seconds = time.perf_counter() - start
         except Exception as error:
             self.program.hidden.add(node)  # The model may catch the error, and go on.
             self._failed = Crash(error, node, {self._maker(t): untransformed(t) for t in given})
@@ -194,13 +259,14 @@ class Recorder:
             op, name = _ATEN.lift_fresh_copy.default, "lift_fresh_copy"
         if self._tree.packed:
             args, kwargs = spelt_out(op, args, kwargs, self._tree.packed)
-        inputs = mapped(self._maker, args)
-        named = {key: mapped(self._maker, item) for key, item in kwargs.items()}
+        inputs = mapped(self._read, args)
+        named = {key: mapped(self._read, item) for key, item in kwargs.items()}
         node = graph.create_node("call_function", op, inputs, named, name_in_fx(name))
         node.meta["nn_module_stack"] = self._stack_of(node, place)
         node.meta["stack_trace"] = place.stack_trace
-        if place.is_in_distribution:
-            node.meta["is_in_distribution"] = True
+        for flag in ("is_in_distribution", "is_in_loss", "is_in_function"):
+            if getattr(place, flag):
+                node.meta[flag] = True
         return node
 
     def _stack_of(self, node: fx.Node, place: Place) -> dict[str, tuple[str, str]]:
@@ -292,6 +358,26 @@ class Recorder:
         node.meta["origin"] = origin
         self._tracker.note(tensor, node, is_foreign=isinstance(origin, str))
         return node
+
+
+def _tracked(tensor: torch.Tensor) -> torch.Tensor:
+    """A copy that gets a gradient. It is no leaf, so that the module may write to it."""
+    with torch.inference_mode(False), torch.enable_grad():
+        return tensor.detach().clone().requires_grad_(tensor.is_floating_point()).clone()
+
+
+def _checked_loss(loss: object) -> torch.Tensor:
+    if not isinstance(loss, torch.Tensor):
+        raise ModelError(
+            f"loss= must return a tensor, not {type(loss).__name__}. "
+            "Return the loss itself, without .item()."
+        )
+    if loss.numel() != 1:
+        raise ModelError(
+            f"loss= must return one number, and its result has the shape {list(loss.shape)}. "
+            "Reduce it with .mean() or .sum()."
+        )
+    return loss
 
 
 def _is_fixed(node: fx.Node) -> bool:

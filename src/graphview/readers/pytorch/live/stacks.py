@@ -20,6 +20,7 @@ from .modules import ModuleTree
 TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 _NOT_AUTHORED = (TORCH_FOLDER, os.path.dirname(__file__) + os.sep)
 _PRINTING = TORCH_FOLDER + "_tensor_str.py"
+_CUSTOM_FUNCTION = os.path.join(TORCH_FOLDER, "autograd", "function.py")
 
 ModuleStack = dict[str, tuple[str, str]]
 """As in an export: by a key for each call, such as `relu@1`, the module's path and class."""
@@ -36,6 +37,9 @@ class Place(NamedTuple):
     is_printing: bool = False
     """Whether PyTorch is computing a tensor's text."""
     is_in_distribution: bool = False
+    is_in_loss: bool = False
+    is_in_function: bool = False
+    """Whether it lies in a `torch.autograd.Function`, which has a backward step of its own."""
 
     @property
     def stack_trace(self) -> str:
@@ -62,6 +66,13 @@ class Places:
             frame = frame.f_back
         return None if frame is None else self._below(frame, reversed(new))
 
+    def enter_loss(self, frame: FrameType) -> None:
+        """Puts all that this frame calls in a scope of its own, as if it were a module."""
+        name = next(n for n in ("loss", "loss_function") if n not in self._tree.modules)
+        outer = self.at(frame.f_back)
+        assert outer is not None
+        self._known[frame] = outer._replace(stack={name: (name, "")}, path=name, is_in_loss=True)
+
     def at_end_of(self, frames: list[FrameType]) -> Place:
         """The innermost place of a traceback that starts at the outermost frame."""
         last = max(index for index, frame in enumerate(frames) if frame in self._known)
@@ -86,10 +97,13 @@ class Places:
         shown = place.source.f_code.co_filename if place.source else TORCH_FOLDER
         if not file.startswith(_NOT_AUTHORED):
             # A helper in another file, such as einops, says less than the line that calls it.
-            if is_of_module or code.co_name == "forward" or file == shown:
+            is_loss = place.is_in_loss and place.source is None
+            if is_of_module or code.co_name == "forward" or file == shown or is_loss:
                 return place._replace(source=frame)
         elif code.co_name == "forward" and shown.startswith(TORCH_FOLDER):
             return place._replace(source=frame)
+        elif file == _CUSTOM_FUNCTION:
+            return place._replace(is_in_function=True)
         elif file == _PRINTING:
             return place._replace(is_printing=True)
         elif isinstance(owner, torch.distributions.Distribution):

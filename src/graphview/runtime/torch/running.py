@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import fx
 
-from ..analysis.tracing import CallPath
-from ..ir import Model, ModelError, Value
-from ..readers.pytorch.live.calling import ways_to_call
-from ..readers.pytorch.live.containers import tensors_within
-from ..readers.pytorch.live.evaluating import Branches, Evaluator
-from ..readers.pytorch.live.exporting import export
-from ..readers.pytorch.live.following import Follower
-from ..readers.pytorch.live.modules import ModuleTree
-from ..readers.pytorch.live.program import Call, TracedProgram, attribute
-from ..readers.pytorch.live.recording import Recorder
-from ..readers.pytorch.live.sparing import Detour
-from ..readers.pytorch.live.tensors import from_array, to_array
-from .contract import Feeds, Record, RunFailure
-from .inputs import checked_inputs
-from .observations import title
+from ...analysis.tracing import CallPath
+from ...ir import Model, ModelError, Value
+from ...readers.pytorch.live.calling import ways_to_call
+from ...readers.pytorch.live.containers import tensors_within
+from ...readers.pytorch.live.evaluating import Branches, Evaluator
+from ...readers.pytorch.live.exporting import export
+from ...readers.pytorch.live.following import Follower
+from ...readers.pytorch.live.modules import ModuleTree
+from ...readers.pytorch.live.program import Call, TracedProgram, attribute
+from ...readers.pytorch.live.recording import Recorder
+from ...readers.pytorch.live.sparing import Detour
+from ...readers.pytorch.live.tensors import from_array
+from ..contract import Feeds, Record, RunFailure
+from ..held import Held
+from ..inputs import checked_inputs
+from ..observations import title
+from .held import held
 
 _OTHER_PATH = (
     "these inputs take another path than the one that is drawn. "
@@ -35,7 +37,7 @@ _OTHER_PATH = (
 
 def feeds_of(model: Model, inputs: Any) -> Feeds:
     """A module takes other sizes than the example's, and inputs that are nested as it was."""
-    call = _program(model).call
+    call = program_of(model).call
     if call is None:
         return checked_inputs(model, inputs)
     return checked_inputs(model, _flattened(call, inputs), has_free_sizes=True)
@@ -53,7 +55,7 @@ def _flattened(call: Call, inputs: Any) -> Any:
 
 
 def results_at(model: Model, path: str) -> list[Value] | None:
-    program = _program(model)
+    program = program_of(model)
     if path not in program.returned:
         return None
     found = (program.values.get(node) for node in program.returned[path])
@@ -62,20 +64,16 @@ def results_at(model: Model, path: str) -> list[Value] | None:
 
 def execute(model: Model, feeds: Feeds, record: Record) -> None:
     """Sizes that the module cannot take raise `ModelError`, as other unfit inputs do."""
-    program = _program(model)
-    for value in model.main.values.values():
-        # A recorded call makes its own constants again.
-        is_needed = value.role == "weight" if program.is_recorded else value.is_constant
-        if is_needed and value.data is None and value.producer is None:
-            raise ModelError(f"{value.name!r} holds no data. Load the model's weights to run it.")
+    program = program_of(model)
+    check_weights(model)
     resized = [v for v, array in feeds.items() if program.call and array.shape != v.shape]
-    observer = _Observer(model, program, record)
+    observer = Observer(model, program, record)
     arrays = list(feeds.values())
     try:
         if program.is_recorded:
-            _call_again(program, arrays, observer, is_resized=bool(resized))
+            call_again(program, arrays, observer, is_resized=bool(resized))
         else:
-            _evaluate(program, arrays, observer, is_resized=bool(resized))
+            evaluate(program, arrays, observer, is_resized=bool(resized))
     except RunFailure as failure:
         if not resized or failure.message == _OTHER_PATH:
             raise
@@ -87,12 +85,21 @@ def execute(model: Model, feeds: Feeds, record: Record) -> None:
         ) from failure
 
 
-def _program(model: Model) -> TracedProgram:
+def check_weights(model: Model) -> None:
+    is_recorded = program_of(model).is_recorded
+    for value in model.main.values.values():
+        # A recorded call makes its own constants again.
+        is_needed = value.role == "weight" if is_recorded else value.is_constant
+        if is_needed and value.data is None and value.producer is None:
+            raise ModelError(f"{value.name!r} holds no data. Load the model's weights to run it.")
+
+
+def program_of(model: Model) -> TracedProgram:
     assert isinstance(model.native, TracedProgram)
     return model.native
 
 
-class _Observer:
+class Observer:
     """Reports results under the values that are drawn for them.
 
     It keeps only a result's `data`. A factory such as `zeros` hands its caller another object if
@@ -102,7 +109,7 @@ class _Observer:
     def __init__(self, model: Model, program: TracedProgram, record: Record) -> None:
         self._program, self._record = program, record
         self._outputs = {value.id for value in model.main.outputs}
-        self._returned: dict[Value, tuple[torch.Tensor, NDArray[Any]]] = {}
+        self._returned: dict[Value, tuple[torch.Tensor, Held]] = {}
         self._wholes: dict[Value, torch.Tensor] = {}
 
     def see(self, branches: Branches, node: fx.Node, result: Any) -> None:
@@ -113,14 +120,15 @@ class _Observer:
             return
         for value, item in program.results(node, result):
             if isinstance(item, torch.Tensor):
-                self._record(path, value, array := to_array(item))
+                seen = held(item)
                 if value.id in self._outputs:
-                    self._returned[value] = item.data, array
+                    self._returned[value] = item.data, (seen := seen.kept())
+                self._record(path, value, seen)
             elif isinstance(item, int | float):
                 self._record(path, value, np.asarray(item))
         for whole in program.nodes[node].outputs if node in program.nodes else ():
             if whole in self._wholes:
-                self._record(path, whole, to_array(self._wholes.pop(whole)))
+                self._record(path, whole, held(self._wholes.pop(whole)))
 
     def see_output(self, node: fx.Node, tensor: torch.Tensor) -> None:
         """For an output whose own operator did not run, as `contiguous` may not."""
@@ -131,18 +139,18 @@ class _Observer:
             and value.producer
             and (is_whole or value not in self._returned)
         ):
-            self._record((), value, to_array(tensor))
+            self._record((), value, held(tensor))
 
     def finish(self) -> None:
         for value, (tensor, first) in self._returned.items():
-            if value.consumers and (last := to_array(tensor)).tobytes() != first.tobytes():
+            if value.consumers and not (last := held(tensor)).equals(first):
                 self._record((), value, last)
 
     def path(self, branches: Branches) -> CallPath:
         return tuple((self._program.nodes[node], role) for node, role in branches)
 
 
-def _tensors(call: Call, arrays: list[NDArray[Any]]) -> list[torch.Tensor]:
+def tensors_like(call: Call, arrays: list[NDArray[Any]]) -> list[torch.Tensor]:
     """The arrays as tensors that are like the examples in all but their values and sizes."""
     tensors = []
     for array, example in zip(arrays, call.arguments.examples, strict=True):
@@ -159,8 +167,24 @@ class _LeftThePath(Detour):
     pass
 
 
-def _call_again(
-    program: TracedProgram, arrays: list[NDArray[Any]], observer: _Observer, *, is_resized: bool
+class Listener(Protocol):
+    """Follows a call more closely than an `Observer`."""
+
+    def read(self, maker: fx.Node, tensor: torch.Tensor) -> None:
+        """Hears of each tensor that is read or returned."""
+
+    def made(self, ran: fx.Node, drawn: fx.Node, result: Any, seconds: float) -> None:
+        """Hears of each operator, with its counterpart in the drawn program."""
+
+
+def call_again(
+    program: TracedProgram,
+    arrays: list[NDArray[Any]],
+    observer: Observer,
+    listener: Listener | None = None,
+    then: Callable[[Recorder], None] | None = None,
+    *,
+    is_resized: bool = False,
 ) -> None:
     """Calls the module itself, as a replay would keep the drawn path and sizes."""
     assert program.call
@@ -171,13 +195,15 @@ def _call_again(
 
     def watch(ran: fx.Node, result: Any) -> None:
         if drawn := follower.counterpart(ran):
+            if listener:
+                listener.made(ran, drawn, result, recorder.seconds)
             observer.see((), drawn, result)
         elif not follower.is_incidental(ran):
             raise _LeftThePath
 
-    recorder = Recorder(call, watch=watch)
+    recorder = Recorder(call, watch=watch, on_read=listener.read if listener else None)
     try:
-        crash = recorder.record(_tensors(call, arrays)).crash
+        crash = recorder.record(tensors_like(call, arrays), then).crash
     except Detour:
         raise RunFailure(_OTHER_PATH) from None
     if crash:
@@ -191,14 +217,14 @@ def _call_again(
     observer.finish()
 
 
-def _evaluate(
-    program: TracedProgram, arrays: list[NDArray[Any]], observer: _Observer, *, is_resized: bool
+def evaluate(
+    program: TracedProgram, arrays: list[NDArray[Any]], observer: Observer, *, is_resized: bool
 ) -> None:
     """An export holds its example's sizes, so other sizes are exported anew."""
     running, drawn = program, {}
     if is_resized and program.call:
         try:
-            running = export(program.call, _tensors(program.call, arrays))
+            running = export(program.call, tensors_like(program.call, arrays))
         except Exception as error:
             raise RunFailure(str(error)) from error
         drawn = dict(_paired(running.graph, program.graph))

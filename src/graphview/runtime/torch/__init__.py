@@ -1,0 +1,1 @@
+"""Runs, times and trains live PyTorch models."""

@@ -1,0 +1,1 @@
+"""What a backward pass shows, for any framework that offers a `Trainer`."""
