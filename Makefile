@@ -48,7 +48,7 @@ test-colab: $(BIN)/uv bundle
 PEERS ?= .venv-peers/bin/python
 LIVE_PEERS ?= $(if $(PEERS),.venv-live/bin/python)
 BENCH_SRC ?= src
-bench: .venv/.bench $(if $(PEERS),.venv-peers/.installed) bundle browser \
+bench: .venv/.bench .venv/.torch $(if $(PEERS),.venv-peers/.installed) bundle browser \
 		$(if $(filter .venv-live/%,$(LIVE_PEERS)),.venv-live/.installed)
 	PYTHONPATH=tests:$(abspath $(BENCH_SRC)) $(BIN)/python -m benchmarks \
 		$(if $(PEERS),--peers $(PEERS)) $(if $(LIVE_PEERS),--live-peers $(LIVE_PEERS)) $(BENCH_FLAGS)

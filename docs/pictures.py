@@ -40,6 +40,30 @@ class UNet(nn.Module):
         return self.head(x)
 
 
+class Classifier(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.backbone = two_convolutions(3, 16).requires_grad_(False)
+        self.adapter = nn.Linear(16, 64)
+        self.mlp = nn.Sequential(
+            *(nn.Sequential(nn.Linear(64, 64), nn.Sigmoid()) for _ in range(3))
+        )
+        self.head = nn.Linear(64, 10)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        features = self.adapter(self.backbone(x).mean((2, 3)))
+        return self.head(self.mlp(features.detach()))
+
+
+def cut_path() -> GraphView:
+    torch.manual_seed(0)
+    x, y = torch.randn(8, 3, 32, 32), torch.arange(8)
+    view = GraphView(Classifier(), inputs=x, insets=False)
+    view.run(x, loss=lambda out: nn.functional.cross_entropy(out, y))
+    view.selection = ()
+    return view
+
+
 def views() -> dict[str, GraphView]:
     llama = transformers.LlamaConfig(
         architectures=["LlamaForCausalLM"],
@@ -56,6 +80,7 @@ def views() -> dict[str, GraphView]:
         "towers": GraphView(t5),
         "slabs": GraphView(resnet),
         "u-net": GraphView(UNet(), inputs=(1, 3, 64, 64)),
+        "gradients": cut_path(),
     }
 
 

@@ -53,6 +53,7 @@ view.expand_all()
 (output,) = view.run(x).outputs.values()
 assert torch.allclose(torch.tensor(output), model(x), atol=1e-5)
 view.run()
+view.color_by("time")
 view.color_by("flops")
 assert graphview.cost(view.model).flops
 for suffix in ("html", "svg", "dot"):
@@ -61,7 +62,6 @@ for needs_onnx in (
     lambda: view.save(f"{sys.argv[1]}/model.onnx"),
     lambda: view.extract(view.model.nodes()[0]),
     lambda: view.edit.undo(),
-    lambda: view.color_by("time"),
     lambda: graphview.optimize(view.model),
 ):
     try:

@@ -15,6 +15,7 @@ ANSWERS = {
     "first_nan": "times -inf is [ nan  nan  nan  nan -inf -inf]",
     "time_and_memory": "128 tokens:   2.9 GFLOP",
     "pytorch": "The first NaN is in blocks.1.norm",
+    "why_wont_it_learn": "units of layer 0 are dead",
     "linking": "standard deviations out",
     "keras_and_xla": "2 ReLUs are fused",
 }

@@ -31,6 +31,8 @@ export interface Overlay {
   flags?: Array<[string, string]>;
   /** What is wrong at a box. It takes the place of the value. */
   alarms?: Array<[string, string]>;
+  /** Where on the ramp the least value lies, if even that should stand out. */
+  floor?: number;
   /** A few more words on a box's value, for the table that ranks them. */
   remarks?: Array<[string, string]>;
   /** Each stack's members, if the values are read by depth. They then lie on a log scale. */

@@ -57,4 +57,4 @@ def plan_memory(
     model = load(source, inputs=inputs)
     with gc_paused():
         plan = plan_model(model, dims, target)
-    return plan if training is None else with_training(plan, model, training)
+    return plan if training is None else with_training(plan, model, dims, training)

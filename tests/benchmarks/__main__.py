@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from . import kernel, lab, live, models
+from . import kernel, lab, live, models, training
 from .report import HEADER
 
 SECTIONS = {
@@ -16,6 +16,7 @@ SECTIONS = {
     "comparing": kernel.comparing,
     "scaling": kernel.scaling,
     "live": live.capture,
+    "watching": training.watching,
 }
 
 

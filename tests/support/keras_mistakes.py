@@ -181,5 +181,7 @@ CHECKS = [check for name, check in list(globals().items()) if name.startswith("c
 if __name__ == "__main__":
     import keras
 
-    for check in CHECKS:
+    from support import keras_training
+
+    for check in [*CHECKS, *keras_training.CHECKS]:
         check(keras)

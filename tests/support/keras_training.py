@@ -76,13 +76,15 @@ def faults_are_named(keras):
 
 
 def fit_is_watched_and_its_first_nan_blamed(keras):
-    model = between(keras, lambda h: keras.ops.where(h > 100, keras.ops.sqrt(h - 100), h))
+    model = between(keras, lambda h: h + keras.ops.sqrt(h - keras.ops.stop_gradient(h)))
     model.compile("sgd", entropy(keras))
     view, attributes = GraphView(model), set(vars(model))
     with view.watch(every=2) as history:
         logs = model.fit(X, Y, batch_size=4, epochs=2, verbose=0).history
     assert (history.steps, list(logs)) == ([0, 2, 4, 6], ["loss"])
-    assert "backward step of Lambda 'middle'" in unpack(view._decorations)["reports"][-1]["headline"]
+    assert (
+        "backward step of Lambda 'middle'" in unpack(view._decorations)["reports"][-1]["headline"]
+    )
     assert not {"train_step", "make_train_function"} & (set(vars(model)) - attributes)
     assert unpack(view._watch)["steps"][0]["activations"][0] > 0
 

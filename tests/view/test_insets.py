@@ -36,6 +36,25 @@ def test_a_transformer_opens_with_its_layer_and_that_layers_parts():
     assert inside[:3] == ["Query", "Key", "Value"]
 
 
+def test_a_stack_of_single_layers_keeps_its_whole_inset():
+    import torch
+    from support.textbook import Formula, conv
+    from torch import nn
+
+    def pair(before, after):
+        return nn.Sequential(conv(before, after, 3), nn.ReLU(), conv(after, after, 3), nn.ReLU())
+
+    def run(m, x):
+        for stage in m.stages:
+            x = nn.functional.max_pool2d(stage(x), 2)
+        return x
+
+    stages = nn.ModuleList(pair(2**n, 2 ** (n + 1)) for n in range(4))
+    view = GraphView(Formula(run, stages=stages), inputs=torch.zeros(1, 1, 32, 32))
+    view.insets = [stack_of(view).id]
+    assert titles(view) == ["3×3 conv ×2"]
+
+
 def test_each_tower_and_each_kind_of_member_gets_an_inset():
     assert titles(GraphView(translator())) == ["Encoder layer", "Decoder layer"]
     assert titles(GraphView(resnet([2, 5]))) == ["Residual block"] * 2

@@ -111,6 +111,8 @@ export function drawBanner({ x, y, width, placed, parent }: Spot, scale: number)
 const PILL_Y = -1;
 /** How far a tag may stand out to the right, to leave the middle of a narrow box to its arrow. */
 const MOST_OVERHANG = 18;
+/** What the label of an arriving link takes, to the right of its arrow. */
+const LINK_LABEL_ROOM = 40;
 /** The widest text of a tag that still fits over the narrowest box. */
 const MAX_TAG = 100;
 const pillWidth = (text: string) => Math.max(16, measure(text, "tag") + 10);
@@ -174,7 +176,10 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
   const overhang = circle
     ? pillWidth(tag) - 3
     : clamp(pillWidth(tag) + 6 - width / 2, 5, MOST_OVERHANG);
-  const tagRight = open && glyph ? width - 11 : width + overhang;
+  // Over a narrow box, a long warning would hide the arrow and its label.
+  const isBeside = paint?.isAlarm && !open && pillWidth(tag) > width / 2 - LINK_LABEL_ROOM;
+  const tagY = isBeside ? height / 2 : open ? -3 : PILL_Y;
+  const tagRight = open && glyph ? width - 11 : width + (isBeside ? pillWidth(tag) - 4 : overhang);
   // Links are drawn over frames, and tend to enter in the middle.
   const isCrossed = open && !paint?.solid && pillWidth(tag) > width / 2;
   return (
@@ -280,7 +285,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       {readable &&
         tag !== "" &&
         !isCrossed &&
-        pill(paint?.isAlarm ? "gv-failure" : "gv-amount", tag, tagRight, open ? -3 : PILL_Y)}
+        pill(paint?.isAlarm ? "gv-failure" : "gv-amount", tag, tagRight, tagY)}
       {readable && failure && pill("gv-failure", failure, width + 12, tag ? height : PILL_Y)}
       {readable && held && badges(held, tag ? tagRight - pillWidth(tag) - 7 : width)}
     </g>

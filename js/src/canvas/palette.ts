@@ -157,7 +157,8 @@ export function overlayText({ stacks, unit }: Overlay, amount: number): string {
 }
 
 function byScale(overlay: Overlay): Coloring {
-  const { title, values, stacks } = overlay;
+  const { title, values, stacks, floor = 0 } = overlay;
+  const colorAt = (share: number) => rampAt(floor + (1 - floor) * share);
   const amounts = new Map(values);
   const [flagged, alarms] = [new Map(overlay.flags), new Map(overlay.alarms)];
   const members = new Map(stacks);
@@ -186,13 +187,13 @@ function byScale(overlay: Overlay): Coloring {
       if (alarm) return { color: "var(--gv-failure)", text: alarm, isAlarm: true };
       if (amount === undefined) return flag ? { color: toneOf("other"), text: flag } : undefined;
       const text = `${flag ? "≥ " : ""}${textOf(box.id, amount)}`;
-      return { color: rampAt(share(amount)), solid: true, text };
+      return { color: colorAt(share(amount)), solid: true, text };
     },
     legend: () =>
       amounts.size
         ? {
             title: logarithmic ? `${title} (log scale)` : title,
-            ramp: (high > low ? [0, 0.25, 0.5, 0.75, 1] : [0.5, 0.5]).map(rampAt),
+            ramp: (high > low ? [0, 0.25, 0.5, 0.75, 1] : [0.5, 0.5]).map(colorAt),
             low: overlayText(overlay, low),
             high: overlayText(overlay, high),
           }

@@ -19,10 +19,12 @@ function overlayOf({ decorations, color }: Session): Overlay | undefined {
   return decorations.value.overlays.find(({ name, stacks }) => stacks && name === color.value);
 }
 
-export function nameOf(scene: Scene, id: string): string {
+/** The last two steps of its path, or its title where the path is only a number. */
+function nameOf(scene: Scene, id: string): string {
   const box = boxOf(scene, id);
-  const name = box?.modules?.[0] ?? (box?.inferred ? undefined : box?.name);
-  return name ?? (box ? titleOf(box) : "…");
+  const name = box?.modules?.[0] ?? (box?.inferred ? undefined : box?.name) ?? "";
+  if (/[^\d.]/.test(name)) return name.split(".").slice(-2).join(".");
+  return box ? titleOf(box) : "…";
 }
 
 /** The boxes as they are drawn, with each stack's members in its place. */

@@ -28,22 +28,20 @@ export function LegendKey() {
           </Capped>
         </div>
       ) : (
-        <>
+        <div class="gvp-ends">
+          <span>{legend.low}</span>
           <div
             class="gvp-ramp"
             style={{ backgroundImage: `linear-gradient(to right, ${legend.ramp.join(",")})` }}
           />
-          <div class="gvp-ends">
-            <span>{legend.low}</span>
-            <span>{legend.high}</span>
-          </div>
-        </>
+          <span>{legend.high}</span>
+        </div>
       )}
     </div>
   );
 }
 
-/** The key over the picture. Kinds are written on the boxes, so theirs shows only on request. */
+/** The key under the picture. Kinds are written on the boxes, so theirs shows only on request. */
 export function Legend() {
   const view = useView();
   const { session, kindLegendShown } = view;
@@ -61,7 +59,11 @@ export function Legend() {
   return (
     <figure class="gvp-ui gvp-legend" aria-label="Legend">
       <LegendKey />
-      {amounts?.note && <p class="gvp-muted">{amounts.note}</p>}
+      {amounts?.note && (
+        <p class="gvp-muted gvp-clip" title={amounts.note}>
+          {amounts.note}
+        </p>
+      )}
       {!!amounts?.values.length && (
         <button type="button" class="gvp-link" onClick={() => showPage(view, table)}>
           {rankingTitle(session)}

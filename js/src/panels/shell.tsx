@@ -78,6 +78,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
         </div>
         {view && <MemoryPanel />}
       </div>
+      {view && <Legend />}
       {view && <WatchBar page={LAYERS_PAGE} />}
       {view && <VersionBar />}
       {view && <TourBar />}
@@ -92,7 +93,7 @@ function OverPicture() {
   const error = session.error.value ?? canvas.error.value;
   return (
     <>
-      {error === null ? <Legend /> : <Failure message={error} />}
+      {error !== null && <Failure message={error} />}
       <Message />
     </>
   );

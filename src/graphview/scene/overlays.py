@@ -41,6 +41,7 @@ class OverlayRule:
     ranking: str = ""
     flag_of: Callable[[Place], str] | None = None
     alarm_of: Callable[[Place], str] | None = None
+    floor: float = 0
     is_by_layer: bool = False
     """Whether it is read along the depth of the model, so that a stack shows its members."""
 
@@ -58,6 +59,8 @@ class OverlayRule:
             overlay["ranking"] = self.ranking
         if self.classes:
             overlay["classes"] = list(self.classes)
+        if self.floor:
+            overlay["floor"] = self.floor
         if self.flag_of:
             overlay["flags"] = [(place.id, flag) for place in held if (flag := self.flag_of(place))]
         if self.alarm_of:

@@ -37,6 +37,7 @@ def trainable_rule(held: ParameterPlaces) -> OverlayRule:
         share,
         "%",
         ranking="What trains",
+        floor=0.5,
         flag_of=lambda place: _is_frozen(held, place),
     )
 

@@ -161,7 +161,9 @@ def test_the_picture_shows_gradients():
 
     weight, _ = page.ask(method="gradients", box=boxes["2"].id)["result"]
     shown = page.ask(method="captured", box=boxes["2"].id, value=weight["value"], isGradient=True)
-    assert dict(shown["result"]["stats"]["rows"])["maximum"] == f"{run.gradient('2.weight').max():.4g}"
+    assert (
+        dict(shown["result"]["stats"]["rows"])["maximum"] == f"{run.gradient('2.weight').max():.4g}"
+    )
 
     module[1].head.bias.requires_grad_(False)
     view.color_by("trainable")

@@ -13,6 +13,7 @@ from typing import Any
 Interceptor = Callable[[Any, Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
 """Is given the layer, the function that makes its real call, and `args` and `kwargs`."""
 
+_MASKING = "keras.src.backend.common.masking"
 # The lists of a layer to which each call adds.
 _CALL_RECORDS = ("_inbound_nodes", "_outbound_nodes", "_losses")
 # The packages of Keras 3 whose classes and functions only compute. `Lambda` is the one exception.
@@ -74,13 +75,13 @@ def cast_as_keras_2(layer: Any, argument: Any) -> Any:
 def mask_of(keras: Any, tensor: Any) -> Any:
     """The mask that a tensor carries from layer to layer, or None."""
     if hasattr(keras, "ops"):
-        return sys.modules["keras.src.backend"].get_keras_mask(tensor)
+        return import_module(_MASKING).get_keras_mask(tensor)
     return getattr(tensor, "_keras_mask", None)
 
 
 def with_mask(keras: Any, tensor: Any, mask: Any) -> Any:
     if mask is not None and hasattr(keras, "ops"):
-        sys.modules["keras.src.backend"].set_keras_mask(tensor, mask)
+        import_module(_MASKING).set_keras_mask(tensor, mask)
     elif mask is not None:
         tensor._keras_mask = mask
     return tensor

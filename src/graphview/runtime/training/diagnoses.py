@@ -57,7 +57,10 @@ def _where(node: Node) -> str:
 
 def of_non_finite(found: NonFiniteGradient) -> Diagnosis:
     node = found.site.node
-    what, subject = "NaN" if found.is_nan else "An infinity", found.author or title(node)
+    what, subject = (
+        "NaN" if found.is_nan else "An infinity",
+        found.author or title(node).replace(f" {node.op!r}", "", 1),
+    )
     place = f" ({line})" if (line := place_of_node(node)) else ""
     sentence = f"{what} first arises in the backward step of {subject}{place}"
     if not found.reaches_parameters:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ...analysis.dims import check_dims
 from ...analysis.memory import MemoryPlan
 from ...analysis.memory.schedule import Schedule
 from ...analysis.memory.training import (
@@ -18,7 +19,9 @@ from ...readers.abilities import obstacle, provider
 from .contract import Trainer
 
 
-def with_training(plan: MemoryPlan, model: Model, optimizer: str) -> MemoryPlan:
+def with_training(
+    plan: MemoryPlan, model: Model, dims: dict[str, int] | None, optimizer: str
+) -> MemoryPlan:
     if optimizer not in STATES:
         raise ValueError(f"training takes {' or '.join(map(repr, STATES))}. Got {optimizer!r}.")
     if model.failure:
@@ -31,7 +34,10 @@ def with_training(plan: MemoryPlan, model: Model, optimizer: str) -> MemoryPlan:
         weights = sum(each.nbytes for each in parameters)
         trainable = sum(each.nbytes for each in parameters if each.is_trainable and each.value)
         measured = trainer.saved_bytes(model)
-    saved, note = measured or (estimated_saved_bytes(Schedule(model, plan._dims)), ESTIMATED)
+    saved, note = measured or (
+        estimated_saved_bytes(Schedule(model, check_dims(model, dims))),
+        ESTIMATED,
+    )
     return replace(
         plan,
         training=training_bytes(weights, trainable, optimizer, saved),

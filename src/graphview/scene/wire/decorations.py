@@ -29,6 +29,8 @@ class Overlay(TypedDict):
     """Why a box has no value. On a box that has one, it means that the value is a lower bound."""
     alarms: NotRequired[list[tuple[str, str]]]
     """What is wrong at a box. It takes the place of the value."""
+    floor: NotRequired[float]
+    """Where on the ramp the least value lies, if even that should stand out."""
     remarks: NotRequired[list[tuple[str, str]]]
     """A few more words on a box's value, for the table that ranks them."""
     stacks: NotRequired[list[tuple[str, list[str]]]]
