@@ -16,6 +16,8 @@ ANSWERS = {
     "time_and_memory": "128 tokens:   2.9 GFLOP",
     "pytorch": "The first NaN is in blocks.1.norm",
     "why_wont_it_learn": "units of layer 0 are dead",
+    "what_gpt2_looks_at": "Before: [(' pencil'",
+    "what_a_cnn_sees": "The whole picture: [('",
     "linking": "standard deviations out",
     "keras_and_xla": "2 ReLUs are fused",
 }

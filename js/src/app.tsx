@@ -4,6 +4,7 @@ import { canvasCss } from "./canvas/styles";
 import { shareKeysWithNotebook } from "./notebook-keys";
 import changesCss from "./panels/changes.css";
 import editingCss from "./panels/editing.css";
+import exploringCss from "./panels/exploring.css";
 import factsCss from "./panels/facts.css";
 import { Boundary } from "./panels/failure";
 import heaviestCss from "./panels/heaviest.css";
@@ -29,6 +30,7 @@ const CSS = [
   factsCss,
   heaviestCss,
   runCss,
+  exploringCss,
   trainingCss,
   editingCss,
   memoryCss,
@@ -68,5 +70,7 @@ export function mount(el: HTMLElement, session: Session): () => void {
 function overallState(session: Session, { view, failures, inspectorHeld }: ShellState): string {
   if (failures.value > 0 || session.error.value !== null) return "error";
   const drawing = view.value?.canvas.state.value ?? "busy";
-  return drawing === "ready" && inspectorHeld.value ? "busy" : drawing;
+  return drawing === "ready" && (inspectorHeld.value || session.exploring.isRunning.value)
+    ? "busy"
+    : drawing;
 }

@@ -100,6 +100,22 @@ export interface WatchedBox {
   alarm?: string;
 }
 
+/** The picture for a box's exhibit, or for the feature maps beside it. */
+export interface Sprite {
+  box: string;
+  /** A PNG as a data address. Empty if the maps are unknown. */
+  picture: string;
+  channels?: Array<number>;
+}
+
+export interface PromptState {
+  /** What the reader can give the model: `text`, `image`, both or neither. */
+  takes: Array<string>;
+  text: string;
+  /** What was silenced or replaced in the run, in words. */
+  changes?: Array<string>;
+}
+
 /** What is painted over the levels that have been sent. */
 export interface Decorations {
   overlays: Array<Overlay>;
@@ -110,6 +126,8 @@ export interface Decorations {
   reports?: Array<RunReport>;
   /** The id of the run whose tensors the kernel holds. */
   run?: string;
+  sprites?: Array<Sprite>;
+  prompt?: PromptState;
   hasGradients?: boolean;
   /** With these, the page colours any step of a training loop while the kernel is busy. */
   watched?: Array<WatchedBox>;
@@ -187,7 +205,45 @@ export interface Slab {
   width: number;
   /** The same sizes, in the tensor's own order. */
   text: string;
+  /** How many of its channels a run shows in the slab's place. */
+  maps?: number;
 }
+
+export interface TokensExhibit {
+  kind: "tokens";
+  /** Each position and its text. The position -1 stands for those that are left out. */
+  tokens: Array<[number, string]>;
+}
+
+export interface ImageExhibit {
+  kind: "image";
+  width: number;
+  height: number;
+}
+
+export interface HeadsExhibit {
+  kind: "heads";
+  count: number;
+  columns: number;
+  side: number;
+}
+
+export interface Bar {
+  label: string;
+  share: number;
+  /** The share without the run's replacements. */
+  before?: number;
+  /** Its id, if it can be appended to the text. */
+  token?: number;
+}
+
+export interface PredictionExhibit {
+  kind: "prediction";
+  heading: string;
+  bars: Array<Bar>;
+}
+
+export type Exhibit = TokensExhibit | ImageExhibit | HeadsExhibit | PredictionExhibit;
 
 /** A box. It is the same whether it is open or closed. */
 export interface WireBox {
@@ -215,6 +271,8 @@ export interface WireBox {
   variants?: Array<StackVariant>;
   /** Its result, where that is a new stage of a convolutional network. */
   slab?: Slab;
+  /** What it shows of a run while it is closed. A picture comes apart, as a `Sprite`. */
+  exhibit?: Exhibit;
   /** The main shapes in and out, for a third line while it is closed. */
   shapes?: string;
   category: Category;
@@ -434,6 +492,38 @@ export interface HeatMapRequest {
   plane: Plane | null;
 }
 
+/** Answered by `HeadMap`, or by null unless the box holds exactly one attention. */
+export interface HeadRequest {
+  method: "head";
+  box: string;
+  head: number;
+}
+
+/** Answered by `Sheet`, or by null if the box's result has no feature maps. */
+export interface SheetRequest {
+  method: "sheet";
+  box: string;
+  page: number;
+}
+
+/** A whole box, unless a head or a channel is named. */
+export interface Silence {
+  box: string;
+  head?: number;
+  channel?: number;
+}
+
+/** Runs the model as before, but for what is given here. Answered by null. */
+export interface RunRequest {
+  method: "run";
+  text?: string;
+  /** A file, in base64. */
+  image?: string;
+  append?: number;
+  silence?: Silence;
+  restore?: boolean;
+}
+
 /** Answered by a list of `RemoteHit`, from the levels that have not been sent. */
 export interface SearchRequest {
   method: "search";
@@ -526,6 +616,51 @@ export interface HeatMap {
   block: [number, number];
   /** Row by row as little-endian float64, in base64. */
   cells: string;
+  /** Of the axes. An unknown one has the empty name. */
+  names?: Array<string>;
+}
+
+/** The queries or the keys of an attention. */
+export interface HeadSide {
+  size: number;
+  /** How many of them a cell stands for. It holds their highest weight. */
+  block: number;
+  tokens?: Array<string>;
+  /** The input that shows those tokens. */
+  box?: string;
+}
+
+/** The keys lie over this image row by row, after `first` others. */
+export interface ImagePatches {
+  picture: string;
+  rows: number;
+  columns: number;
+  first: number;
+}
+
+export interface HeadMap {
+  head: number;
+  heads: number;
+  queries: HeadSide;
+  keys: HeadSide;
+  /** Row by row as little-endian shares of 65,535, in base64. */
+  cells: string;
+  patches?: ImagePatches;
+}
+
+export interface Tiles {
+  picture: string;
+  columns: number;
+  count: number;
+}
+
+/** One page of a result's channels. */
+export interface Sheet {
+  page: number;
+  first: number;
+  channels: number;
+  maps: Tiles;
+  kernels?: Tiles;
 }
 
 /** All the boxes that stand for the module that a search names. */
@@ -565,6 +700,12 @@ export interface PageValue {
   elements?: string;
 }
 
+export interface PageMaps {
+  box: string;
+  heads: Array<HeadMap>;
+  sheets: Array<Sheet>;
+}
+
 export interface PageVersion {
   /** The packed `Delta` from the version before to this one. Empty for the first. */
   forward: string;
@@ -584,9 +725,10 @@ export interface PageAnswers {
   partial: boolean;
   versions?: Array<PageVersion>;
   values?: Array<PageValue>;
+  maps?: Array<PageMaps>;
 }
 
-export type Request = SyncRequest | FrontEndRequest | DocRequest | TensorRequest | CapturedRequest | GradientsRequest | HeatMapRequest | SearchRequest | ExportRequest | EditRequest;
+export type Request = SyncRequest | FrontEndRequest | DocRequest | TensorRequest | CapturedRequest | GradientsRequest | HeatMapRequest | HeadRequest | SheetRequest | RunRequest | SearchRequest | ExportRequest | EditRequest;
 
 export interface RequestMessage {
   kind: "request";
@@ -595,7 +737,7 @@ export interface RequestMessage {
   request: Request;
 }
 
-export type Result = string | TensorStats | Captured | HeatMap | Array<RemoteHit> | Array<ParameterGradient> | Array<string> | number | null;
+export type Result = string | TensorStats | Captured | HeatMap | HeadMap | Sheet | Array<RemoteHit> | Array<ParameterGradient> | Array<string> | number | null;
 
 export interface ReplyMessage {
   kind: "reply";

@@ -41,6 +41,8 @@ class GraphView(LiveWidget):
         source: A path, bytes, a live model, a `Model` or a `Comparison`.
             A list of them, or a dict by label, gives versions to step through.
         inputs: Example inputs, for a live model that needs tracing.
+        processor: A tokenizer, a processor or a function. With it, inputs are text or images.
+        classes: The names of the classes that the model scores.
         signature: The entry point to show, for a model that has several.
         height: In pixels. None fits the first view.
         depth: How many levels start open. None chooses a readable first view.
@@ -56,6 +58,8 @@ class GraphView(LiveWidget):
         source: object,
         *,
         inputs: object = None,
+        processor: object = None,
+        classes: Iterable[object] | None = None,
         signature: str | None = None,
         height: int | None = None,
         depth: int | None = None,
@@ -73,6 +77,8 @@ class GraphView(LiveWidget):
             source,
             Options(bool(plumbing), tensors, label, insets and depth is None),
             inputs=inputs,
+            processor=processor,
+            classes=classes,
             signature=signature,
             height=height,
             depth=depth,
@@ -166,12 +172,14 @@ class GraphView(LiveWidget):
         dims: Mapping[str, int] | None = None,
         budget: int = BUDGET,
         loss: Callable[[Any], Any] | None = None,
+        replace: Mapping[Any, object] | None = None,
     ) -> Run:
         """Executes the model, and shows real shapes, values, and the first NaN or a failure.
 
-        With `loss`, a function of what the model returns, it runs backward too.
+        With `loss`, a function of what the model returns, it runs backward too. `replace` maps
+        targets to a number, an array or a function, which takes the place of their result.
         """
-        return self._viewer.runs.run(inputs, dims, budget, loss)
+        return self._viewer.prompting.run(inputs, dims, budget, loss, replace)
 
     def watch(self, every: int = 1) -> AbstractContextManager[History]:
         """Follows the training loop inside a `with` block, and records every nth backward pass."""
@@ -189,7 +197,7 @@ class GraphView(LiveWidget):
         self, source: object, *, inputs: object = None, signature: str | None = None
     ) -> None:
         """Shows another version of the model, keeping camera, open groups and selection."""
-        self._viewer.versioning.update(source, inputs, signature)
+        self._viewer.update(source, inputs, signature)
 
     def save(
         self,
@@ -214,7 +222,8 @@ class GraphView(LiveWidget):
         places = None if focus is None else self._controller.targets.places(focus)
 
         def capture() -> export.ViewState:
-            state = with_values(self._controller.capture(), values)
+            state = self._controller.capture()
+            state = with_values(state, values) if export.format_of(path) == "html" else state
             return state if places is None else focused(state, places, export.format_of(path))
 
         export.save(capture, path, split=split, weights=weights)

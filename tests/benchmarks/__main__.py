@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from . import kernel, lab, live, models, training
+from . import kernel, lab, live, models, training, words
 from .report import HEADER
 
 SECTIONS = {
@@ -17,6 +17,7 @@ SECTIONS = {
     "scaling": kernel.scaling,
     "live": live.capture,
     "watching": training.watching,
+    "sentence": words.new_sentence,
 }
 
 

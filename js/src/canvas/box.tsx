@@ -4,6 +4,7 @@ import { fitWords, measure } from "../layout/text";
 import type { PlacedText } from "../layout/types";
 import type { BoxKind, WireBox } from "../wire";
 import { changeInWords, drawChangeTag, isGhost } from "./changes";
+import { drawExhibit } from "./exhibits";
 import { clamp, grow, type Spot } from "./geometry";
 import { drawInsetButton, drawInsetControls } from "./insets";
 import type { Marks } from "./marks";
@@ -252,6 +253,7 @@ export function drawBox(spot: Spot, open: boolean, scale: number, marks: Marks, 
       {/* The spaces keep the lines apart in the text that assistive tools read. */}{" "}
       {readable && placed.detail && textAt(placed.detail, "gv-detail")}{" "}
       {readable && placed.shapes && textAt(placed.shapes, "gv-detail gv-shapes")}{" "}
+      {readable && !open && drawExhibit(placed, marks)}
       {readable && inset && drawInsetControls(placed)}
       {readable && toggle && !open && drawInsetButton(placed)}
       {readable && box.inferred && !box.topic && !circle && (

@@ -105,11 +105,11 @@ function drawPorts({ level, frame }: VisibleLevel, marks: Marks) {
   );
 }
 
-function drawSlabs({ level, frame }: VisibleLevel, { traced }: Marks) {
+function drawSlabs({ level, frame }: VisibleLevel, marks: Marks) {
   if (!level.slabs) return null;
   return (
     <g key={level.id} transform={shift(frame)}>
-      {level.slabs.map((slab) => drawSlab(slab, traced !== null && !traced.boxes.has(slab.id)))}
+      {level.slabs.map((slab) => drawSlab(slab, marks))}
     </g>
   );
 }

@@ -1,5 +1,6 @@
 import { computed, type ReadonlySignal } from "@preact/signals";
 import type { Session, Subset } from "../store/types";
+import type { Sprite } from "../wire";
 import { holdersOf } from "./geometry";
 import { type Coloring, coloringOf } from "./palette";
 
@@ -19,6 +20,12 @@ export interface Marks {
   readonly pointed: ReadonlySet<string>;
   readonly traced: Subset | null;
   readonly awaited: ReadonlySet<string>;
+  readonly sprites: ReadonlyMap<string, Sprite>;
+  /** No kernel will send the sprites that are missing. */
+  readonly isExported: boolean;
+  /** The head that the inspector shows, and where the pointed token looks. */
+  readonly head: number;
+  readonly gaze: ReadonlyMap<string, readonly number[]>;
 }
 
 /** The part of a session that marks are made from. */
@@ -32,7 +39,8 @@ export type MarkedSession = Pick<
   | "selection"
   | "selectedSegments"
   | "awaited"
->;
+> &
+  Partial<Pick<Session, "page" | "exploring">>;
 
 export function marksOf(session: MarkedSession): ReadonlySignal<Marks> {
   const coloring = computed(() =>
@@ -65,6 +73,9 @@ export function marksOf(session: MarkedSession): ReadonlySignal<Marks> {
     }
     return { notes, notesHeld };
   });
+  const sprites = computed(
+    () => new Map(session.decorations.value.sprites?.map((sprite) => [sprite.box, sprite])),
+  );
   return computed(() => ({
     coloring: coloring.value,
     ...selection.value,
@@ -74,5 +85,9 @@ export function marksOf(session: MarkedSession): ReadonlySignal<Marks> {
     selectedSegments: session.selectedSegments.value,
     traced: session.traced.value,
     awaited: session.awaited.value,
+    sprites: sprites.value,
+    isExported: session.page !== undefined,
+    head: session.exploring?.head.value ?? 0,
+    gaze: session.exploring?.gaze.value ?? new Map(),
   }));
 }

@@ -1,5 +1,6 @@
 import { pointer } from "d3-selection";
 import { type Controls, stepInset, toggleSelected } from "./controls";
+import { clickExhibit, pointAtToken } from "./exhibit-pointer";
 import { contains, insetsIn, locateExactly, type Spot } from "./geometry";
 
 /** The box whose element an event happened on. */
@@ -25,6 +26,7 @@ export function listenToPointer(controls: Controls): void {
     const steps = action === "previous" || action === "next";
     if (event.detail > 1 && toggled && !steps) return;
     surface.focus({ preventScroll: true });
+    if (clickExhibit(event, session)) return;
     const spot = spotUnder(event, controls);
     if (spot && action) {
       toggled = true;
@@ -58,6 +60,8 @@ export function listenToPointer(controls: Controls): void {
 
   surface.addEventListener("pointerdown", () => surface.classList.add("gv-pointing"), { signal });
   surface.addEventListener("blur", () => surface.classList.remove("gv-pointing"), { signal });
+  surface.addEventListener("pointerover", (event) => pointAtToken(event, session), { signal });
+  surface.addEventListener("pointerleave", (event) => pointAtToken(event, session), { signal });
   surface.addEventListener("click", click, { signal });
   surface.addEventListener("dblclick", doubleClick, { signal });
 }

@@ -1,16 +1,27 @@
 import type { PlacedSlab } from "../layout/types";
 import { classes, textAt } from "./box";
+import { drawStrip } from "./exhibits";
+import type { Marks } from "./marks";
 
 /** A solid, seen from the front, the top and the right. Its right side is the tensor's face. */
-export function drawSlab({ id, x, y, width, height, depth, label }: PlacedSlab, isDimmed: boolean) {
+function drawSolid({ x, y, width, height, depth }: PlacedSlab) {
   const back = `l${depth.x} ${-depth.y}`;
   const forth = `l${-depth.x} ${depth.y}`;
   return (
-    <g key={id} class={classes("gv-slab", isDimmed && "gv-dimmed")}>
+    <g class="gv-slab">
       <rect x={x} y={y} width={width} height={height} />
       <path class="gv-slab-top" d={`M${x} ${y}${back}h${width}${forth}z`} />
       <path class="gv-slab-face" d={`M${x + width} ${y}${back}v${height}${forth}z`} />
-      {textAt(label, "gv-slab-text")}
+    </g>
+  );
+}
+
+export function drawSlab(slab: PlacedSlab, marks: Marks) {
+  const isDimmed = marks.traced !== null && !marks.traced.boxes.has(slab.id);
+  return (
+    <g key={slab.id} class={classes(isDimmed && "gv-dimmed")}>
+      {slab.maps === undefined ? drawSolid(slab) : drawStrip(slab, marks)}
+      {textAt(slab.label, "gv-slab-text")}
     </g>
   );
 }

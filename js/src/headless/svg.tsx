@@ -51,7 +51,7 @@ function resolveLook(style: Style): string | null {
     return true;
   };
   copy(["opacity"]);
-  if (tag === "g" || tag === "a" || tag === "linearGradient") return look;
+  if (["g", "a", "linearGradient", "image"].includes(tag)) return look;
   if (tag === "stop") return addPaint("stop-color") ? look : null;
   const isFilled = addPaint("fill");
   if (tag === "text" || tag === "tspan") {

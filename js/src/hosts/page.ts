@@ -31,7 +31,7 @@ function part(page: Document, selector: string): HTMLElement {
   return element;
 }
 
-function answerFrom({ docs, tensors, values }: PageAnswers): Answer {
+function answerFrom({ docs, tensors, values, maps }: PageAnswers): Answer {
   return (request) => {
     switch (request.method) {
       case "doc":
@@ -55,6 +55,14 @@ function answerFrom({ docs, tensors, values }: PageAnswers): Answer {
         const { first, elements } = held;
         return { result: request.plane ? planeOf(first, elements, request.plane) : first };
       }
+      case "head": {
+        const heads = maps?.find(({ box }) => box === request.box)?.heads;
+        return { result: heads?.[request.head] ?? heads?.at(-1) ?? null };
+      }
+      case "sheet":
+        return {
+          result: maps?.find(({ box }) => box === request.box)?.sheets[request.page] ?? null,
+        };
       case "search":
         return { error: "The model is too large for this page to hold all of it." };
       default:

@@ -1,4 +1,5 @@
 import type { WireBox } from "../wire";
+import { sizeOf } from "./exhibits";
 import { fitText, fitWords } from "./text";
 import type { PlacedBox, PlacedLevel } from "./types";
 
@@ -42,20 +43,26 @@ export function faceOf(box: WireBox, frame?: Frame, setting: Setting = {}): Face
     const { width, height } = frame.level;
     return { box, width, height, ...frame.title, inside: frame.level };
   }
-  const label = fitText(box.title ?? box.label, "label", MAX_TEXT);
+  const { exhibit } = box;
+  const heading = exhibit?.kind === "prediction" ? exhibit.heading : (box.title ?? box.label);
+  const label = fitText(heading, "label", MAX_TEXT);
   if (box.glyph) {
     const middle = { x: CIRCLE / 2, y: CIRCLE / 2, anchor: "middle" } as const;
     return { box, width: CIRCLE, height: CIRCLE, label: { text: label.text, ...middle } };
   }
-  const detail = box.detail ? fitWords(box.detail, "detail", MAX_TEXT) : undefined;
-  const third = !(isTall && box.canOpen) && (box.note ?? (!box.slab && box.shapes));
+  const second = (!exhibit || exhibit.kind === "heads") && box.detail;
+  const detail = second ? fitWords(second, "detail", MAX_TEXT) : undefined;
+  const shown = exhibit && sizeOf(exhibit);
+  const third = !exhibit && !(isTall && box.canOpen) && (box.note ?? (!box.slab && box.shapes));
   const shapes = third ? fitWords(third, "shapes", MAX_TEXT) : undefined;
-  const height = 26 + (detail ? 12 : 0) + (shapes ? 13 : 0);
+  const lines = 26 + (detail ? 12 : 0) + (shapes ? 13 : 0);
+  const height = lines + (shown ? shown.height + MARGIN : 0);
   const needed = Math.max(
     MIN_WIDTH,
     label.width + 2 * (box.canOpen ? TOGGLE_MARGIN : MARGIN),
     (detail?.width ?? 0) + 2 * MARGIN,
     (shapes?.width ?? 0) + 2 * MARGIN,
+    (shown?.width ?? 0) + 2 * MARGIN,
   );
   const own = Math.ceil(needed / WIDTH_STEP) * WIDTH_STEP;
   const width = own >= NEARLY_AS_WIDE * columnWidth ? Math.max(own, columnWidth) : own;
@@ -67,6 +74,14 @@ export function faceOf(box: WireBox, frame?: Frame, setting: Setting = {}): Face
     ...(detail && { detail: { text: detail.text, x: width / 2, y: 27, anchor: "middle" } }),
     ...(shapes && {
       shapes: { text: shapes.text, x: width / 2, y: height - 11, anchor: "middle" },
+    }),
+    ...(shown && {
+      exhibitAt: {
+        x: Math.round((width - shown.width) / 2),
+        y: lines,
+        width: shown.width,
+        height: shown.height,
+      },
     }),
     ...(box.canOpen && { toggle: { x: 11, y: 13 } }),
   };

@@ -1,5 +1,6 @@
 // Stands a slab beside each stage of a convolutional network, to show the size of its tensor.
 import { maxOf } from "./collections";
+import { MAP_GAP, MAP_SIDE } from "./exhibits";
 import { measure } from "./text";
 import type { PlacedBox, PlacedSlab } from "./types";
 
@@ -13,10 +14,14 @@ const GAP = 10;
 const compressed = (size: number, largest: number, room: number, least: number) =>
   Math.round(least + (room - least) * Math.sqrt(size / largest));
 
+const stripWidth = (boxes: readonly Pick<PlacedBox, "box">[]) =>
+  maxOf(boxes, ({ box }) => (box.slab?.maps ?? 0) * (MAP_SIDE + MAP_GAP));
+
 /** The room that the slabs of these boxes take, to the left of the level's other contents. */
 export function slabRoom(boxes: readonly Pick<PlacedBox, "box">[]): number {
   const text = maxOf(boxes, ({ box }) => (box.slab ? measure(box.slab.text, "link") : 0));
-  return text && text + GAP + THICKNESS + Math.round((RECEDING * FACE) / 2) + GAP;
+  const body = stripWidth(boxes) || THICKNESS + Math.round((RECEDING * FACE) / 2);
+  return text && text + GAP + body + GAP;
 }
 
 /** Each slab level with its box. `left` is where their room begins. */
@@ -25,6 +30,7 @@ export function placeSlabs(boxes: readonly PlacedBox[], left: number): PlacedSla
   const side = maxOf(slabs, ({ width, height }) => Math.max(width, height));
   const channels = maxOf(slabs, (slab) => slab.channels);
   const textEnd = left + maxOf(slabs, (slab) => measure(slab.text, "link"));
+  const hasMaps = stripWidth(boxes) > 0;
   return boxes.flatMap(({ box: { id, slab }, y, height: boxHeight, inside }) => {
     if (!slab) return [];
     const width = compressed(slab.width, side, FACE, 4);
@@ -35,7 +41,8 @@ export function placeSlabs(boxes: readonly PlacedBox[], left: number): PlacedSla
     return {
       id,
       x: textEnd + GAP,
-      y: middle - Math.round((height - depth.y) / 2),
+      y: middle - Math.round((hasMaps ? MAP_SIDE : height - depth.y) / 2),
+      ...(hasMaps && { maps: slab.maps ?? 0 }),
       width: compressed(slab.channels, channels, THICKNESS, 1),
       height,
       depth,

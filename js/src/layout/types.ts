@@ -27,6 +27,8 @@ export interface PlacedBox extends Rect {
   readonly detail?: PlacedText;
   /** The last line of a closed box. */
   readonly shapes?: PlacedText;
+  /** The room of what a closed box shows of a run. */
+  readonly exhibitAt?: Rect;
   /** The middle of the triangle that opens or closes it. */
   readonly toggle?: Point;
   /** Present when it is open. It has the box's size. */
@@ -43,6 +45,8 @@ export interface PlacedSlab extends Rect {
   readonly id: string;
   /** How far its far side lies to the right and above. */
   readonly depth: Point;
+  /** How many feature maps take its place. With 0, it has only its label. */
+  readonly maps?: number;
   readonly label: PlacedText;
 }
 

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "./failure";
 
 export type Answer<T> =
@@ -28,4 +28,13 @@ export function useAnswer<T>(ask: (() => Promise<T>) | null, delay = 0): Answer<
     };
   }, [ask, delay]);
   return latest && latest.ask === ask ? latest.answer : { state: "pending" };
+}
+
+/** Like `useAnswer`, but the last result stays while the next is on its way, so nothing jumps. */
+export function useLastAnswer<T>(ask: (() => Promise<T>) | null, delay = 0) {
+  const answer = useAnswer(ask, delay);
+  const latest = useRef<T | undefined>(undefined);
+  if (answer.state === "done") latest.current = answer.result;
+  const message = answer.state === "failed" ? answer.message : "";
+  return { result: latest.current, message, isPending: answer.state === "pending" };
 }

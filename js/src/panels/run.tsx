@@ -95,10 +95,11 @@ export function FoundAt({ box }: { box: string }) {
 
 export function RunBar() {
   const view = useView();
-  const reports = view.session.decorations.value.reports;
+  const { reports, prompt, hasGradients } = view.session.decorations.value;
   // A drift comes last, and is what was asked for most recently.
   const report = reports?.at(-1);
-  if (!report) return null;
+  // Under a sentence, a run that went well needs no bar of its own.
+  if (!report || (prompt && report.kind === "fine" && !hasGradients)) return null;
   const { kind, headline, notes, way } = report;
   const isShown = view.page.value === RUN_PAGE;
   return (

@@ -9,6 +9,7 @@ import { holdInspector } from "./hold";
 import { LAYERS_PAGE } from "./layers";
 import { Legend } from "./legend";
 import { MemoryPanel } from "./memory/panel";
+import { listenForDrops, PromptBar } from "./prompt";
 import { ResizeHandle } from "./resize";
 import { RunBar } from "./run";
 import { listenForShortcuts } from "./shortcuts";
@@ -45,6 +46,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
     const stops = [
       listenForShortcuts(view),
       listenForEditKeys(view),
+      listenForDrops(view),
       holdInspector(view, stage.current, ghost.current, state.inspectorHeld),
       effect(() => {
         if (session.selection.value.length === 0) return;
@@ -65,6 +67,7 @@ export function Shell(props: { session: Session; root: HTMLElement; state: Shell
     <ViewContext.Provider value={view}>
       {view && <Toolbar />}
       {view && <ChangesBar />}
+      {view && <PromptBar />}
       {view && <RunBar />}
       {view && <EditBar />}
       <div class="gvp-room">

@@ -2,6 +2,7 @@ import { batch, computed, signal } from "@preact/signals";
 import type { Decorations, MemoryChart, RemoteHit, Revision, TensorStats } from "../wire";
 import { CatchUp } from "./catch-up";
 import { createEditing } from "./editing";
+import { createExploring } from "./exploring";
 import type { Host } from "./host";
 import { createInsets } from "./inset-actions";
 import { segmentsAround } from "./links";
@@ -176,6 +177,7 @@ export function createSession(
     versions,
     editing,
     watch,
+    exploring: createExploring(requests),
     memory: computed(() => (packedMemory.value ? unpack<MemoryChart>(packedMemory.value) : null)),
     step: shared.step.value,
     tourStep: computed(() => decorations.value.tour?.steps[shared.step.value.value ?? -1]),

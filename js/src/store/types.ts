@@ -20,6 +20,7 @@ import type {
   WireBox,
 } from "../wire";
 import type { Editing } from "./editing";
+import type { Exploring } from "./exploring";
 import type { ExportedPage } from "./host";
 import type { Insets } from "./inset-actions";
 import type { KernelStatus } from "./requests";
@@ -116,6 +117,7 @@ export interface Session {
   readonly versions: Stepper;
   readonly editing: Editing;
   readonly watch: Watch;
+  readonly exploring: Exploring;
   readonly memory: ReadonlySignal<MemoryChart | null>;
 
   open(ids: readonly string[]): void;

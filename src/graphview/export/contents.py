@@ -53,6 +53,8 @@ def page_contents(state: ViewState, *, weights: bool) -> tuple[Traits, PageAnswe
     answers: PageAnswers = {"docs": _docs(scene, levels), "partial": bool(missing)}
     if state.values:
         answers["values"] = list(state.values)
+    if state.maps:
+        answers["maps"] = list(state.maps)
     if weights:
         answers["tensors"] = _tensors(scene, levels)
     return traits, answers

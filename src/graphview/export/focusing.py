@@ -10,6 +10,7 @@ from ..scene.levels import LevelWriter
 from ..scene.opening import frames_below
 from ..scene.places import Place, way_to
 from ..scene.wire.levels import BoxKind, Level, Segment, WireBox
+from .exhibits import with_sprites_on_show
 from .state import ViewState
 
 FRAME = ""
@@ -35,6 +36,7 @@ def focused(state: ViewState, places: Sequence[Place], format: str, depth: int =
     frames = drawn_levels(scene, traits["expanded"], traits["insets"])
     missing = {frame.id: writer.level(frame) for frame in frames if frame.id not in state.levels}
     state = replace(state, levels={**state.levels, **missing}, traits=traits)
+    state = with_sprites_on_show(state)
     return state if format == "html" else _alone(state, places)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..scene.scene import Scene
 from ..scene.wire.decorations import Decorations
 from ..scene.wire.levels import Level
-from ..scene.wire.messages import PageValue
+from ..scene.wire.messages import PageMaps, PageValue
 from ..scene.wire.traits import Traits
 
 
@@ -27,6 +27,8 @@ class ViewState:
     """Builds the state of every version in turn, if the view steps through some."""
     values: Sequence[PageValue] = ()
     """The results of a run that a page is to hold."""
+    maps: Sequence[PageMaps] = ()
+    """The heads and channels that it is to hold."""
     files: Sequence[Path] = ()
     """The files and folders that the view's models were read from."""
     unfocused: Mapping[str, Level] | None = None

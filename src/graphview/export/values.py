@@ -10,21 +10,24 @@ import numpy as np
 from ..scene.captured import describe_captured, held_at, map_captured
 from ..scene.targets import Target, Targets
 from ..scene.wire.messages import PageValue
+from .exhibits import with_maps
 from .state import ViewState
 
 MOST_ELEMENTS = 2_000_000
 
 
 def with_values(state: ViewState, target: Target | None) -> ViewState:
+    """Adds to a page the maps on show, and the results and maps of the target's boxes."""
     if target is None:
-        return state
+        return with_maps(state, ())
     scene = state.scene
     if scene.findings.run is None:
         raise ValueError("values= takes results from a run. Call view.run() first.")
     boxes = {box["id"]: box for level in state.levels.values() for box in level["boxes"]}
     values: list[PageValue] = []
     elements = 0
-    for place in Targets(scene).places(target):
+    places = Targets(scene).places(target)
+    for place in places:
         pins = boxes[place.id]["outputs"] if place.id in boxes else []
         for value in (pin["value"] for pin in pins if "value" in pin):
             seen = held_at(scene, place, value)
@@ -40,8 +43,8 @@ def with_values(state: ViewState, target: Target | None) -> ViewState:
                     "Name fewer boxes in values=, or run a smaller input."
                 )
             array = np.abs(seen.array) if seen.array.dtype.kind == "c" else seen.array
-            values[-1]["first"] = map_captured(scene, seen, None)
+            values[-1]["first"] = map_captured(scene, place, value, seen, None)
             values[-1]["elements"] = base64.b64encode(array.astype("<f8").tobytes()).decode()
     if not values:
         raise ValueError("The run observed no result of the boxes in values=. Name an operator.")
-    return replace(state, values=values)
+    return with_maps(replace(state, values=values), places)

@@ -155,9 +155,10 @@ def private_cone(
     allows: Callable[[int], bool],
     ends: Callable[[int], bool],
     limit: int,
+    spare: Iterable[int] = (),
 ) -> set[int]:
-    """`last`, and what feeds it alone. Growth stops after an item that `ends` accepts."""
-    region = {last}
+    """`last`, `spare` and what feeds them alone. Growth stops after an item that `ends` takes."""
+    region = {last, *spare}
     pending = [-source for source in dag.before[last] if source >= 0]
     heapq.heapify(pending)
     while pending and len(region) < limit:

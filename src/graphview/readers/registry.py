@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..ir import Model, ModelError
 from .common.declaration import Format
 from .common.dot import is_dot
 from .common.dot_files import foreign_dot, read_dot
+from .common.encoded import Encoded
 from .common.failures import refusal_of
 from .common.refusals import WITHOUT_DATA, WITHOUT_READER, check_refusals
 from .common.source import HEAD_BYTES, Content, MemoryFile, Source, StampedFile
@@ -53,6 +55,10 @@ def read_source(
         chosen = _plugin_for(f".{named.name}" if named else file_name) or chosen
     if signature is not None and not chosen.has_signatures:
         raise ModelError(f"The {chosen.name} format has no signatures. Leave signature= out.")
+    if isinstance(inputs, Encoded) and not chosen.takes_encoded:
+        with suppress(ModelError):  # A model that states its inputs stays free in their sizes.
+            return read_source(source, format=format, signature=signature)
+        opened = replace(opened, inputs=inputs.plain)
     with gc_paused():
         reader = chosen.reader
         read = import_module(reader).read if isinstance(reader, str) else reader

@@ -15,16 +15,24 @@ from numpy.typing import NDArray
 
 from ..analysis.tracing import CallPath
 from ..ir import Model, Node, Value
+from ..readers.common.encoded import Encoded
 from .held import Held
 
 Feeds = dict[Value, NDArray[Any]]
-Record = Callable[[CallPath, Value, NDArray[Any] | Held], None]
+Record = Callable[[CallPath, Value, NDArray[Any] | Held], NDArray[Any] | None]
+"""It returns an array if that is to take the result's place."""
 Key = tuple[tuple[tuple[str, str], ...], str]
 
 
 def key(path: CallPath, value: Value) -> Key:
     """Identifies a value at one call. It uses ids, which an annotated copy of a model shares."""
     return tuple((node.id, role) for node, role in path), value.id
+
+
+OTHER_PATH = (
+    "these inputs take another path than the one that is drawn. "
+    "Draw theirs with view.update(model, inputs=...), and run again."
+)
 
 
 class RunFailure(Exception):
@@ -72,6 +80,7 @@ class Runner(Protocol):
         Calls `record` for every result that it can observe, at each call, as early as it can, and
         does not write to that array afterwards. On failure it records what it can and raises
         `RunFailure`. An output that is written to in place is recorded again at the end.
+        If `record` returns an array, what follows is computed from that.
         """
 
 
@@ -84,6 +93,15 @@ class ModuleRunner(Runner, Protocol):
 
     def results_at(self, model: Model, path: str) -> list[Value] | None:
         """What the module at a path returns at each call. None if that is not known."""
+
+    def encoded_inputs(self, model: Model, encoded: Encoded) -> Any:
+        """A processor's arrays as the module's arguments. None for a graph without its module."""
+
+    def redrawn(self, model: Model, inputs: Any) -> Model:
+        """The same module, as it runs on other inputs."""
+
+    def config_of(self, model: Model) -> Mapping[str, Any]:
+        """What the module states about its classes, in transformers' terms."""
 
 
 class Profiler(Protocol):

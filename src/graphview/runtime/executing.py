@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
 from ..analysis.mistakes import Explanation, explain
+from ..analysis.tracing import CallPath
 from ..ir import Argument, Model, Node, Value
 from ..readers.abilities import provider
 from .contract import Feeds, Key, ModuleRunner, Record, RunFailure, Runner
 from .held import Summary
 from .inputs import checked_inputs
 from .observations import BUDGET, Fault, Observed, Recorder, RunTypes, input_shapes, title
-from .run import Run
+from .replacing import Replacement, Replacer
+from .run import Run, WhatIf
 from .samples import made_up_inputs
 from .training.contract import BackwardPass, Loss, Trainer
 from .training.gradients import Gradients
+from .wording import Wording
 
 Progress = Callable[[str], None] | None
 _IN_PLACE = "It needs a tensor that was later changed in place. Write y = y + x for y += x."
@@ -30,6 +34,8 @@ def run_model(
     dims: Mapping[str, int] | None = None,
     budget: int = BUDGET,
     loss: Loss | None = None,
+    replacements: Sequence[Replacement] = (),
+    wording: Wording | None = None,
     on_progress: Progress = None,
 ) -> Run:
     """Runs a model on the given inputs, or on made-up ones, and returns what was seen.
@@ -50,6 +56,8 @@ def run_model(
     if on_progress:
         on_progress("Starting the runtime")
     if loss is not None:
+        if replacements:
+            raise ValueError("replace= is for the forward pass. Pass either replace= or loss=.")
         if not callable(loss):
             raise TypeError(
                 "loss= is a function of the model's outputs, as in "
@@ -58,21 +66,45 @@ def run_model(
         trainer: Trainer = provider(model, "train", "run backward")
         given = {value.name: array for value, array in feeds.items()} if inputs is None else inputs
         drawn, feeds = trainer.with_loss(model, given, loss)
-        return run_backward(trainer.execute_backward, drawn, feeds, budget, notes, on_progress)
+        run = run_backward(trainer.execute_backward, drawn, feeds, budget, notes, on_progress)
+        run.wording = wording or Wording()
+        return run
     if inputs is not None:
         check = runner.feeds_of if isinstance(runner, ModuleRunner) else checked_inputs
         feeds = check(model, inputs)
-    recorder, failure = _recorder(model, feeds, budget, on_progress), None
+    recorder, failure = Recorder(model.main, budget, on_progress), None
+    replacer = Replacer(replacements, recorder)
+    others = {value: replacer.record((), value, array) for value, array in feeds.items()}
+    fed = {value: feeds[value] if other is None else other for value, other in others.items()}
     try:
-        runner.execute(model, feeds, recorder.record)
+        runner.execute(model, fed, replacer.record if replacements else recorder.record)
     except RunFailure as stopped:
         failure = _fault(model, stopped, recorder.observed)
         if notes:
             notes.append("The model may need real inputs, or other dims=.")
+    replacer.check(has_failed=failure is not None)
     notes += _past_the_budget(budget, recorder)
     if model.trainable_parameters and not failure:
         notes.append(_FORWARD_ONLY)
-    return Run(model, recorder.observed, failure, notes)
+    run = Run(model, recorder.observed, failure, notes)
+    run.wording, run.is_made_up = wording or Wording(), inputs is None
+    if replacements:
+        texts = list(dict.fromkeys(each.text for each in replacements))
+        run.what_if = WhatIf(texts, replacer.originals, _outputs_alone(runner, model, feeds))
+    return run
+
+
+def _outputs_alone(runner: Runner, model: Model, feeds: Feeds) -> dict[Key, Observed]:
+    """Runs the model as it is, for the prediction to compare with."""
+    recorder, outputs = Recorder(model.main, 0, None), set(model.main.outputs)
+
+    def record(path: CallPath, value: Value, tensor: Any) -> None:
+        if value in outputs:
+            recorder.record(path, value, tensor)
+
+    with suppress(RunFailure):
+        runner.execute(model, feeds, record)
+    return recorder.observed
 
 
 def run_backward(

@@ -83,7 +83,7 @@ def _converted(value: Value, given: Any) -> NDArray[Any]:
     wanted = numpy_type(value)
     must = f"The input {value.name!r} must be {_expected(value)}"
     try:
-        array = np.asarray(_off_device(given) if hasattr(given, "detach") else given)
+        array = to_array(given)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ModelError(f"{must}, but is no array: {error}") from error
     is_text = array.dtype.kind in "OSU"
@@ -103,6 +103,10 @@ def _converted(value: Value, given: Any) -> NDArray[Any]:
     raise ModelError(
         f"{must}, not {'text' if is_text else array.dtype}: converting it would change its values."
     )
+
+
+def to_array(given: Any) -> NDArray[Any]:
+    return np.asarray(_off_device(given) if hasattr(given, "detach") else given)
 
 
 def _off_device(tensor: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from numpy.typing import NDArray
@@ -71,7 +71,10 @@ class Fault:
 
 
 class Recorder:
-    """Keeps tensors until the budget is spent, and after that their statistics."""
+    """Keeps tensors until the budget is spent, and after that their statistics.
+
+    What an attention's maps are made from takes the room of the latest other tensors.
+    """
 
     def __init__(self, main: Graph, budget: float, report: Callable[[str], None] | None) -> None:
         self.observed: dict[Key, Observed] = {}
@@ -83,21 +86,29 @@ class Recorder:
         # A call's arguments and results are the very arrays of its caller. Holding each one here
         # keeps its id from being reused.
         self._kept: dict[int, tuple[object, Held]] = {}
+        self._yielding: dict[Held, tuple[int, list[Key]]] = {}
         self._report = report
         self._reported = time.monotonic()
 
     def record(self, path: CallPath, value: Value, tensor: NDArray[Any] | Held) -> None:
+        at, is_wanted = key(path, value), _is_of_attention(value)
         if id(tensor) in self._kept:
             held = self._kept[id(tensor)][1]
         else:
             held = tensor if isinstance(tensor, Held) else HeldArray(tensor)
+            if is_wanted and held.nbytes > self.left:
+                self._make_room(held.nbytes)
             if held.nbytes <= self.left or value in self._ends:
                 self.left -= held.nbytes
                 if (held := held.kept()) is tensor or not isinstance(tensor, Held):
                     self._kept[id(tensor)] = tensor, held
+                self._yielding[held] = id(tensor), []
             else:
                 held = Summary(held)
-        at = key(path, value)
+        if is_wanted or value in self._ends:
+            self._yielding.pop(held, None)
+        elif held in self._yielding:
+            self._yielding[held][1].append(at)
         earlier = self.observed.get(at) if value in self._outputs and value.consumers else None
         self.observed[at] = Observed(path, value, held, earlier)
         if not path and value.producer:
@@ -105,6 +116,25 @@ class Recorder:
         if self._report and time.monotonic() - self._reported > _SECONDS_BETWEEN_REPORTS:
             self._reported = time.monotonic()
             self._report(f"Running: {len(self._done):,} of {self._total:,} operators")
+
+    def _make_room(self, size: int) -> None:
+        if self.left + sum(held.nbytes for held in self._yielding) < size:
+            return
+        while self.left < size:
+            held, (source, keys) = self._yielding.popitem()
+            self.left += held.nbytes
+            if self._kept.get(source, (None, None))[1] is held:
+                del self._kept[source]
+            summary = Summary(held)
+            for at in keys:
+                self.observed[at] = replace(self.observed[at], held=summary)
+
+
+def _is_of_attention(value: Value) -> bool:
+    producer = value.producer
+    if producer and (producer.spec.meaning == "softmax" or producer.spec.category == "attention"):
+        return True
+    return any(node.spec.category == "attention" for node in value.consumers)
 
 
 class RunTypes(CallTypes):

@@ -18,6 +18,7 @@ from ..ir.calls import Captures, insides, results
 from ..ir.order import running_order
 from ..ir.settings import Binary
 from .contract import Key, key
+from .discarding import are_discarded
 from .flaws import FIRST_MASK_LABEL, Flaws, Marks, Origin, Site, carried, united
 from .observations import Observed, RunTypes, source_of
 from .spreading import UNLABELLED, Step
@@ -110,7 +111,7 @@ class OriginSearch:
             known = [self.flaws.get(key(*source), Flaws()) for _, source in reads]
             if seen is None:
                 return Flaws(*(Marks(united(kind)) for kind in zip(*known, strict=True)))
-            _note_absorbed(node, seen, known)
+            _note_absorbed(node, seen, known, types)
             return Flaws()
         step = None if seen.array is None else Step(node, value, seen.array, types)
         site = Site(path, node, value, step)
@@ -211,7 +212,7 @@ def _viewed(value: Value) -> Value:
     return value
 
 
-def _note_absorbed(node: Node, result: Observed, reads: list[Flaws]) -> None:
+def _note_absorbed(node: Node, result: Observed, reads: list[Flaws], types: RunTypes) -> None:
     """Notes what became of the flaws that a node's finite result was computed from."""
     is_integral = "int" in result.dtype and node.spec.meaning in _MAKING_INTEGERS
     for flaws in reads:
@@ -219,7 +220,10 @@ def _note_absorbed(node: Node, result: Observed, reads: list[Flaws]) -> None:
             for origin in flaws.infinities.origins:
                 origin.is_excused = True
         for origin in flaws.origins if is_integral else ():
-            origin.becomes_integers = origin.becomes_integers or node
+            if are_discarded(node, types):
+                origin.is_excused = not origin.becomes_integers
+            else:
+                origin.becomes_integers = origin.becomes_integers or node
 
 
 def _only_passes_on(node: Node) -> bool:

@@ -3,27 +3,48 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 from numpy.typing import NDArray
 
 from ..ir import Model, ModelError, Node, Value
+from .attention import AttentionSite, probabilities
 from .blame import first_non_finite
 from .contract import Key, key
 from .drift import Drift, measure_drift
 from .observations import Fault, Observed
 from .paths import results_at
+from .predictions import Prediction, predict
 from .training.gradients import Gradients
+from .wording import Text, Wording, texts_in
 
 ALL_FINITE = "All are finite."
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """What `replace=` did to a run."""
+
+    texts: list[str]
+    originals: Mapping[Key, NDArray[Any]]
+    """What the replaced results were computed as."""
+    before: Mapping[Key, Observed]
+    """The outputs without any replacement."""
 
 
 class Run:
     """One execution of a model. `run[name]` is the array of a value, or a layer's result."""
 
     key = staticmethod(key)
+    wording = Wording()
+    what_if: WhatIf | None = None
+    is_made_up = False
+    find_attention: Callable[[Any], AttentionSite]
+    """The view that shows the run supplies it, since only a view knows blocks."""
 
     def __init__(
         self,
@@ -52,6 +73,48 @@ class Run:
         """By name, the model's outputs that were computed."""
         own = (value for value in self.model.main.outputs if value is not self.model.loss)
         return {value.name: self[value] for value in own if value in self}
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        return texts_in(self.model, {v: self[v] for v in self.model.main.inputs}, self.wording)
+
+    @property
+    def tokens(self) -> list[str] | None:
+        """The first sequence as the text of each token, without padding."""
+        return self.tokens_of(self.texts[0]) if self.texts else None
+
+    def tokens_of(self, text: Text) -> list[str] | None:
+        """Without a tokenizer, `classes=` names the tokens of a model that predicts tokens."""
+        found = None if self.wording.has_tokenizer else self.prediction
+        is_vocabulary = self.wording.classes and found and found.kind != "class"
+        return (
+            self.wording.tokens(text.ids) if self.wording.has_tokenizer or is_vocabulary else None
+        )
+
+    @cached_property
+    def prediction(self) -> Prediction | None:
+        return self.prediction_in(self.observed)
+
+    def prediction_in(self, observed: Mapping[Key, Observed]) -> Prediction | None:
+        try:
+            return predict(self.model, observed, self.texts, self.wording)
+        except ModelError:
+            return None
+
+    def top(self, k: int = 5) -> list[tuple[str, float]]:
+        """The likeliest classes or next tokens of the first example, with their probabilities."""
+        if not isinstance(k, Integral) or k < 1:
+            raise ValueError(f"k is how many to list, 1 or more. Got {k!r}.")
+        found = self.prediction or predict(self.model, self.observed, self.texts, self.wording)
+        return [(found.label(at), float(found.probabilities[at])) for at in found.likeliest(k)]
+
+    def attention(self, target: Any) -> NDArray[Any]:
+        """The probabilities of the one attention in a target, as [batch, heads, queries, keys]."""
+        return self.attention_at(self.find_attention(target))
+
+    def attention_at(self, site: AttentionSite, *, is_first_only: bool = False) -> NDArray[Any]:
+        originals = self.what_if.originals if self.what_if else {}
+        return probabilities(site, self.observed, originals, is_first_only=is_first_only)
 
     @property
     def loss(self) -> float | None:

@@ -11,6 +11,7 @@ from ..analysis.tracing import CallPath
 from ..ir import CallTypes, Node, Value
 from ..ir.calls import arguments, insides
 from ..ir.types import Type
+from .wire.decorations import Sprite
 
 if TYPE_CHECKING:
     from ..runtime.drift import Drift
@@ -34,6 +35,10 @@ class Findings:
     is_replay: bool = False
     """Whether the run repeats a step of a watched loop, which speaks for it."""
     id: str = field(default_factory=lambda: uuid4().hex)
+    sprites: dict[str, Sprite | None] = field(default_factory=dict, init=False)
+    """By box, the pictures that have been painted."""
+    last_heads: object = field(default=None, init=False)
+    """The attention that was worked out last, since a reader steps through its heads."""
 
     def observed(self, path: CallPath, value: Value) -> Observed | None:
         """A captured value, or a call's argument, is found where it was computed."""
@@ -64,7 +69,7 @@ class Findings:
 
     def release(self) -> None:
         """Scenes hold cycles, so the tensors would otherwise wait for the collector."""
-        self.run = self.drift = None
+        self.run = self.drift = self.last_heads = None
 
 
 class ObservedTypes(CallTypes):

@@ -34,11 +34,16 @@ def default_axes(shape: Sequence[int], *, has_images: bool) -> tuple[int, int]:
     return (0 if across else 1), across
 
 
-def heat_map(array: NDArray[Any], plane: Plane | None, *, has_images: bool) -> HeatMap:
+def heat_map(
+    array: NDArray[Any], plane: Plane | None, names: Sequence[str] = (), *, has_images: bool
+) -> HeatMap:
     """Without a `plane`, it shows the first one that holds a NaN or infinity, else the first."""
     rank, array = array.ndim, np.atleast_2d(array)
     if plane is None:
-        plane = {"axes": default_axes(array.shape, has_images=has_images), "index": _start(array)}
+        axes = default_axes(array.shape, has_images=has_images)
+        if "row" in names and "column" in names and array.shape[names.index("row")] > 1:
+            axes = names.index("row"), names.index("column")
+        plane = {"axes": axes, "index": _start(array)}
     down, across = plane["axes"]
     picks = [slice(None) if axis in (down, across) else i for axis, i in enumerate(plane["index"])]
     picked = array[tuple(picks)]
@@ -48,13 +53,16 @@ def heat_map(array: NDArray[Any], plane: Plane | None, *, has_images: bool) -> H
     # Among log-probabilities, the largest magnitude is the least likely class.
     by_height = not (values > 0).any()
     cells = _pooled(_pooled(values, wide, by_height=by_height).T, tall, by_height=by_height).T
-    return {
+    found: HeatMap = {
         "plane": plane,
         "shape": list(array.shape),
         "rank": rank,
         "block": (tall, wide),
         "cells": base64.b64encode(cells.astype("<f8").tobytes()).decode(),
     }
+    if any(names) and len(names) == array.ndim:
+        found["names"] = list(names)
+    return found
 
 
 def _start(array: NDArray[Any]) -> list[int]:

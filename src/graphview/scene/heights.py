@@ -5,11 +5,12 @@ The sizes follow js/src/layout. The height is sent before anything is laid out, 
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 
 from .places import Place
-from .wire.levels import Level, WireBox
+from .wire.levels import Exhibit, Level, WireBox
 
 HEIGHTS = (520, 860)
 """The least leaves room for the inspector, and the most fits a laptop's screen."""
@@ -20,10 +21,11 @@ _BARS = 104
 _REPORT_BAR = 36
 _GAP, _ENDS, _TITLE, _INSET_TITLE, _PORT_LABELS = 21, 10, 24, 48, 36
 _CIRCLE, _FIRST_LINE, _LINE, _CARDS = 20, 26, 13, 8
+_EXHIBIT_ROW, _TOKENS_WIDTH, _LETTER, _CHIP = 19, 210, 6, 11
 
 
 def fitting_height(
-    levels: Mapping[str, Level], expanded: Container[str], insets: Sequence[Place]
+    levels: Mapping[str, Level], expanded: Container[str], insets: Sequence[Place], *, has_bar: bool
 ) -> int:
     """A height in pixels at which the overview and its insets show at their full size."""
     columns: defaultdict[tuple[Place, bool], int] = defaultdict(int)
@@ -33,7 +35,7 @@ def fitting_height(
         column = inset.parent if is_inner and inset.parent else inset
         frame = _INSET_TITLE + (0 if is_inner else _PORT_LABELS)
         columns[column, is_inner] += frame + _height(levels, inset.id, expanded)
-    has_bar = any("failed" in box for box in levels[""]["boxes"])
+    has_bar = has_bar or any("failed" in box for box in levels[""]["boxes"])
     needed = _BARS + _REPORT_BAR * has_bar + max([_height(levels, "", expanded), *columns.values()])
     return min(max(needed, HEIGHTS[0]), HEIGHTS[1])
 
@@ -74,9 +76,22 @@ def _rows(level: Level) -> dict[str, int]:
     return rows
 
 
+def _exhibit_height(exhibit: Exhibit) -> int:
+    if exhibit["kind"] == "heads":
+        return math.ceil(exhibit["count"] / exhibit["columns"]) * (exhibit["side"] + 3) + 5
+    if exhibit["kind"] == "tokens":
+        width = sum(_LETTER * len(text) + _CHIP for _, text in exhibit["tokens"])
+        return _EXHIBIT_ROW * math.ceil(width / _TOKENS_WIDTH) + 5
+    if exhibit["kind"] == "image":
+        return exhibit["height"] + 8
+    return _EXHIBIT_ROW * len(exhibit["bars"]) + 5
+
+
 def _closed_height(box: WireBox, is_tall: bool) -> int:
     if "glyph" in box:
         return _CIRCLE
+    if exhibit := box.get("exhibit"):
+        return _FIRST_LINE + _LINE * (exhibit["kind"] == "heads") + _exhibit_height(exhibit)
     has_third = "note" in box or ("shapes" in box and "slab" not in box)
     lines = ("detail" in box) + (has_third and not (is_tall and "canOpen" in box))
     return _FIRST_LINE + lines * _LINE + _CARDS * ("repeat" in box)

@@ -11,6 +11,7 @@ from ..ir.operators import port_names
 from ..outline import Group, Leaf, Outline
 from .captions import Captions, label_of, outputs_of
 from .changes import ChangeWriter
+from .exhibits.boxes import MAPS_IN_A_STRIP, exhibit_of, shows_maps
 from .headings import attention_ports, glyph_of, write_lines
 from .places import GraphCall, Place
 from .reach import partial_reach
@@ -76,6 +77,8 @@ class LevelWriter:
         self._mark_refused(found, links)
         for at, slab in slabs_of(self.scene, level, types):
             boxes[at]["slab"] = slab
+            if shows_maps(self.scene, level.children[at]):
+                slab["maps"] = min(slab["channels"], MAPS_IN_A_STRIP)
         for piece, link in zip(found, links, strict=True) if self.scene.ghosts else ():
             if any(end and self.scene.is_ghost(end) for end in (piece.source, piece.target)):
                 link["ghost"] = True
@@ -147,6 +150,8 @@ class LevelWriter:
             box["name"] = part.value.name
         if place in scene.way_to_failure:
             box["failed"] = "here" if place is scene.way_to_failure[-1] else "inside"
+        if exhibit := exhibit_of(scene, place):
+            box["exhibit"] = exhibit
         if self._changes:
             self._changes.describe(box, place, types)
         return box

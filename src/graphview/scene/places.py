@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from ..analysis.axes import AxisNames
 from ..analysis.tracing import CallPath
 from ..ir import CallTypes, Graph, Node, Value
 from ..ir.calls import PARTS, arguments, insides
@@ -28,6 +29,8 @@ class GraphCall:
         """The box that it is drawn in."""
         self.findings: Findings | None = None
         """Set on the main graph's call, whose types lead to all others."""
+        self.axis_names: AxisNames | None = None
+        """Kept from the first heat map that needed them."""
         self._places: dict[Part, Place] = {}
         self._types: dict[bool, CallTypes] = {}
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..ir import CallTypes, Node, Value, settings_of
+from ..analysis.axes import keeps_axes
+from ..ir import CallTypes, Value, settings_of
 from ..ir.settings import Convolution, Pool, Transposition
 from ..outline import WRAPPER_SHARE
 from .captions import outputs_of
@@ -17,8 +18,6 @@ _FEWEST_SLABS = 3
 _LONGEST_WAY = 32
 """The most operators between a tensor and a convolution or pool that tells its axes."""
 _IMAGE_RANK = 4
-_KEEP_AXES = ("activation", "norm", "math", "quantize")
-_LAYOUT_KEEPING_AXES = ("concat", "pad", "resize", "slice", "cast", "identity", "dropout")
 
 
 def slabs_of(scene: Scene, level: Place, types: CallTypes) -> list[tuple[int, Slab]]:
@@ -30,7 +29,8 @@ def slabs_of(scene: Scene, level: Place, types: CallTypes) -> list[tuple[int, Sl
     for at, child in enumerate(level.children):
         results = outputs_of(child) if child.kind != "output" and child.role is None else []
         slab = _slab(results[-1], types) if results else None
-        if slab and not (slabs and slabs[-1][1] == slab):
+        is_stage = child.kind == "repeat" and scene.findings.run is not None  # Its maps are new.
+        if slab and (is_stage or not (slabs and slabs[-1][1] == slab)):
             slabs.append((at, slab))
     return slabs if len(slabs) >= _FEWEST_SLABS else []
 
@@ -40,8 +40,7 @@ def _slab(value: Value, types: CallTypes) -> Slab | None:
     sizes = [size for size in shape[1:] if isinstance(size, int)]
     if not len(shape) == len(sizes) + 1 == _IMAGE_RANK:
         return None
-    axis = _channels_behind(value, types) or _channels_ahead(value, types)
-    if not axis:
+    if not (axis := channel_axis(value, types)):
         return None
     text = "×".join(map(str, sizes))
     channels = sizes.pop(axis - 1)
@@ -49,6 +48,13 @@ def _slab(value: Value, types: CallTypes) -> Slab | None:
     if height * width <= 1:
         return None
     return {"channels": channels, "height": height, "width": width, "text": text}
+
+
+def channel_axis(value: Value, types: CallTypes) -> int | None:
+    """Of a batch of images or feature maps. It looks no further than the nearest convolution."""
+    if not _is_image(value, types):
+        return None
+    return _channels_behind(value, types) or _channels_ahead(value, types)
 
 
 def _channels_behind(value: Value, types: CallTypes) -> int | None:
@@ -63,7 +69,7 @@ def _channels_behind(value: Value, types: CallTypes) -> int | None:
             return axes.index(image.channels % _IMAGE_RANK) if image else None
         if isinstance(found, Transposition) and found.permutation:
             axes = [found.permutation[axis] % _IMAGE_RANK for axis in axes]
-        elif not _keeps_axes(node):
+        elif not keeps_axes(node):
             break
         sources = [each for each in node.inputs if each and _is_image(each, types)]
         if not sources:
@@ -80,13 +86,9 @@ def _channels_ahead(value: Value, types: CallTypes) -> int | None:
             break
         if isinstance(found := settings_of(node, types), Convolution):
             return found.input_axes.channels % _IMAGE_RANK if found.input_axes else None
-        if not (_keeps_axes(node) and _is_image(value := node.outputs[0], types)):
+        if not (keeps_axes(node) and _is_image(value := node.outputs[0], types)):
             break
     return None
-
-
-def _keeps_axes(node: Node) -> bool:
-    return node.spec.category in _KEEP_AXES or node.spec.meaning in _LAYOUT_KEEPING_AXES
 
 
 def _is_image(value: Value, types: CallTypes) -> bool:

@@ -96,9 +96,11 @@ class Controller:
 
     def provide_drawn(self) -> None:
         """Sends the levels that are open to view or in insets, if front ends lack any."""
-        with self._lock:
+        with self.changing():
             if (wanted := self._on_view()) != self._provided:
                 self.provide(drawn_levels(self.scene, *wanted))
+                if any(layer.follows_view for layer in self._layers().values()):
+                    self._decorate()
                 self._provided = wanted
 
     def provide(self, frames: Iterable[Place]) -> None:

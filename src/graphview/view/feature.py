@@ -16,6 +16,9 @@ SentPlaces = Callable[[], Sequence[Place]]
 class FeatureLayer:
     """What one feature paints over one scene. This one paints nothing."""
 
+    follows_view = False
+    """Whether it paints anew when other boxes come into view."""
+
     @property
     def frames(self) -> Sequence[Place]:
         """The boxes whose insides front ends need for it, each after those around it."""

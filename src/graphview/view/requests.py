@@ -7,8 +7,11 @@ import base64
 from ..editing.errors import EditError
 from ..export import render
 from ..export.focusing import focused
+from ..export.values import with_values
 from ..ir import ModelError
 from ..scene.captured import describe_captured, held_at, map_captured, parameter_gradients
+from ..scene.exhibits.heads import heads_at
+from ..scene.exhibits.sheets import sheet_of
 from ..scene.places import Place
 from ..scene.search import search_unsent
 from ..scene.tensors import describe_tensor, value_at
@@ -55,12 +58,21 @@ def _answer(request: Request, viewer: Viewer) -> Result:
     if request["method"] == "heatMap":
         place = _place(controller, request["box"])
         held = held_at(controller.scene, place, request["value"], request.get("isGradient", False))
-        return map_captured(controller.scene, held, request["plane"])
+        return map_captured(controller.scene, place, request["value"], held, request["plane"])
+    if request["method"] == "head":
+        heads = heads_at(controller.scene, _place(controller, request["box"]))
+        return heads.map(request["head"]) if heads else None
+    if request["method"] == "sheet":
+        return sheet_of(controller.scene, _place(controller, request["box"]), request["page"])
+    if request["method"] == "run":
+        viewer.prompting.answer(request)
+        return None
     if request["method"] == "search":
         with controller.exclusively():
             return search_unsent(controller.scene, controller.sent.by_id, request["query"])
     if request["method"] == "export":
         state, format = controller.capture(), request["format"]
+        state = with_values(state, None) if format == "html" else state
         if boxes := request.get("focus"):
             state = focused(state, [_place(controller, box) for box in boxes], format)
         return base64.b64encode(render(state, format)).decode()

@@ -8,8 +8,6 @@ from typing import get_args
 
 from ..gc_pause import gc_paused
 from ..scene.first_insets import first_insets
-from ..scene.heights import fitting_height
-from ..scene.insets import drawn_insets
 from ..scene.opening import first_view, open_to_depth
 from ..scene.scene import Options, Scene
 from ..scene.wire.traits import Direction
@@ -18,9 +16,11 @@ from .controller import Controller
 from .features.colors import Colors
 from .features.editing import Editing
 from .features.editor import Editor
+from .features.exhibiting import Exhibiting
 from .features.marking import Marking
 from .features.memory import Memory
 from .features.navigation import Navigation
+from .features.prompting import Prompting, Reader
 from .features.runs import Runs
 from .features.teaching import Teaching
 from .features.versions import DRAWING, OUTLINING, READING, Versioning
@@ -40,6 +40,8 @@ class Viewer:
         options: Options,
         *,
         inputs: object = None,
+        processor: object = None,
+        classes: object = None,
         signature: str | None = None,
         height: int | None = None,
         depth: int | None = None,
@@ -48,7 +50,8 @@ class Viewer:
         require_choice("direction", direction, get_args(Direction))
         if depth is not None and (not isinstance(depth, int) or depth < 0):
             raise ValueError(f"depth is a number of levels, 0 or more, or None. Got {depth!r}.")
-        traits = sink.traits
+        traits, reader = sink.traits, Reader(processor, classes)
+        given, inputs = inputs, reader.example_for(inputs)
         traits["direction"], traits["plumbing"] = direction, options.plumbing
         # One pause from reading to drawing spares the collector a pass. A live model's own
         # code may make garbage, so it runs outside.
@@ -63,13 +66,11 @@ class Viewer:
                 insets = first_insets(scene, set(expanded))
                 traits["expanded"], traits["insets"] = expanded, insets
                 self.controller = controller = Controller(sink, scene)
-        if height is None:
-            places = drawn_insets(scene, set(expanded), insets)
-            height = fitting_height(controller.sent.by_id, set(expanded), places)
-        traits["height"] = height
+        exhibiting = Exhibiting(controller, height)
         self.navigation = Navigation(controller)
         self.marking = Marking(controller)
         self.runs = Runs(controller, self.navigation)
+        self.prompting = Prompting(controller, self.runs, reader)
         self.watching = Watching(controller, self.runs)
         self.colors = Colors(controller, self.runs, self.watching)
         self.teaching = Teaching(controller)
@@ -78,7 +79,17 @@ class Viewer:
         self.editing = Editing(controller, self.versioning)
         self.editor = Editor(controller, self.editing)
         controller.add(self.colors, self.marking, self.runs, self.watching, self.teaching)
-        controller.add(self.memory, self.editing, self.versioning)
-        if model.failure:
+        controller.add(self.memory, self.editing, self.versioning, self.prompting, exhibiting)
+        if model.failure or reader.processor:
             controller.repaint()
             self.runs.show_failure()
+        self._run_if_prompt(given)
+
+    def update(self, source: object, inputs: object, signature: str | None) -> None:
+        self.versioning.update(source, self.prompting.reader.example_for(inputs), signature)
+        self._run_if_prompt(inputs)
+
+    def _run_if_prompt(self, inputs: object) -> None:
+        """Somebody who gives a sentence or an image wants to see what becomes of it."""
+        if self.prompting.reader.prompt_in(inputs) and not self.controller.scene.model.failure:
+            self.prompting.run(inputs)

@@ -2,6 +2,7 @@ import boxes from "./boxes.css";
 import changes from "./changes.css";
 import colors from "./colors.css";
 import distance from "./distance.css";
+import exhibits from "./exhibits.css";
 import failure from "./failure.css";
 import insets from "./insets.css";
 import links from "./links.css";
@@ -17,6 +18,7 @@ export const canvasCss = [
   boxes,
   insets,
   slabs,
+  exhibits,
   links,
   distance,
   notes,

@@ -2,7 +2,7 @@ import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "preact/
 import type { RunTensor } from "../../store/types";
 import type { HeatMap, Plane } from "../../wire";
 import { Waiting } from "../parts";
-import { useAnswer } from "../request";
+import { useLastAnswer } from "../request";
 import { useView } from "../view";
 import { INFINITY_COLOR, NAN_COLOR, numberText, type Shades, shadesOf } from "./shades";
 
@@ -21,26 +21,32 @@ const within = (index: number, size: number) => Math.max(0, Math.min(size - 1, M
 export function HeatMapOf({ tensor }: { tensor: RunTensor }) {
   const { session } = useView();
   const [wanted, setWanted] = useState<Plane | null>(null);
-  const answer = useAnswer(
+  const {
+    result: map,
+    message,
+    isPending,
+  } = useLastAnswer(
     useCallback(() => session.heatMap(tensor, wanted), [session, tensor, wanted]),
     STEPPING_PAUSE_MS,
   );
-  // The last map stays while the next is on its way, so that the controls keep the keyboard.
-  const latest = useRef<HeatMap | null>(null);
-  if (answer.state === "done") latest.current = answer.result;
-  if (answer.state === "failed") return <p class="gvp-danger">{answer.message}</p>;
-  const map = latest.current;
+  if (message) return <p class="gvp-danger">{message}</p>;
   if (!map) return <Waiting doing="Drawing the tensor…" />;
   return (
-    <div class="gvp-heat" aria-busy={answer.state === "pending"}>
+    <div class="gvp-heat" aria-busy={isPending}>
       <Picture map={map} />
-      <PlanePicker shape={map.shape} plane={wanted ?? map.plane} choose={setWanted} />
+      <PlanePicker map={map} plane={wanted ?? map.plane} choose={setWanted} />
     </div>
   );
 }
 
-function PlanePicker(props: { shape: number[]; plane: Plane; choose: (plane: Plane) => void }) {
-  const { shape, plane, choose } = props;
+function PlanePicker(props: { map: HeatMap; plane: Plane; choose: (plane: Plane) => void }) {
+  const { map, plane, choose } = props;
+  const { shape, names = [] } = map;
+  const nameOf = (axis: number) => {
+    const name = names[axis];
+    if (!name) return `axis ${axis}`;
+    return names.indexOf(name) === names.lastIndexOf(name) ? name : `${name}, axis ${axis}`;
+  };
   const { axes, index } = plane;
   const setAxis = (side: number, axis: number) => {
     const other = axes[1 - side] === axis ? axes[side] : axes[1 - side];
@@ -53,7 +59,7 @@ function PlanePicker(props: { shape: number[]; plane: Plane; choose: (plane: Pla
           size > 1 &&
           !axes.includes(axis) && (
             <label key={axis} class="gvp-slice">
-              axis {axis}
+              {nameOf(axis)}
               <input
                 type="range"
                 aria-label={`Index on axis ${axis}`}
@@ -77,7 +83,7 @@ function PlanePicker(props: { shape: number[]; plane: Plane; choose: (plane: Pla
               onChange={(event) => setAxis(side, Number(event.currentTarget.value))}
             >
               {shape.map((size, axis) => (
-                <option value={axis}>{`${side ? "→" : "↓"} axis ${axis} (${size})`}</option>
+                <option value={axis}>{`${side ? "→" : "↓"} ${nameOf(axis)} (${size})`}</option>
               ))}
             </select>
           ))}

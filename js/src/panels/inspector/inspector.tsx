@@ -11,11 +11,15 @@ import { Capped, Folded, Rows, Section, Waiting } from "../parts";
 import { useAnswer } from "../request";
 import { FoundAt } from "../run";
 import { isTracing, toggleTrace, useView } from "../view";
+import { AttentionOf } from "./attention";
 import { ChangeOf } from "./change";
+import { ChannelsOf } from "./channels";
 import { AttributeFields, canSetAttributes, RemoveButton } from "./edits";
 import { Markdown } from "./markdown";
 import { BoxLink, Pins } from "./pins";
+import { PredictionOf } from "./prediction";
 import { Role, Settings } from "./role";
+import { SilenceButton } from "./silence";
 import { Values } from "./values";
 
 const BROWSING_PAUSE_MS = 80;
@@ -83,6 +87,11 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
           <Section title="The operator">{titleOf(box)}</Section>
         </>
       )}
+<div class="gvp-exhibits">
+      <AttentionOf box={box} />
+      <ChannelsOf box={box} />
+      <PredictionOf box={box} />
+</div>
       {namesOf(box).map((name) => (
         <p key={name} class="gvp-name">
           <Folded text={name} />
@@ -99,6 +108,9 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       {box.idle && <p class="gvp-remark">{idleRemark(scene)}</p>}
       <Trend box={box} />
       <Values scene={scene} box={box} />
+      {canBeSilenced(box) && (
+          <SilenceButton wish={{ box: box.id }}>Silence this box</SilenceButton>
+      )}
       <Role box={box} />
       <Table title="Folded into constants" rows={box.precomputed} limit={4} />
       <Table title="Members differ" rows={box.differences} />
@@ -116,6 +128,9 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
     </>
   );
 }
+
+const canBeSilenced = (box: WireBox) =>
+  box.outputs.length > 0 && box.kind !== "input" && !box.failed && !isGhost(box);
 
 function idleRemark({ summary }: Scene): string {
   return summary.failed

@@ -41,6 +41,9 @@ export function CapturedLine({ box, value }: { box: string; value: string }) {
   );
 }
 
+const keyOf = ({ value, isGradient }: Omit<RunTensor, "box">) =>
+  isGradient ? `gradient of ${value}` : value;
+
 /** What the run computed at a box, one tensor at a time. */
 export function Values({ scene, box }: { scene: Scene; box: WireBox }) {
   const { session } = useView();
@@ -64,7 +67,7 @@ export function Values({ scene, box }: { scene: Scene; box: WireBox }) {
       options.push({ value, label: `gradient of ${label}`, isGradient: true });
     }
   }
-  const chosen = options.find(({ label }) => label === wanted) ?? options[0];
+  const chosen = options.find((option) => keyOf(option) === wanted) ?? options[0];
   if (!run) return null;
   return (
     <>
@@ -78,11 +81,11 @@ export function Values({ scene, box }: { scene: Scene; box: WireBox }) {
           <div class="gvp-values">
             <select
               aria-label="Tensor"
-              value={chosen.label}
+              value={keyOf(chosen)}
               onChange={(event) => setWanted(event.currentTarget.value)}
             >
-              {options.map(({ label }) => (
-                <option value={label}>{label}</option>
+              {options.map((option) => (
+                <option value={keyOf(option)}>{option.label}</option>
               ))}
             </select>
             <Tensor key={`${run} ${box.id} ${chosen.label}`} box={box.id} {...chosen} />

@@ -96,7 +96,9 @@ class _Attention:
         self._search, self._core, self._dag = search, core, search.dag
         self._tail, self._output = self._find_output()
         last = max([core.mix, *self._tail])
-        self._region = search.cone(last, self._belongs, self._is_entry, _LARGEST_ATTENTION)
+        self._region = search.cone(
+            last, self._belongs, self._is_entry, _LARGEST_ATTENTION, self._reported()
+        )
         self._sides = {side: self._feeding(value) for side, value in core.operands.items()}
         self._projections: dict[Side, int] = {
             side: max(found)
@@ -123,6 +125,20 @@ class _Attention:
             if member.role == "attention_core":
                 member.anatomy = block.anatomy
         return sorted(region), block
+
+    def _reported(self) -> list[int]:
+        """What only reshapes and averages the probabilities, to hand them to the caller."""
+        search, core, after = self._search, self._core, self._dag.after
+        if core.softmax is None:
+            return []
+        way = [at for at in _probabilities(search, core.softmax, core.mix) if at < core.mix]
+        found = [at for each in way for at in after[each] if at != core.mix and at not in way]
+        for index in found:
+            is_plain = is_light(search[index]) or search[index].category == "reduce"
+            if not is_plain or len(self._dag.before[index]) > 1 or len(found) > _AROUND_SOFTMAX:
+                return []
+            found += after[index]
+        return found
 
     def _is_entry(self, block: Block) -> bool:
         is_output = self._output is not None and block is self._search[self._output]

@@ -176,11 +176,13 @@ class Search:
             inner, last = [min(joining, last)], max(joining, last)
         return None
 
-    def cone(self, last: int, allows: Test, ends: Test, limit: int) -> set[int]:
+    def cone(
+        self, last: int, allows: Test, ends: Test, limit: int, spare: Iterable[int] = ()
+    ) -> set[int]:
         """`last`, and the allowed blocks that feed nothing else, as far back as those that end."""
         items = self.dag.items
         return private_cone(
-            self.dag, last, lambda at: allows(items[at]), lambda at: ends(items[at]), limit
+            self.dag, last, lambda at: allows(items[at]), lambda at: ends(items[at]), limit, spare
         )
 
     def cuts_a_scope(self, members: Collection[int]) -> bool:

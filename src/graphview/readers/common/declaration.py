@@ -35,6 +35,8 @@ class Format:
     """It reads addresses that start with this and `://`."""
     has_signatures: bool = False
     """Whether its reader heeds `Source.signature`."""
+    takes_encoded: bool = False
+    """Whether its reader fits a processor's arrays to a model's arguments by itself."""
     versions: Callable[[Source], Mapping[str, object] | None] | None = None
     """For a folder that holds a sequence of versions: each one's label and source, in order."""
     abilities: Mapping[Ability, str] = field(default_factory=dict)

@@ -30,9 +30,10 @@ def run_file(
     loaded = read_live(Source(live=_load(source)))
     counterparts = _Counterparts(loaded.main, model.main)
 
-    def translated(path: CallPath, value: Value, array: NDArray[Any] | Held) -> None:
+    def translated(path: CallPath, value: Value, array: NDArray[Any] | Held) -> Any:
         if value in counterparts.values and len(known := counterparts.path(path)) == len(path):
-            record(known, counterparts.values[value], array)
+            return record(known, counterparts.values[value], array)
+        return None
 
     try:
         run_live(loaded, {x: feeds[counterparts.values[x]] for x in loaded.main.inputs}, translated)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...analysis.tracing import CallPath
 from ...ir import Graph, Model, ModelError, Node, Value
 from ...readers.keras.graphs import KerasSource
-from ...readers.keras.internals import restored
+from ...readers.keras.internals import mask_of, restored, with_mask
 from ...readers.keras.network import LayerCall, LayerTensor, leaves, mapped
 from ...readers.keras.objects import package_of
 from ...readers.keras.state import state_kept
@@ -57,6 +57,7 @@ class Replay:
         self._record = record
         self._ops = getattr(package_of(native.live), "ops", None)  # Keras 2 has none.
         self.values = {flow: value for value, flow in native.flows.items()}
+        self._replaced = 0
         self.nodes: dict[Graph, list[Node]] = {}
         for node in native.calls:  # Each comes after those that it reads.
             self.nodes.setdefault(node.graph, []).append(node)
@@ -77,46 +78,55 @@ class Replay:
         flows = map(self.native.flows.__getitem__, graph.inputs)
         tensors = dict(zip(flows, inputs, strict=False))
         for flow, tensor in tensors.items() if path else ():
-            self._observe(path, flow, tensor)
+            tensors[flow] = self._observe(path, flow, tensor)
         for node in self.nodes.get(graph, ()):
             call = self.native.calls[node]
+            replaced = self._replaced
             within = self._look_inside(node, path, tensors) if call.body else None
             start = time.perf_counter()
             try:
                 results = self.results(node, path, tensors)
+                if self._replaced > replaced and isinstance(within, list):
+                    results = within
                 for result in results:  # JAX returns before it has computed.
                     getattr(result, "block_until_ready", int)()
             except Exception as error:  # A layer's code may raise anything.
                 message = _STYLE.sub("", str(error)).strip() or type(error).__name__
-                raise within or RunFailure(message, node, path) from error
+                inner = within if isinstance(within, RunFailure) else None
+                raise inner or RunFailure(message, node, path) from error
             self.clocked.forward[node] += time.perf_counter() - start
             for flow, tensor in zip(call.outputs, results, strict=False):
-                tensors[flow] = tensor
-                self._observe(path, flow, tensor)
+                tensors[flow] = self._observe(path, flow, tensor)
         return tensors
 
     def _look_inside(
         self, node: Node, path: CallPath, tensors: dict[LayerTensor, Any]
-    ) -> RunFailure | None:
-        """Replays a layer's body to observe it, and returns the failure in it, if any.
+    ) -> RunFailure | list[Any]:
+        """Replays a layer's body to observe it, and returns its results or the failure in it.
 
-        The layer's results still come from calling it, since it may cast inputs or set a mask.
+        Unless something in the body was replaced, the layer's results still come from calling it,
+        since it may cast inputs or set a mask.
         """
         call = self.native.calls[node]
         try:
             with state_kept(call.layer.live):
                 inputs = [tensors[flow] for flow in call.flows()]
-                self.graph(node.bodies["body"], (*path, (node, "body")), inputs)
+                inside = self.graph(body := node.bodies["body"], (*path, (node, "body")), inputs)
         except RunFailure as failure:
             return failure
-        return None
+        return [inside[flow] for flow in map(self.native.flows.get, body.outputs) if flow in inside]
 
-    def _observe(self, path: CallPath, flow: LayerTensor, tensor: Any) -> None:
+    def _observe(self, path: CallPath, flow: LayerTensor, tensor: Any) -> Any:
+        """Returns the tensor to go on with."""
         if getattr(getattr(tensor, "dtype", None), "name", None) in ("resource", "variant"):
-            return
+            return tensor
         if type(tensor).__name__ in ("RaggedTensor", "SparseTensor"):
-            return
-        self._record(path, self.values[flow], self.array(tensor))
+            return tensor
+        if (other := self._record(path, self.values[flow], self.array(tensor))) is None:
+            return tensor
+        self._replaced += 1
+        keras = package_of(self.native.live)
+        return with_mask(keras, self.tensor(other), mask_of(keras, tensor))
 
 
 def results_of(call: LayerCall, tensors: dict[LayerTensor, Any], *, is_training: bool) -> list[Any]:

@@ -120,10 +120,11 @@ class _Walk:
         made = self.run(inside, body, function, passed, attributes)
         return {o: made[inner] for o, inner in results(node, "body").items() if inner in made}
 
-    def _observe(self, path: CallPath, values: Mapping[Value, Typed]) -> None:
-        for value, (data, _) in values.items():
-            if isinstance(data, np.ndarray):
-                self._record(path, value, data)
+    def _observe(self, path: CallPath, values: dict[Value, Typed]) -> None:
+        for value, (data, kind) in values.items():
+            other = self._record(path, value, data) if isinstance(data, np.ndarray) else None
+            if other is not None:
+                values[value] = other, kind
 
 
 def _identity(proto: NodeProto | FunctionProto, name: str) -> tuple[str, str, str]:

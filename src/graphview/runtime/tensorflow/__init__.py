@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 from ...ir import Model, ModelError
 from ...readers.tensorflow.names import node_name
 from ..contract import Feeds, Record, RunFailure
+from ..passes import Given, Results, record_in_passes
 from .engines import Arrays, Engine, engine_for
 
 _UNINITIALISED = re.compile(r"uninitialized|Could not find variable|not initialized")
@@ -18,19 +20,24 @@ _NOISE = re.compile(r"\{\{(function_)?node [^}]*\}\}|\[\[.*?\]\]|\[Op:.*?\]")
 def execute(model: Model, feeds: Feeds, record: Record) -> None:
     tf = _tensorflow(model)
     with engine_for(tf, model, feeds) as engine:
-        steps = engine.flat.steps(engine.outputs)
-        errors = (tf.errors.OpError, ValueError)
-        try:
-            arrays, failure = engine.run(steps) if steps else {}, None
-        except errors as error:
-            if isinstance(error, tf.errors.FailedPreconditionError):
-                _refuse_uninitialised(model, error)
-            arrays, failure = _until_failure(engine, steps, error, errors)
+        record_in_passes(partial(_results, tf, model, engine, feeds), record)
+
+
+def _results(tf: Any, model: Model, engine: Engine, feeds: Feeds, given: Given) -> Results:
+    steps, errors = engine.flat.steps(engine.outputs), (tf.errors.OpError, ValueError)
+    named = ((s.tensor, given.get((s.path, s.value))) for s in engine.flat.sightings)
+    replaced = {tensor: array for tensor, array in named if array is not None}
+    try:
+        arrays, failure = engine.run(steps, replaced) if steps else {}, None
+    except errors as error:
+        if isinstance(error, tf.errors.FailedPreconditionError):
+            _refuse_uninitialised(model, error)
+        arrays, failure = _until_failure(engine, steps, replaced, error, errors)
     order = {name: position for position, name in enumerate(steps)}
     seen = [sighting for sighting in engine.flat.sightings if sighting.tensor in arrays]
     for tensor, path, value in sorted(seen, key=lambda s: order.get(node_name(s.tensor), -1)):
         if value not in feeds:
-            record(path, value, arrays[tensor])
+            yield path, value, arrays[tensor]
     if failure:
         raise failure
 
@@ -54,7 +61,11 @@ def _refuse_uninitialised(model: Model, error: Any) -> None:
 
 
 def _until_failure(
-    engine: Engine, steps: list[str], error: Exception, errors: tuple[type[Exception], ...]
+    engine: Engine,
+    steps: list[str],
+    replaced: Arrays,
+    error: Exception,
+    errors: tuple[type[Exception], ...],
 ) -> tuple[Arrays, RunFailure]:
     """Returns the results before a failure, and the failure.
 
@@ -65,7 +76,7 @@ def _until_failure(
     while bad - good > 1:
         middle = (good + bad) // 2
         try:
-            arrays, good = engine.run(steps[:middle]), middle
+            arrays, good = engine.run(steps[:middle], replaced), middle
         except errors as earlier:
             error, bad = earlier, middle
     origins = engine.flat.origins

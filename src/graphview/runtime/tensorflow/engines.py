@@ -13,7 +13,7 @@ from ...ir import Model, ModelError, Value
 from ...readers.common.source import Source
 from ...readers.tensorflow.files import entry_of_proto, parse, serving_graph
 from ...readers.tensorflow.internals import restore_with_graph
-from ...readers.tensorflow.names import with_ancestors
+from ...readers.tensorflow.names import node_name, with_ancestors
 from ...readers.tensorflow.types import PLACEHOLDERS
 from ..contract import Feeds
 from .flat import FlatGraph
@@ -25,8 +25,8 @@ _HANDLES = ("resource", "variant")
 class Engine(NamedTuple):
     flat: FlatGraph
     outputs: list[str]
-    run: Callable[[list[str]], Arrays]
-    """Runs the named nodes, and gives their results by tensor name."""
+    run: Callable[[list[str], Arrays], Arrays]
+    """Runs the named nodes with some tensors replaced, and gives their results by tensor name."""
 
 
 @contextmanager
@@ -62,9 +62,9 @@ def engine_for(tf: Any, model: Model, feeds: Feeds) -> Iterator[Engine]:
                 tf.import_graph_def(flat.graph_def, name="")
         given = {_tensor_name(value): array for value, array in feeds.items()}
 
-        def run(names: list[str]) -> Arrays:
+        def run(names: list[str], replaced: Arrays) -> Arrays:
             ops = [session.graph.get_operation_by_name(name) for name in names]
-            arrays = session.run([_fetches(names, ops), _targets(ops)], given)[0]
+            arrays = session.run([_fetches(names, ops), _targets(ops)], given | replaced)[0]
             return {name: np.asarray(array) for name, array in arrays.items()}
 
         yield Engine(flat, [_tensor_name(value) for value in model.main.outputs], run)
@@ -77,7 +77,7 @@ def _function_engine(tf: Any, model: Model, function: Any, feeds: Feeds) -> Engi
     variables = {id(variable.handle): variable for variable in graph.variables}
     arguments = [tf.constant(feeds[value]) for value in model.main.inputs]
 
-    def run(names: list[str]) -> Arrays:
+    def run(names: list[str], replaced: Arrays) -> Arrays:
         # The function may assign to its variables, so it gets copies.
         copies = {key: tf.Variable(variable.read_value()) for key, variable in variables.items()}
         given = [*arguments, *(copies[id(x)].handle if id(x) in copies else x for x in captured)]
@@ -91,6 +91,7 @@ def _function_engine(tf: Any, model: Model, function: Any, feeds: Feeds) -> Engi
 
         def imported(*tensors: Any) -> Any:
             inputs = {x.name: tensor for (x, _), tensor in zip(pairs, tensors, strict=True)}
+            inputs |= {n: tf.constant(x) for n, x in replaced.items() if node_name(n) in needed}
             ops = tf.import_graph_def(part, inputs, names, name="run")
             fetches = _fetches(names, ops) | _readable(inputs)
             with tf.control_dependencies(_targets(ops)):

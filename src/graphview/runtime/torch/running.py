@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -13,26 +13,25 @@ from torch import fx
 
 from ...analysis.tracing import CallPath
 from ...ir import Model, ModelError, Value
+from ...readers.common.encoded import Encoded
 from ...readers.pytorch.live.calling import ways_to_call
 from ...readers.pytorch.live.containers import tensors_within
+from ...readers.pytorch.live.entry import example_for
 from ...readers.pytorch.live.evaluating import Branches, Evaluator
 from ...readers.pytorch.live.exporting import export
 from ...readers.pytorch.live.following import Follower
 from ...readers.pytorch.live.modules import ModuleTree
 from ...readers.pytorch.live.program import Call, TracedProgram, attribute
+from ...readers.pytorch.live.prompting import stated_config
 from ...readers.pytorch.live.recording import Recorder
 from ...readers.pytorch.live.sparing import Detour
 from ...readers.pytorch.live.tensors import from_array
-from ..contract import Feeds, Record, RunFailure
+from ...readers.registry import read_source
+from ..contract import OTHER_PATH, Feeds, Record, RunFailure
 from ..held import Held
 from ..inputs import checked_inputs
 from ..observations import title
 from .held import held
-
-_OTHER_PATH = (
-    "these inputs take another path than the one that is drawn. "
-    "Draw theirs with view.update(model, inputs=...), and run again."
-)
 
 
 def feeds_of(model: Model, inputs: Any) -> Feeds:
@@ -62,6 +61,22 @@ def results_at(model: Model, path: str) -> list[Value] | None:
     return [value for value in found if isinstance(value, Value)]
 
 
+def encoded_inputs(model: Model, encoded: Encoded) -> Any:
+    call = program_of(model).call
+    return example_for(call.tree.root, encoded) if call else None
+
+
+def redrawn(model: Model, inputs: Any) -> Model:
+    call = program_of(model).call
+    assert call is not None
+    return read_source(call.tree.root, inputs=inputs)
+
+
+def config_of(model: Model) -> Mapping[str, Any]:
+    call = program_of(model).call
+    return stated_config(call.tree.root) if call else {}
+
+
 def execute(model: Model, feeds: Feeds, record: Record) -> None:
     """Sizes that the module cannot take raise `ModelError`, as other unfit inputs do."""
     program = program_of(model)
@@ -75,7 +90,7 @@ def execute(model: Model, feeds: Feeds, record: Record) -> None:
         else:
             evaluate(program, arrays, observer, is_resized=bool(resized))
     except RunFailure as failure:
-        if not resized or failure.message == _OTHER_PATH:
+        if not resized or failure.message == OTHER_PATH:
             raise
         value, place = resized[0], f" at {title(failure.node)}" if failure.node else ""
         raise ModelError(
@@ -112,23 +127,29 @@ class Observer:
         self._returned: dict[Value, tuple[torch.Tensor, Held]] = {}
         self._wholes: dict[Value, torch.Tensor] = {}
 
-    def see(self, branches: Branches, node: fx.Node, result: Any) -> None:
+    def see(self, branches: Branches, node: fx.Node, result: Any) -> Any:
+        """Returns what is to take the result's place, or None."""
         program, path = self._program, self.path(branches)
         if node in program.completed:
             self._wholes[program.completed[node]] = result.data
         if node not in program.nodes and not (branches and node.op == "placeholder"):
-            return
+            return None
+        others: dict[int, torch.Tensor] = {}
         for value, item in program.results(node, result):
             if isinstance(item, torch.Tensor):
                 seen = held(item)
                 if value.id in self._outputs:
                     self._returned[value] = item.data, (seen := seen.kept())
-                self._record(path, value, seen)
+                if (other := self._record(path, value, seen)) is not None:
+                    others[id(item)] = _in_place_of(item, other)
             elif isinstance(item, int | float):
                 self._record(path, value, np.asarray(item))
         for whole in program.nodes[node].outputs if node in program.nodes else ():
             if whole in self._wholes:
                 self._record(path, whole, held(self._wholes.pop(whole)))
+        if not others or isinstance(result, torch.Tensor):
+            return others.get(id(result))
+        return type(result)([others.get(id(item), item) for item in result])
 
     def see_output(self, node: fx.Node, tensor: torch.Tensor) -> None:
         """For an output whose own operator did not run, as `contiguous` may not."""
@@ -148,6 +169,12 @@ class Observer:
 
     def path(self, branches: Branches) -> CallPath:
         return tuple((self._program.nodes[node], role) for node, role in branches)
+
+
+def _in_place_of(tensor: torch.Tensor, array: NDArray[Any]) -> torch.Tensor:
+    """It keeps the strides, on which later views depend."""
+    other = torch.empty_like(tensor).copy_(from_array(array))
+    return other.requires_grad_().clone() if tensor.requires_grad else other
 
 
 def tensors_like(call: Call, arrays: list[NDArray[Any]]) -> list[torch.Tensor]:
@@ -193,25 +220,26 @@ def call_again(
     call = replace(program.call, tree=tree, modes=modes)
     follower = Follower(program, is_resized=is_resized)
 
-    def watch(ran: fx.Node, result: Any) -> None:
+    def watch(ran: fx.Node, result: Any) -> Any:
         if drawn := follower.counterpart(ran):
             if listener:
                 listener.made(ran, drawn, result, recorder.seconds)
-            observer.see((), drawn, result)
-        elif not follower.is_incidental(ran):
+            return observer.see((), drawn, result)
+        if not follower.is_incidental(ran):
             raise _LeftThePath
+        return None
 
     recorder = Recorder(call, watch=watch, on_read=listener.read if listener else None)
     try:
         crash = recorder.record(tensors_like(call, arrays), then).crash
     except Detour:
-        raise RunFailure(_OTHER_PATH) from None
+        raise RunFailure(OTHER_PATH) from None
     if crash:
         drawn = follower.counterpart(crash.node) if crash.in_operator else None
         raise RunFailure(str(crash.error), program.nodes.get(drawn)) from crash.error
     returned = program.graph.output_node().args[0]
     if not follower.is_complete or len(returned) != len(recorder.outputs):
-        raise RunFailure(_OTHER_PATH)
+        raise RunFailure(OTHER_PATH)
     for node, tensor in zip(returned, recorder.outputs.values(), strict=True):
         observer.see_output(node, tensor)
     observer.finish()
@@ -253,7 +281,7 @@ def evaluate(
 
 def _paired(new: fx.Graph, drawn: fx.Graph) -> Iterator[tuple[fx.Node, fx.Node]]:
     if [(n.op, n.target) for n in new.nodes] != [(n.op, n.target) for n in drawn.nodes]:
-        raise RunFailure(_OTHER_PATH)
+        raise RunFailure(OTHER_PATH)
     for ours, theirs in zip(new.nodes, drawn.nodes, strict=True):
         yield ours, theirs
         if ours.op == "get_attr" and isinstance(body := attribute(ours), fx.GraphModule):

@@ -100,6 +100,23 @@ class WatchedBox(TypedDict):
     alarm: NotRequired[str]
 
 
+class Sprite(TypedDict):
+    """The picture for a box's exhibit, or for the feature maps beside it."""
+
+    box: str
+    picture: str
+    """A PNG as a data address. Empty if the maps are unknown."""
+    channels: NotRequired[list[int]]
+
+
+class PromptState(TypedDict):
+    takes: list[str]
+    """What the reader can give the model: `text`, `image`, both or neither."""
+    text: str
+    changes: NotRequired[list[str]]
+    """What was silenced or replaced in the run, in words."""
+
+
 class Decorations(TypedDict):
     """What is painted over the levels that have been sent."""
 
@@ -111,6 +128,8 @@ class Decorations(TypedDict):
     reports: NotRequired[list[RunReport]]
     run: NotRequired[str]
     """The id of the run whose tensors the kernel holds."""
+    sprites: NotRequired[list[Sprite]]
+    prompt: NotRequired[PromptState]
     hasGradients: NotRequired[bool]
     watched: NotRequired[list[WatchedBox]]
     """With these, the page colours any step of a training loop while the kernel is busy."""

@@ -86,6 +86,45 @@ class Slab(TypedDict):
     width: int
     text: str
     """The same sizes, in the tensor's own order."""
+    maps: NotRequired[int]
+    """How many of its channels a run shows in the slab's place."""
+
+
+class TokensExhibit(TypedDict):
+    kind: Literal["tokens"]
+    tokens: list[tuple[int, str]]
+    """Each position and its text. The position -1 stands for those that are left out."""
+
+
+class ImageExhibit(TypedDict):
+    kind: Literal["image"]
+    width: int
+    height: int
+
+
+class HeadsExhibit(TypedDict):
+    kind: Literal["heads"]
+    count: int
+    columns: int
+    side: int
+
+
+class Bar(TypedDict):
+    label: str
+    share: float
+    before: NotRequired[float]
+    """The share without the run's replacements."""
+    token: NotRequired[int]
+    """Its id, if it can be appended to the text."""
+
+
+class PredictionExhibit(TypedDict):
+    kind: Literal["prediction"]
+    heading: str
+    bars: list[Bar]
+
+
+Exhibit = TokensExhibit | ImageExhibit | HeadsExhibit | PredictionExhibit
 
 
 class WireBox(TypedDict):
@@ -115,6 +154,8 @@ class WireBox(TypedDict):
     """Of a stack, its members by structure, in the order of their first members."""
     slab: NotRequired[Slab]
     """Its result, where that is a new stage of a convolutional network."""
+    exhibit: NotRequired[Exhibit]
+    """What it shows of a run while it is closed. A picture comes apart, as a `Sprite`."""
     shapes: NotRequired[str]
     """The main shapes in and out, for a third line while it is closed."""
     category: Category

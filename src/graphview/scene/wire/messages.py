@@ -75,6 +75,42 @@ class HeatMapRequest(TypedDict):
     plane: Plane | None
 
 
+class HeadRequest(TypedDict):
+    """Answered by `HeadMap`, or by null unless the box holds exactly one attention."""
+
+    method: Literal["head"]
+    box: str
+    head: int
+
+
+class SheetRequest(TypedDict):
+    """Answered by `Sheet`, or by null if the box's result has no feature maps."""
+
+    method: Literal["sheet"]
+    box: str
+    page: int
+
+
+class Silence(TypedDict):
+    """A whole box, unless a head or a channel is named."""
+
+    box: str
+    head: NotRequired[int]
+    channel: NotRequired[int]
+
+
+class RunRequest(TypedDict):
+    """Runs the model as before, but for what is given here. Answered by null."""
+
+    method: Literal["run"]
+    text: NotRequired[str]
+    image: NotRequired[str]
+    """A file, in base64."""
+    append: NotRequired[int]
+    silence: NotRequired[Silence]
+    restore: NotRequired[bool]
+
+
 class SearchRequest(TypedDict):
     """Answered by a list of `RemoteHit`, from the levels that have not been sent."""
 
@@ -174,6 +210,54 @@ class HeatMap(TypedDict):
     """How many rows and columns a cell stands for. It holds their NaN, else one that stands out."""
     cells: str
     """Row by row as little-endian float64, in base64."""
+    names: NotRequired[list[str]]
+    """Of the axes. An unknown one has the empty name."""
+
+
+class HeadSide(TypedDict):
+    """The queries or the keys of an attention."""
+
+    size: int
+    block: int
+    """How many of them a cell stands for. It holds their highest weight."""
+    tokens: NotRequired[list[str]]
+    box: NotRequired[str]
+    """The input that shows those tokens."""
+
+
+class ImagePatches(TypedDict):
+    """The keys lie over this image row by row, after `first` others."""
+
+    picture: str
+    rows: int
+    columns: int
+    first: int
+
+
+class HeadMap(TypedDict):
+    head: int
+    heads: int
+    queries: HeadSide
+    keys: HeadSide
+    cells: str
+    """Row by row as little-endian shares of 65,535, in base64."""
+    patches: NotRequired[ImagePatches]
+
+
+class Tiles(TypedDict):
+    picture: str
+    columns: int
+    count: int
+
+
+class Sheet(TypedDict):
+    """One page of a result's channels."""
+
+    page: int
+    first: int
+    channels: int
+    maps: Tiles
+    kernels: NotRequired[Tiles]
 
 
 class ModuleBoxes(TypedDict):
@@ -214,6 +298,12 @@ class PageValue(TypedDict):
     """The whole tensor as little-endian float64, in base64."""
 
 
+class PageMaps(TypedDict):
+    box: str
+    heads: list[HeadMap]
+    sheets: list[Sheet]
+
+
 class PageVersion(TypedDict):
     forward: str
     """The packed `Delta` from the version before to this one. Empty for the first."""
@@ -234,6 +324,7 @@ class PageAnswers(TypedDict):
     """Some levels were left out."""
     versions: NotRequired[list[PageVersion]]
     values: NotRequired[list[PageValue]]
+    maps: NotRequired[list[PageMaps]]
 
 
 Request = (
@@ -244,6 +335,9 @@ Request = (
     | CapturedRequest
     | GradientsRequest
     | HeatMapRequest
+    | HeadRequest
+    | SheetRequest
+    | RunRequest
     | SearchRequest
     | ExportRequest
     | EditRequest
@@ -262,6 +356,8 @@ Result = (
     | TensorStats
     | Captured
     | HeatMap
+    | HeadMap
+    | Sheet
     | list[RemoteHit]
     | list[ParameterGradient]
     | list[str]

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ...export import ViewState
 from ...gc_pause import gc_paused
 from ...ir import Model
 from ...runtime.drift import Drift
 from ...runtime.executing import run_model
+from ...runtime.replacing import Replacement
 from ...runtime.run import Run
 from ...runtime.training.contract import Loss
+from ...runtime.wording import Wording
+from ...scene.exhibits.attentions import the_attention_in
 from ...scene.findings import Findings
 from ...scene.packing import pack
 from ...scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY, RunOverlays
@@ -80,22 +84,33 @@ class Runs(Feature):
         state.traits["_decorations"] = pack(decorations)
         return replace(state, decorations=decorations)
 
-    def run(
-        self, inputs: object, dims: Mapping[str, int] | None, budget: int, loss: Loss | None
+    def execute(
+        self,
+        model: Model,
+        inputs: object,
+        dims: Mapping[str, int] | None,
+        budget: int,
+        loss: Loss | None,
+        replacements: Sequence[Replacement],
+        wording: Wording,
     ) -> Run:
-        """Runs the model. The earlier run stays until then, so a refused input loses nothing."""
+        """Runs a model. The earlier run stays on show, so a refused input loses nothing."""
         with Progress("Running the model") as progress:
-            run = run_model(
-                self._controller.scene.model,
+            return run_model(
+                model,
                 inputs,
                 dims=dims,
                 budget=budget,
                 loss=loss,
+                replacements=replacements,
+                wording=wording,
                 on_progress=lambda text: setattr(progress, "stage", text),
             )
-            progress.stage = "Drawing the run"
+
+    def show_run(self, run: Run) -> None:
+        with Progress("Drawing the run"):
             self.show(Findings(run), colors=(FAULT, GRADIENT))
-        return run
+        run.find_attention = partial(the_attention_in, self._controller.targets)
 
     def color_by_drift(self, drift: Drift) -> None:
         scene = self._controller.scene

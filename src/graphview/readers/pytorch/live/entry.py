@@ -6,30 +6,51 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 
 from ....ir import Model, ModelError
+from ...common.encoded import Encoded
 from ...common.examples import Sizes, fixed_sizes, read_first_that_runs, read_shapes
 from ...common.source import Source
 from . import reader
 from .internals import uncompiled
 from .modules import ModuleTree
+from .prompting import arguments_for
+from .tensors import from_array
 from .usual_inputs import Blank, usual_inputs
 
 
 def read(source: Source) -> Model:
     module, inputs = source.live, source.inputs
     if not isinstance(module, torch.nn.Module):
-        return reader.read(source)
+        return reader.read(replace(source, inputs=None) if isinstance(inputs, Encoded) else source)
 
     def read_with(example: Any) -> Model:
         return reader.read(replace(source, inputs=example))
 
+    if isinstance(inputs, Encoded):
+        return read_with(example_for(module, inputs))
     if inputs is None and (usual := usual_inputs(uncompiled(module))):
         return _with_caveat(read_first_that_runs(map(partial(_filled, module), usual), read_with))
     if isinstance(inputs, list) and inputs and all(type(size) is int for size in inputs):
         inputs = tuple(inputs)
     return read_shapes(inputs, partial(_example, module), read_with)
+
+
+def example_for(module: torch.nn.Module, encoded: Encoded) -> Any:
+    """A processor's arrays as the module's arguments, on its device and in its type of float."""
+    device, dtype = _placement(module)
+
+    def placed(item: Any) -> Any:
+        if not isinstance(item, np.ndarray):
+            return item
+        return from_array(item).to(device, dtype if item.dtype.kind == "f" else None)
+
+    found = arguments_for(module, encoded)
+    if isinstance(found, dict):
+        return {name: placed(item) for name, item in found.items()}
+    return tuple(map(placed, found))
 
 
 def _with_caveat(model: Model) -> Model:

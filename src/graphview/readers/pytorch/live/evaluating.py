@@ -17,10 +17,13 @@ Branches = tuple[tuple[fx.Node, str], ...]
 
 
 class Evaluator:
-    """Runs a program. `watch` sees every result. After a failure, `running` is the failed node."""
+    """Runs a program. `watch` sees every result, and may return another to take its place.
+
+    After a failure, `running` is the failed node.
+    """
 
     def __init__(
-        self, program: TracedProgram, watch: Callable[[Branches, fx.Node, Any], None]
+        self, program: TracedProgram, watch: Callable[[Branches, fx.Node, Any], Any]
     ) -> None:
         self.running: tuple[Branches, fx.Node] | None = None
         self._program = program
@@ -45,7 +48,8 @@ class Evaluator:
             self.running = path, node
             if node not in known:
                 known[node] = self._node(node, known, path)
-            self._watch(path, node, known[node])
+            if (other := self._watch(path, node, known[node])) is not None:
+                known[node] = other
             for read in node.all_input_nodes:
                 if last_reader[read] is node:
                     del known[read]

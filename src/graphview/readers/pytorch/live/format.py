@@ -9,6 +9,7 @@ FORMAT = Format(
     "graphview.readers.pytorch.live.entry",
     title="live PyTorch",
     classes=("torch.nn.Module", "torch.export.ExportedProgram"),
+    takes_encoded=True,
     abilities={
         "run": "graphview.runtime.torch.running",
         "time": "graphview.runtime.torch.timing",

@@ -42,7 +42,7 @@ from .stand_ins import FormattingAsNumbers, StandIns
 from .tensors import mapped, tensors_in, type_of
 from .tracking import Tracker
 
-Watcher = Callable[[fx.Node, Any], None]
+Watcher = Callable[[fx.Node, Any], Any]
 _ATEN = torch.ops.aten
 # `torch._check_tensor_all` reads the result of these, which an export turns into an assertion.
 _VERDICTS = ("_is_all_true", "_is_any_true")
@@ -238,8 +238,27 @@ class Recorder:
             raise
         except Detour as detour:
             self._abandon(detour)
-        self._note_result(node, traits, given, mapped(untransformed, result))
-        return result
+        plain = mapped(untransformed, result)
+        self._note_result(node, traits, given, plain)
+        other = self._watched(node, plain) if self._watch else None
+        return result if other is None else self._substituted(plain, other, bool(written))
+
+    def _watched(self, node: fx.Node, result: Any) -> Any:
+        assert self._watch
+        try:
+            with outside_transforms():
+                return self._watch(node, result)
+        except Detour as detour:
+            self._abandon(detour)
+
+    def _substituted(self, result: Any, other: Any, is_in_place: bool) -> Any:
+        """A new tensor leaves alone what shares the result's memory, as a forward hook does."""
+        for old, new in zip(tensors_in(result), tensors_in(other), strict=True):
+            if is_in_place:
+                old.data.copy_(new)
+            elif maker := self._tracker.maker(old):
+                self._tracker.note(new, maker)
+        return result if is_in_place else other
 
     def _execute(self, op: Any, traits: Traits, args: Any, kwargs: Any, given: list[Any]) -> Any:
         if self._call.as_exported and traits.name == "item" and args[0].is_meta:
@@ -309,12 +328,6 @@ class Recorder:
                 node.meta["is_copy"] = True
         else:
             node.meta["val"] = type_of(result)
-        if self._watch:
-            try:
-                with outside_transforms():
-                    self._watch(node, result)
-            except Detour as detour:
-                self._abandon(detour)
 
     def _returned(self, module: torch.nn.Module, _: object, result: object) -> None:
         """Notes the first tensor that a submodule returns."""

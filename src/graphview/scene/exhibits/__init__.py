@@ -1,0 +1,1 @@
+"""A run's tokens, images, attention, feature maps and prediction, as they are drawn."""
