@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(
 # Without cached bytecode, every kernel that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test sweep sweep-names sweep-transformers test-colab bench pictures lint format build bundle browser lock
+.PHONY: demo test sweep sweep-names sweep-pretrained sweep-transformers test-colab bench pictures lint format build bundle browser lock
 
 # Containers run as root, where Jupyter would refuse to start.
 demo: .venv/.demo bundle
@@ -56,6 +56,10 @@ bench: .venv/.bench .venv/.torch $(if $(PEERS),.venv-peers/.installed) bundle br
 # Draws every type of model in transformers from its configuration. TYPES="llama t5" takes only those.
 sweep-transformers: .venv/.torch
 	$(BIN)/python tests/benchmarks/transformers_sweep.py $(TYPES)
+
+# Compares attention and predictions with transformers' own, on published models. It downloads 1.3 GB.
+sweep-pretrained: .venv/.torch
+	PYTHONPATH=tests $(BIN)/python -m sweeps.pretrained $(MODELS)
 
 pictures: .venv/.torch bundle
 	$(BIN)/python docs/pictures.py

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import torch
 import transformers
+from matplotlib.cbook import get_sample_data
+from PIL import Image
 from torch import nn
 
 from graphview import GraphView
@@ -64,6 +66,23 @@ def cut_path() -> GraphView:
     return view
 
 
+def sentence() -> GraphView:
+    name = "distilbert/distilgpt2"
+    model = transformers.AutoModelForCausalLM.from_pretrained(name)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    view = GraphView(model, processor=tokenizer, inputs="The cat sat on the warm", insets=False)
+    view.inset("transformer.h.1")
+    return view
+
+
+def photograph() -> GraphView:
+    name = "microsoft/resnet-50"
+    model = transformers.AutoModelForImageClassification.from_pretrained(name)
+    processor = transformers.AutoImageProcessor.from_pretrained(name)
+    photo = Image.open(get_sample_data("grace_hopper.jpg"))
+    return GraphView(model, processor=processor, inputs=photo, insets=False)
+
+
 def views() -> dict[str, GraphView]:
     llama = transformers.LlamaConfig(
         architectures=["LlamaForCausalLM"],
@@ -80,6 +99,8 @@ def views() -> dict[str, GraphView]:
         "towers": GraphView(t5),
         "slabs": GraphView(resnet),
         "u-net": GraphView(UNet(), inputs=(1, 3, 64, 64)),
+        "sentence": sentence(),
+        "photograph": photograph(),
         "gradients": cut_path(),
     }
 

@@ -56,7 +56,7 @@ def new_sentence(options):
         view = notebook.show(SETUP)
         for text in SENTENCES:
             lab.page.wait_for_timeout(PAUSE_MS)
-            plain = notebook.value(f"forward({text!r})")
+            plain = notebook.value(f"min(forward({text!r}) for _ in range(3))")
             # An empty sentence is refused at once, so it times the round trip alone.
             empty, typed = view.evaluate(TYPE, ""), view.evaluate(TYPE, text)
             assert view.locator(".gv-token").last.text_content() == text.split()[-1]

@@ -128,3 +128,11 @@ def test_a_page_holds_what_is_on_show_or_asked_for(tmp_path):
     assert "maps" not in page_of(view, tmp_path / "closed.html")[1]
     view.save(tmp_path / "layer.svg", focus="transformer.h.1")
     assert "<image" in (tmp_path / "layer.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("make", [language.gpt2, language.llama, language.bert])
+def test_a_sentence_of_another_length_leaves_the_titles(make):
+    view = GraphView(make(), processor=language.tokenizer())
+    before = [box.title for box in view.boxes(insets=True)]
+    view.run("the cat sat")
+    assert [box.title for box in view.boxes(insets=True)] == before

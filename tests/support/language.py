@@ -59,6 +59,18 @@ def llama(attention=None):
     return _made(transformers.AutoModelForCausalLM, config, attention)
 
 
+def with_sinks(attention=None):
+    config = transformers.GptOssConfig(
+        **SIZES,
+        vocab_size=len(WORDS),
+        num_key_value_heads=2,
+        head_dim=8,
+        intermediate_size=16,
+        num_local_experts=4,
+    )
+    return _made(transformers.AutoModelForCausalLM, config, attention)
+
+
 def bert(attention=None):
     config = transformers.BertConfig(**SIZES, vocab_size=len(WORDS), intermediate_size=48)
     return _made(transformers.AutoModelForMaskedLM, config, attention)

@@ -64,7 +64,7 @@ export function createTooltip(
   function hover(event: PointerEvent): void {
     hide();
     const spot = event.buttons ? undefined : spotUnder(event, controls);
-    if (!spot) return;
+    if (!spot || (event.target as Element).closest(".gv-exhibit")) return;
     const [x, y] = pointer(event, surface);
     const view = camera.view.peek();
     const open = (event.target as Element).closest(".gv-open");

@@ -45,6 +45,11 @@ class CallTypes:
         """The types within `node.bodies[role]`. Calls can multiply, so compute on demand."""
         return self
 
+    @property
+    def without_run(self) -> CallTypes:
+        """The types that agree with the graph's constants. A run may have had other sizes."""
+        return self
+
     def definition(self, value: Value) -> Type:
         """Asked of the main graph's types: what holds for any value at all of its calls."""
         return self.of(value)

@@ -62,7 +62,8 @@ def _read(
     array, last = real_values(seen, observed), _last_step(seen.value)
     if array is None or array.dtype.kind in "OSUcb" or not array.size or not array.ndim:
         raise ModelError(f"The output {name} holds no scores. Read it from run.outputs.")
-    if _FEATURES.search(value.name) and not _SCORES.search(value.name):
+    is_features = _FEATURES.search(value.name) or (last and last.spec.category == "norm")
+    if is_features and not _SCORES.search(value.name):
         raise ModelError(f"The output {name} holds features. Use a model with a head.")
     first = array[0] if array.ndim > 1 else array
     text = texts[-1] if texts else None
@@ -75,6 +76,11 @@ def _read(
             f"The output {name} is {array.dtype}{list(array.shape)}, which is not one score for "
             "each class or token. Read it from run.outputs."
         )
+    if text and first.shape == (text.size,) and value.name.startswith("start"):
+        # An answer begins at one of the text's own tokens.
+        scores = _probabilities(first[text.span], last, is_each_alone=False)
+        words = [f"starts at {token.strip()}" for token in wording.tokens(text.ids)]
+        return Prediction(value, "class", scores, words.__getitem__, is_evident=True)
     return _of_classes(value, first.reshape(-1), last, wording)
 
 
@@ -103,7 +109,7 @@ def _of_classes(
 
 def _is_over_tokens(shape: Sequence[int], text: Text, last: Node | None, wording: Wording) -> bool:
     """Whether it scores the whole vocabulary, which a tagger's or an encoder's result does not."""
-    if shape[0] not in (1, text.size) or last is None or last.spec.category == "norm":
+    if shape[0] not in (1, text.size) or last is None:
         return False
     if rows := _vocabulary_sizes(text.value):
         return shape[1] in rows

@@ -92,5 +92,9 @@ class ObservedTypes(CallTypes):
         inner = self.inferred.enter(node, role)
         return ObservedTypes(inner, self._findings, (*self._path, (node, role)))
 
+    @property
+    def without_run(self) -> CallTypes:
+        return self.inferred
+
     def definition(self, value: Value) -> Type:
         return self.inferred.definition(value)

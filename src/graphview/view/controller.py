@@ -20,7 +20,7 @@ from ..facts import facts_of
 from ..scene.first_insets import insets_after_update
 from ..scene.insets import drawn_levels
 from ..scene.packing import pack, unpack
-from ..scene.places import Place
+from ..scene.places import Place, way_to
 from ..scene.scene import Scene
 from ..scene.targets import Targets
 from ..scene.wire.decorations import Decorations
@@ -116,22 +116,27 @@ class Controller:
             self._after_sending()
 
     @contextmanager
-    def switching(self, scene: Scene, expanded: Sequence[str]) -> Iterator[None]:
+    def switching(
+        self, scene: Scene, expanded: Sequence[str], *, is_urgent: bool = False
+    ) -> Iterator[None]:
         """Shows another scene. What the caller's block changes travels in the same message.
 
         The slow work comes first, so a failure or an interrupt there leaves the view as it was.
+        If it is urgent, the levels that are not on show are sent later.
         """
         with self._lock:
             layers = self._layers_for(scene)
             opened, shown = self._on_view()
             insets = insets_after_update(self.scene, scene, shown, set(opened), set(expanded))
             frames = [*drawn_levels(scene, expanded, insets), *_frames_of(layers.values())]
-            levels = self._feed.prepare(scene, frames)
+            if is_urgent:
+                frames += way_to(filter(None, map(scene.find, self.traits["selection"])))
+            levels = self._feed.prepare(scene, frames, is_urgent=is_urgent)
             with uninterrupted(), self.changing():
                 before, self._targets = self.scene, Targets(scene)
                 for feature, layer in layers.items():
                     feature.layer = layer
-                self._feed.switch(levels)
+                self._feed.switch(levels, is_urgent=is_urgent)
                 self._provided = tuple(expanded), tuple(insets)
                 self.traits["expanded"], self.traits["insets"] = list(expanded), insets
                 self._after_sending()

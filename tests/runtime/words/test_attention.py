@@ -34,6 +34,7 @@ def assert_close(ours, theirs):
     [
         (language.gpt2, "transformer.h.{}"),
         (language.llama, "model.layers.{}.self_attn"),
+        (language.with_sinks, "model.layers.{}"),
         (language.bert, "bert.encoder.layer.{}"),
     ],
 )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tokenizers
 import torch
+import transformers
 from support import language
 from support.front_end import FrontEnd
 from support.language import ANIMALS, WORDS, ids_of, picture, to_tensor
@@ -128,3 +129,12 @@ def test_features_are_not_drawn_as_classes():
     run = view.run(x)
     assert run.tokens is None
     assert not exhibits(view, "prediction")
+    view = GraphView(language.cnn(), processor=to_tensor, inputs=picture())
+    assert exhibits(view, "prediction")[0]["bars"][0]["label"].startswith("class ")
+
+
+def test_the_start_of_an_answer_is_a_token_and_no_class():
+    model = transformers.BertForQuestionAnswering(language.bert().config).eval()
+    run = GraphView(model, processor=language.tokenizer()).run("the cat sat")
+    names = [f"starts at {word}" for word in ("the", "cat", "sat")]
+    assert_top(run.top(), model(ids_of("the cat sat")).start_logits[0], names)

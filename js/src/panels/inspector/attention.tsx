@@ -202,7 +202,7 @@ export function AttentionOf({ box }: { box: WireBox }) {
           />
         </label>
       )}
-<SilenceButton wish={{ box: id, head: map.head }}>Silence this head</SilenceButton>
+      <SilenceButton wish={{ box: id, head: map.head }}>Silence this head</SilenceButton>
     </Section>
   );
 }

@@ -76,9 +76,9 @@ export function ChannelsOf({ box: { id } }: { box: WireBox }) {
         )}
         <p class="gvp-muted">Blue is positive and orange negative, each map on its own scale.</p>
         {chosen !== undefined && (
-            <SilenceButton wish={{ box: id, channel: chosen }}>
-              {`Silence channel ${chosen}`}
-            </SilenceButton>
+          <SilenceButton wish={{ box: id, channel: chosen }}>
+            {`Silence channel ${chosen}`}
+          </SilenceButton>
         )}
       </Section>
       {kernels && (

@@ -87,11 +87,11 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
           <Section title="The operator">{titleOf(box)}</Section>
         </>
       )}
-<div class="gvp-exhibits">
-      <AttentionOf box={box} />
-      <ChannelsOf box={box} />
-      <PredictionOf box={box} />
-</div>
+      <div class="gvp-exhibits">
+        <AttentionOf box={box} />
+        <ChannelsOf box={box} />
+        <PredictionOf box={box} />
+      </div>
       {namesOf(box).map((name) => (
         <p key={name} class="gvp-name">
           <Folded text={name} />
@@ -108,9 +108,7 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       {box.idle && <p class="gvp-remark">{idleRemark(scene)}</p>}
       <Trend box={box} />
       <Values scene={scene} box={box} />
-      {canBeSilenced(box) && (
-          <SilenceButton wish={{ box: box.id }}>Silence this box</SilenceButton>
-      )}
+      {canBeSilenced(box) && <SilenceButton wish={{ box: box.id }}>Silence this box</SilenceButton>}
       <Role box={box} />
       <Table title="Folded into constants" rows={box.precomputed} limit={4} />
       <Table title="Members differ" rows={box.differences} />

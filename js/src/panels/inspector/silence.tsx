@@ -7,13 +7,15 @@ export function SilenceButton({ wish, children }: { wish: Silence; children: str
   const { run, hasGradients } = decorations.value;
   if (page || !run || hasGradients) return null;
   return (
-    <div class="gvp-buttons gvp-silence"><button
-      type="button"
-      class="gvp-button"
-      title="Runs again with this set to zero. The model is not changed."
-      onClick={() => exploring.isRunning.peek() || exploring.run({ silence: wish })}
-    >
-      {children}
-    </button></div>
+    <div class="gvp-buttons gvp-silence">
+      <button
+        type="button"
+        class="gvp-button"
+        title="Runs again with this set to zero. The model is not changed."
+        onClick={() => exploring.isRunning.peek() || exploring.run({ silence: wish })}
+      >
+        {children}
+      </button>
+    </div>
   );
 }

@@ -25,7 +25,7 @@ def read_mask(value: Value, types: CallTypes, scores: Value | None = None) -> Ma
     `value` is the mask of a fused attention. With `scores`, the product of queries and keys, it is
     the input of the softmax instead.
     """
-    memory = _memory(value.graph, types)
+    memory = _memory(value.graph, types.without_run)
     with memory.lock, np.errstate(all="ignore"):
         for evaluation in memory.evaluations:
             try:
@@ -39,7 +39,7 @@ def read_mask(value: Value, types: CallTypes, scores: Value | None = None) -> Ma
 
 def counts_positions(value: Value, types: CallTypes) -> bool:
     """Whether these indices are provably consecutive positions when nothing is padded."""
-    memory = _memory(value.graph, types)
+    memory = _memory(value.graph, types.without_run)
     with memory.lock, np.errstate(all="ignore"):
         try:
             return any(_is_consecutive(each.get(value)) for each in memory.evaluations)

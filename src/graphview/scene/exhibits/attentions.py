@@ -96,8 +96,11 @@ def _cores(block: Block, anatomy: AttentionAnatomy) -> list[AttentionAnatomy]:
 def _part(anatomy: AttentionAnatomy) -> Node | Value:
     if anatomy.softmax is None:
         return anatomy.mix
-    if anatomy.softmax.spec.meaning == "softmax":
-        return anatomy.softmax.outputs[0]
+    result = anatomy.softmax.outputs[0]
+    # A sink takes part in the softmax as one more key, and is then cut off.
+    has_sink = any(node.spec.meaning == "slice" for node in result.consumers)
+    if anatomy.softmax.spec.meaning == "softmax" and not has_sink:
+        return result
     return next(v for v in anatomy.mix.inputs if v and v is not anatomy.operands["value"])
 
 

@@ -49,7 +49,10 @@ def exhibit_of(scene: Scene, place: Place) -> Exhibit | None:
         return _tokens(run, value) or _image(scene, place)
     found = run.prediction
     is_output = place.kind == "output" and found and found.value.id == value.id
-    return _prediction(run, found) if found and is_output and found.is_evident else None
+    if not (found and is_output):
+        return None
+    has_classifier = any(block.role == "classifier" for block in scene.main.outline.blocks.items)
+    return _prediction(run, found) if found.is_evident or has_classifier else None
 
 
 def shows_maps(scene: Scene, place: Place) -> bool:

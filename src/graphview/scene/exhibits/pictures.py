@@ -36,7 +36,7 @@ def pooled(values: Array, most: int) -> tuple[Array, tuple[int, int]]:
 def _resized(values: Array, height: int, width: int) -> Array:
     """By the nearest element, since viewers differ in how they enlarge an image."""
     rows = np.arange(height) * values.shape[0] // height
-    return values.take(rows, 0).take(np.arange(width) * values.shape[1] // width, 1)
+    return np.asarray(values[rows][:, np.arange(width) * values.shape[1] // width])
 
 
 def _grid(cells: Sequence[Array], columns: int, gap: int) -> Array:

@@ -141,10 +141,15 @@ class Prompting(Feature):
             question = replace(question, silences=[*question.silences, request["silence"]])
         if request.get("restore"):
             question = replace(question, silences=(), replace=None)
-        self._ask(question)
+        self._ask(question, is_urgent=True)
 
     def _ask(
-        self, question: _Question, dims: Mapping[str, int] | None = None, loss: Loss | None = None
+        self,
+        question: _Question,
+        dims: Mapping[str, int] | None = None,
+        loss: Loss | None = None,
+        *,
+        is_urgent: bool = False,
     ) -> Run:
         model, reader = self._controller.scene.model, self.reader
         model = model.without_loss or model
@@ -179,7 +184,7 @@ class Prompting(Feature):
             if redrawn.failure:
                 raise ModelError(f"{model.name} cannot take this input. {redrawn.failure.message}")
             run = execute(Targets(Scene(redrawn, self._controller.scene.options)))
-        self._runs.show_run(run)
+        self._runs.show_run(run, is_urgent=is_urgent)
         is_given = isinstance(question.inputs, Prompt) or run.what_if is not None
         self._question = question if is_given else replace(question, inputs=run.inputs)
         return run

@@ -107,9 +107,9 @@ class Runs(Feature):
                 on_progress=lambda text: setattr(progress, "stage", text),
             )
 
-    def show_run(self, run: Run) -> None:
+    def show_run(self, run: Run, *, is_urgent: bool) -> None:
         with Progress("Drawing the run"):
-            self.show(Findings(run), colors=(FAULT, GRADIENT))
+            self.show(Findings(run), colors=(FAULT, GRADIENT), is_urgent=is_urgent)
         run.find_attention = partial(the_attention_in, self._controller.targets)
 
     def color_by_drift(self, drift: Drift) -> None:
@@ -132,7 +132,12 @@ class Runs(Feature):
             self._controller.traits["_color"] = name
 
     def show(
-        self, findings: Findings, model: Model | None = None, colors: Sequence[str] = ()
+        self,
+        findings: Findings,
+        model: Model | None = None,
+        colors: Sequence[str] = (),
+        *,
+        is_urgent: bool = False,
     ) -> None:
         """Shows findings, in the first of the colourings that they have.
 
@@ -149,7 +154,7 @@ class Runs(Feature):
             has_fault = FAULT in colors and findings.run and findings.run.fault
             if has_fault and not scene.options.plumbing and RunOverlays(scene).is_fault_folded:
                 scene = Scene(model, replace(scene.options, plumbing=True), findings)
-        with controller.switching(scene, traits["expanded"]):
+        with controller.switching(scene, traits["expanded"], is_urgent=is_urgent):
             traits["plumbing"] = scene.options.plumbing
             traits["selection"] = [box for box in traits["selection"] if scene.find(box)]
             overlays = self.layer.overlays

@@ -83,19 +83,26 @@ class Feed:
             self.channel.send(self.sent.snapshot())
         return is_more
 
-    def prepare(self, scene: Scene, frames: Iterable[Place]) -> WrittenLevels:
-        """Writes another scene as far as this one was sent, so that no level or shape vanishes."""
+    def prepare(self, scene: Scene, frames: Iterable[Place], *, is_urgent: bool) -> WrittenLevels:
+        """Writes another scene as far as this one was sent, so that no level or shape vanishes.
+
+        If it is urgent, only those frames are written, and the rest follows as a later stage.
+        """
         levels = WrittenLevels(scene, final=self.sent.final and gets_final_shapes(scene.model))
         levels.add(frames)
+        if is_urgent:
+            levels.keep_facts_of(self.sent)
+            return levels
         levels.add_those_of(self.sent)
         if self._is_whole:
             levels.add(levels_to_send(scene))
             _add_facts_if_last(levels)
         return levels
 
-    def switch(self, levels: WrittenLevels) -> None:
+    def switch(self, levels: WrittenLevels, *, is_urgent: bool) -> None:
         """Moves to what `prepare` wrote, in one delta."""
         self.sent, self._draft, self._has_given_up = levels, None, False
+        self._is_whole &= not is_urgent
         self.channel.send(levels.snapshot())
         self._report()
 
@@ -106,7 +113,10 @@ class Feed:
             draft = self.sent, iter(())  # Only the facts are left.
         elif draft is None:
             scene = self.sent.scene
-            draft = WrittenLevels(scene, final=self._is_whole), levels_to_send(scene)
+            draft = (
+                WrittenLevels(scene, final=self._is_whole or self.sent.final),
+                levels_to_send(scene),
+            )
         levels, frames = draft
         if frame := next(frames, None):
             levels.add([frame])

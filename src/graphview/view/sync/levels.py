@@ -53,6 +53,11 @@ class WrittenLevels:
     def add_facts(self) -> None:
         self._summary = {**self._summary, "facts": facts_of(self.scene, final=self.final)}
 
+    def keep_facts_of(self, other: WrittenLevels) -> None:
+        """Spares the status line a blink, until the same model's facts are read again."""
+        if "facts" in other._summary:
+            self._summary = {**self._summary, "facts": other._summary["facts"]}
+
     def snapshot(self) -> Snapshot:
         return {"summary": self._summary, "levels": list(self.by_id.values())}
 
