@@ -136,3 +136,9 @@ def test_a_sentence_of_another_length_leaves_the_titles(make):
     before = [box.title for box in view.boxes(insets=True)]
     view.run("the cat sat")
     assert [box.title for box in view.boxes(insets=True)] == before
+
+
+def test_a_single_convolution_shows_its_maps_too():
+    model = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Flatten())
+    front = FrontEnd(GraphView(model, processor=to_tensor, inputs=picture()))
+    assert front.decorations["sprites"][-1]["channels"] == [0, 1, 2, 3]

@@ -61,6 +61,8 @@ class Wording:
         """Those that were given, or else the model's own, if there are that many."""
         if self.classes is not None:
             return self.classes if len(self.classes) == count else None
+        if self.prompt and self.prompt.images and len(self.prompt.texts) == count:
+            return self.prompt.texts  # The model matches an image with captions.
         stated = self.config.get("id2label")
         named = {str(at): name for at, name in stated.items()} if isinstance(stated, dict) else {}
         if len(named) != count:

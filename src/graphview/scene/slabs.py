@@ -32,7 +32,11 @@ def slabs_of(scene: Scene, level: Place, types: CallTypes) -> list[tuple[int, Sl
         is_stage = child.kind == "repeat" and scene.findings.run is not None  # Its maps are new.
         if slab and (is_stage or not (slabs and slabs[-1][1] == slab)):
             slabs.append((at, slab))
-    return slabs if len(slabs) >= _FEWEST_SLABS else []
+    run = scene.findings.run
+    has_maps = (
+        run and not run.is_made_up and any(level.children[at].kind != "input" for at, _ in slabs)
+    )
+    return slabs if has_maps or len(slabs) >= _FEWEST_SLABS else []
 
 
 def _slab(value: Value, types: CallTypes) -> Slab | None:

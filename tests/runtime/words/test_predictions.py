@@ -138,3 +138,17 @@ def test_the_start_of_an_answer_is_a_token_and_no_class():
     run = GraphView(model, processor=language.tokenizer()).run("the cat sat")
     names = [f"starts at {word}" for word in ("the", "cat", "sat")]
     assert_top(run.top(), model(ids_of("the cat sat")).start_logits[0], names)
+
+
+def test_captions_are_the_classes_of_a_model_that_matches_them_with_an_image():
+    sizes = {**language.SIZES, "intermediate_size": 32}
+    config = transformers.CLIPConfig(
+        text_config={**sizes, "vocab_size": len(WORDS), "bos_token_id": 0, "eos_token_id": 2},
+        vision_config={**sizes, "image_size": 32, "patch_size": 8},
+    )
+    images = transformers.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32)
+    processor = transformers.CLIPProcessor(images, language.tokenizer())
+    model, captions = transformers.CLIPModel(config).eval(), ["the cat", "the dog"]
+    run = GraphView(model, processor=processor).run([*captions, picture()])
+    inputs = processor(text=captions, images=picture(), return_tensors="pt")
+    assert_top(run.top(), model(**inputs).logits_per_image[0], captions)

@@ -61,6 +61,7 @@ class _Question:
     """All that a run was asked, so that the page can ask it again with one thing changed."""
 
     inputs: object = None
+    dims: Mapping[str, int] | None = None
     budget: int = BUDGET
     replace: object = None
     silences: Sequence[Silence] = ()
@@ -122,19 +123,21 @@ class Prompting(Feature):
         loss: Loss | None = None,
         changes: object = None,
     ) -> Run:
-        question = _Question(self.reader.prompt_in(inputs) or inputs, budget, changes)
-        return self._ask(question, dims, loss)
+        question = _Question(self.reader.prompt_in(inputs) or inputs, dims, budget, changes)
+        return self._ask(question, loss)
 
     def answer(self, request: RunRequest) -> None:
         """Runs again with the one thing that the reader has changed."""
         question = self._question
         prompt = question.inputs if isinstance(question.inputs, Prompt) else Prompt()
         if "text" in request:
-            question = replace(question, inputs=Prompt((request["text"],), prompt.images))
+            question = replace(
+                question, dims=None, inputs=Prompt((request["text"],), prompt.images)
+            )
         if "image" in request:
             image = open_image(io.BytesIO(base64.b64decode(request["image"])))
             image = image.convert(prompt.images[0].mode) if prompt.images else image
-            question = replace(question, inputs=Prompt(prompt.texts, (image,)))
+            question = replace(question, dims=None, inputs=Prompt(prompt.texts, (image,)))
         if "append" in request:
             question = replace(question, inputs=appended(prompt, request["append"]))
         if "silence" in request:
@@ -146,7 +149,6 @@ class Prompting(Feature):
     def _ask(
         self,
         question: _Question,
-        dims: Mapping[str, int] | None = None,
         loss: Loss | None = None,
         *,
         is_urgent: bool = False,
@@ -170,7 +172,9 @@ class Prompting(Feature):
             )
             changes += [silenced(targets, wish) for wish in question.silences]
             own = targets.scene.model
-            return self._runs.execute(own, inputs, dims, question.budget, loss, changes, wording)
+            return self._runs.execute(
+                own, inputs, question.dims, question.budget, loss, changes, wording
+            )
 
         try:
             run = execute(self._controller.targets)
@@ -185,8 +189,9 @@ class Prompting(Feature):
                 raise ModelError(f"{model.name} cannot take this input. {redrawn.failure.message}")
             run = execute(Targets(Scene(redrawn, self._controller.scene.options)))
         self._runs.show_run(run, is_urgent=is_urgent)
-        is_given = isinstance(question.inputs, Prompt) or run.what_if is not None
-        self._question = question if is_given else replace(question, inputs=run.inputs)
+        # The run's own copy of arrays is safe from what the user later writes to theirs.
+        is_copied = not (run.wording.prompt or run.is_made_up or run.what_if or loss)
+        self._question = replace(question, inputs=run.inputs) if is_copied else question
         return run
 
 
