@@ -83,6 +83,28 @@ def photograph() -> GraphView:
     return GraphView(model, processor=processor, inputs=photo, insets=False)
 
 
+GALLERY = {
+    "gpt-2": ("gpt2", "GPT2LMHeadModel"),
+    "mixtral": ("mixtral", "MixtralForCausalLM"),
+    "bert": ("bert", "BertForMaskedLM"),
+    "whisper": ("whisper", "WhisperForConditionalGeneration"),
+    "vit": ("vit", "ViTForImageClassification"),
+    "swin": ("swin", "SwinForImageClassification"),
+    "convnext": ("convnext", "ConvNextForImageClassification"),
+    "mobilenet-v2": ("mobilenet_v2", "MobileNetV2ForImageClassification"),
+}
+"""Each is drawn from the defaults of its configuration in transformers."""
+
+
+def gallery() -> dict[str, GraphView]:
+    views = {}
+    for name, (kind, architecture) in GALLERY.items():
+        classes = {"num_labels": 1000} if architecture.endswith("Classification") else {}
+        config = transformers.AutoConfig.for_model(kind, architectures=[architecture], **classes)
+        views[name] = GraphView(config)
+    return views
+
+
 def views() -> dict[str, GraphView]:
     llama = transformers.LlamaConfig(
         architectures=["LlamaForCausalLM"],
@@ -106,6 +128,6 @@ def views() -> dict[str, GraphView]:
 
 
 if __name__ == "__main__":
-    for name, view in views().items():
+    for name, view in (views() | gallery()).items():
         svg = render(view._controller.capture(), "svg").decode()
         (IMAGES / f"{name}.png").write_bytes(bytes(svg_to_png(svg, SCALE)))
