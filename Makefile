@@ -8,7 +8,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(
 # Without cached bytecode, every kernel that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test sweep sweep-names sweep-pretrained sweep-transformers test-colab bench pictures lint format build bundle browser lock
+.PHONY: demo test sweep sweep-names sweep-pretrained sweep-transformers test-colab test-colab-frameworks test-firefox bench pictures lint format build bundle browser lock
 
 # Containers run as root, where Jupyter would refuse to start.
 demo: .venv/.demo bundle
@@ -42,6 +42,21 @@ test-colab: $(BIN)/uv bundle
 	SKIP_JUPYTER_BUILDER=1 $(BIN)/uv build --quiet --wheel --out-dir .venv-colab/dist
 	.venv-colab/bin/python tests/hosts/install_as_in_colab.py .venv-colab/dist
 	.venv-colab/bin/pytest $(COLAB_TESTS)
+
+FRAMEWORK_TESTS := tests/runtime/words tests/runtime/training tests/scene/test_exhibits.py \
+	tests/readers/pytorch/live tests/readers/huggingface
+
+# Adds Colab's own PyTorch, transformers, Keras and TensorFlow, which are several gigabytes.
+test-colab-frameworks: $(BIN)/uv bundle
+	$(BIN)/uv venv --quiet --clear --python $(COLAB_PYTHON) .venv-colab-frameworks
+	$(BIN)/uv pip install --quiet --python .venv-colab-frameworks --requirements tests/hosts/colab-pins.txt \
+		--requirements tests/hosts/colab-frameworks.txt hypothesis pytest-xdist --editable ".[run]"
+	.venv-colab-frameworks/bin/pytest --numprocesses 2 $(FRAMEWORK_TESTS)
+
+# Runs the main journeys in the Firefox that is on the PATH.
+FIREFOX_TESTS ?= tests/browser/test_words.py tests/browser/test_training.py
+test-firefox: .venv/.torch bundle
+	GRAPHVIEW_BROWSER=firefox $(BIN)/pytest $(FIREFOX_TESTS)
 
 # BENCH_FLAGS=--help lists the options. PEERS= leaves the other viewers out, and
 # BENCH_SRC=../other/src measures another checkout, whose front end must be built.

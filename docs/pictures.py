@@ -1,5 +1,6 @@
 """Draws the figures of the manual into docs/images. `make pictures` runs it."""
 
+import io
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 from torch import nn
 
-from graphview import GraphView
+from graphview import GraphView, compare, optimize
 from graphview.export import render
 from graphview.export.painting import svg_to_png
 
@@ -83,6 +84,54 @@ def photograph() -> GraphView:
     return GraphView(model, processor=processor, inputs=photo, insets=False)
 
 
+def marks() -> GraphView:
+    view = GraphView(transformers.GPT2Config(architectures=["GPT2LMHeadModel"]), insets=False)
+    view.inset("transformer.h.0")
+    boxes = {box.title: box for box in reversed(view.boxes(insets=True))}
+    notes = {
+        "input_ids": "A dashed box is an **input**.",
+        "Token embedding": "A title is a box's **role**. Its author's name and its sizes follow.",
+        "add": "A circle **joins** paths.",
+        "Decoder layer ×12": "A pile of cards is a **stack**. The wedge leads to its **inset**.",
+        "logits": "A bold box is an **output**.",
+        "Causal self-attention": "A box with a triangle **opens** in place.",
+    }
+    for title, text in notes.items():
+        view.note(boxes[title], text)
+    return view
+
+
+class LeNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1, self.conv2 = nn.Conv2d(3, 6, 5), nn.Conv2d(6, 16, 5)
+        self.fc1, self.fc2 = nn.Linear(400, 120), nn.Linear(120, 10)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        for conv in (self.conv1, self.conv2):
+            x = nn.functional.max_pool2d(conv(x).relu(), 2)
+        return self.fc2(self.fc1(x.flatten(1)).relu())
+
+
+def changes() -> GraphView:
+    file = io.BytesIO()
+    torch.onnx.export(
+        two_convolutions(3, 16),
+        (torch.zeros(1, 3, 32, 32),),
+        file,
+        input_names=["image"],
+        output_names=["maps"],
+        dynamo=False,
+    )
+    return GraphView(compare(file.getvalue(), optimize(file.getvalue())))
+
+
+def by_flops(config: object) -> GraphView:
+    view = GraphView(config, insets=False)
+    view.color_by("flops")
+    return view
+
+
 GALLERY = {
     "gpt-2": ("gpt2", "GPT2LMHeadModel"),
     "mixtral": ("mixtral", "MixtralForCausalLM"),
@@ -123,6 +172,10 @@ def views() -> dict[str, GraphView]:
         "u-net": GraphView(UNet(), inputs=(1, 3, 64, 64)),
         "sentence": sentence(),
         "photograph": photograph(),
+        "marks": marks(),
+        "crash": GraphView(LeNet(), inputs=torch.zeros(4, 3, 36, 36)),
+        "changes": changes(),
+        "flops": by_flops(resnet),
         "gradients": cut_path(),
     }
 

@@ -198,10 +198,18 @@ def open_lab(folder, *, width=1280, height=1000, scale=1):
     folder = Path(folder)
     expect.set_options(timeout=TIMEOUT / 4 * 1000)
     with _serve(folder) as url, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = _launch(playwright)
         with contextlib.closing(browser):
             viewport = {"width": width, "height": height}
             yield Lab(browser.new_page(viewport=viewport, device_scale_factor=scale), url, folder)
+
+
+def _launch(playwright):
+    if os.environ.get("GRAPHVIEW_BROWSER") == "firefox":
+        # This channel drives an ordinary Firefox, through WebDriver BiDi.
+        program = shutil.which("firefox") or shutil.which("firefox-esr")
+        return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @contextlib.contextmanager

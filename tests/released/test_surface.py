@@ -78,7 +78,7 @@ def test_the_results_of_its_functions_keep_their_members(path):
 
 def test_its_flags_still_work(path, tmp_path, capsys):
     assert cli.main([str(path), "--summary"]) == 0
-    assert "dense" in capsys.readouterr().out
+    assert "MatMul" in capsys.readouterr().out
     for flags in FLAGS:
         output = tmp_path / flags[0]
         assert cli.main([str(path), "--output", str(output), *flags[1:]]) == 0
