@@ -53,10 +53,11 @@ test-colab-frameworks: $(BIN)/uv bundle
 		--requirements tests/hosts/colab-frameworks.txt hypothesis pytest-xdist --editable ".[run]"
 	.venv-colab-frameworks/bin/pytest --numprocesses 2 $(FRAMEWORK_TESTS)
 
-# Runs the main journeys in the Firefox that is on the PATH.
-FIREFOX_TESTS ?= tests/browser/test_words.py tests/browser/test_training.py
+# Runs the browser's journeys in the Firefox on the PATH. A later Playwright sends it a command that it lacks.
+FIREFOX_TESTS ?= tests/browser
 test-firefox: .venv/.torch bundle
-	GRAPHVIEW_BROWSER=firefox $(BIN)/pytest $(FIREFOX_TESTS)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv-firefox playwright==1.60.0
+	GRAPHVIEW_BROWSER=firefox PYTHONPATH=.venv-firefox $(BIN)/pytest $(FIREFOX_TESTS)
 
 # BENCH_FLAGS=--help lists the options. PEERS= leaves the other viewers out, and
 # BENCH_SRC=../other/src measures another checkout, whose front end must be built.

@@ -51,8 +51,8 @@ def predict(
         try:
             return _read(observed[key((), value)], observed, texts, wording)
         except ModelError as reason:
-            reasons.append(reason)
-    raise reasons[0] if reasons else ModelError("The run gave no output, so it predicts nothing.")
+            reasons.append(str(reason))  # The error itself would hold the run in a cycle.
+    raise ModelError(reasons[0] if reasons else "The run gave no output, so it predicts nothing.")
 
 
 def _read(

@@ -240,11 +240,12 @@ class Recorder:
             self._abandon(detour)
         plain = mapped(untransformed, result)
         self._note_result(node, traits, given, plain)
-        other = self._watched(node, plain) if self._watch else None
+        other = self._watched(node, plain)
         return result if other is None else self._substituted(plain, other, bool(written))
 
     def _watched(self, node: fx.Node, result: Any) -> Any:
-        assert self._watch
+        if self._watch is None:
+            return None
         try:
             with outside_transforms():
                 return self._watch(node, result)
@@ -354,6 +355,8 @@ class Recorder:
         self._tracker.note(tensor, twin)
         node = self._add(_ATEN.detach.default, traits, (tensor,), {}, self._place)
         self._note_result(node, traits, [tensor], tensor)
+        if (other := self._watched(node, tensor)) is not None:
+            tensor.data = other
         return node
 
     def _hold(self, tensor: torch.Tensor, name: str = "") -> fx.Node:
