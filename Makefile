@@ -50,7 +50,7 @@ FRAMEWORK_TESTS := tests/runtime/words tests/runtime/training tests/scene/test_e
 test-colab-frameworks: $(BIN)/uv bundle
 	$(BIN)/uv venv --quiet --clear --python $(COLAB_PYTHON) .venv-colab-frameworks
 	$(BIN)/uv pip install --quiet --python .venv-colab-frameworks --requirements tests/hosts/colab-pins.txt \
-		--requirements tests/hosts/colab-frameworks.txt hypothesis pytest-xdist --editable ".[run]"
+		--requirements tests/hosts/colab-frameworks.txt hypothesis pytest-xdist tflite --editable ".[run]"
 	.venv-colab-frameworks/bin/pytest --numprocesses 2 $(FRAMEWORK_TESTS)
 
 # Runs the browser's journeys in the Firefox on the PATH. A later Playwright sends it a command that it lacks.

@@ -108,7 +108,10 @@ class _Fit:
         extra = {"sample": self._sample(dict(zip(map(id, variables), values, strict=True)))}
         size = sum(math.prod(each.shape) for each in variables)
         if size <= _MOST_COPIED and live.steps_per_execution == 1:
-            extra["state"] = [ops.copy(ops.stop_gradient(ops.convert_to_tensor(x))) for x in values]
+            # Not a list, which TensorFlow would try to stack into one tensor.
+            extra["state"] = tuple(
+                ops.copy(ops.stop_gradient(ops.convert_to_tensor(x))) for x in values
+            )
             extra["batch"] = arguments[-1]
         said: dict[int, Any] = {}
         with ExitStack() as wrapping:
