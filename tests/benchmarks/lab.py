@@ -79,7 +79,8 @@ def _show(notebook, path):
 
 def _finish(notebook):
     """Waits until the kernel has sent all of `v`, so that it does not work in the background."""
-    while notebook.value("v._progress"):
+    # The last step, which packs the whole scene anew, ends by announcing the newest revision.
+    while notebook.value("v._progress or v._latest < (v._batch or v._snapshot)['rev']"):
         notebook.page.wait_for_timeout(200)
 
 

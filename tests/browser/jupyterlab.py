@@ -54,6 +54,19 @@ CELL_ERRORS = f"""async (index) => {{
     return outputs.flatMap((output) => output.traceback ?? []);
 }}"""
 
+IS_FIREFOX = os.environ.get("GRAPHVIEW_BROWSER") == "firefox"
+# Playwright sends Firefox a double click as two single ones.
+DOUBLE_CLICKS = """{
+    let last;
+    addEventListener("click", (event) => {
+        const { x, y, timeStamp } = event;
+        const isSecond = last?.x === x && last.y === y && timeStamp - last.timeStamp < 200;
+        const double = new MouseEvent("dblclick", event);
+        if (isSecond) document.elementFromPoint(x, y).dispatchEvent(double);
+        last = isSecond ? undefined : event;
+    });
+}"""
+
 
 class Notebook:
     """An open notebook. Its kernel can import the helpers in tests/."""
@@ -201,11 +214,14 @@ def open_lab(folder, *, width=1280, height=1000, scale=1):
         browser = _launch(playwright)
         with contextlib.closing(browser):
             viewport = {"width": width, "height": height}
-            yield Lab(browser.new_page(viewport=viewport, device_scale_factor=scale), url, folder)
+            page = browser.new_page(viewport=viewport, device_scale_factor=scale)
+            if IS_FIREFOX:
+                page.add_init_script(DOUBLE_CLICKS)
+            yield Lab(page, url, folder)
 
 
 def _launch(playwright):
-    if os.environ.get("GRAPHVIEW_BROWSER") == "firefox":
+    if IS_FIREFOX:
         # This channel drives an ordinary Firefox, through WebDriver BiDi.
         program = shutil.which("firefox") or shutil.which("firefox-esr")
         return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
