@@ -32,7 +32,7 @@ def config_beside(model: Model) -> Mapping[str, Any]:
     """The `config.json` that Hugging Face's exporters leave beside a file, or above its folder."""
     folder = model.files[0].parent if model.files else None
     for place in (folder, *[folder.parent] * (folder.name == model.format)) if folder else ():
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, RecursionError):
             found = json.loads((place / "config.json").read_bytes())
             return found if isinstance(found, dict) else {}
     return {}

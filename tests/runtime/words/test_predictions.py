@@ -119,6 +119,8 @@ def test_a_refused_input_says_why_and_leaves_the_run():
     with pytest.raises(ModelError, match="cannot take this input"):
         view.run("the " * 1100)
     assert exhibits(view, "prediction")[0]["heading"] == "After “cat”"
+    with pytest.raises(ModelError, match="give GraphView a processor="):
+        GraphView(language.gpt2()).run("the cat")
     with pytest.raises(TypeError, match=r"AutoProcessor\.from_pretrained"):
         GraphView(language.cnn(), inputs=(1, 3, 32, 32), processor="gpt2")
 

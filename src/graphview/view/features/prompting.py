@@ -6,6 +6,7 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ...export import ViewState
 from ...ir import Model, ModelError
@@ -124,7 +125,13 @@ class Prompting(Feature):
         changes: object = None,
     ) -> Run:
         question = _Question(self.reader.prompt_in(inputs) or inputs, dims, budget, changes)
-        return self._ask(question, loss)
+        try:
+            return self._ask(question, loss)
+        except ModelError as error:
+            if self.reader.processor or isinstance(inputs, Path) or not prompt_in(inputs):
+                raise
+            hint = "To run on text or an image, give GraphView a processor=."
+            raise ModelError(f"{error} {hint}") from error
 
     def answer(self, request: RunRequest) -> None:
         """Runs again with the one thing that the reader has changed."""
