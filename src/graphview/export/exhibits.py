@@ -19,7 +19,7 @@ from ..scene.wire.messages import HeadMap, PageMaps, Sheet
 from .state import ViewState
 
 _MOST_BYTES = 48 << 20
-"""Of maps in a page. All of ViT-Base's take 15 MB."""
+"""Of maps in a page. It counts the weights and the sheets."""
 _MOST_BYTES_UNASKED = 4 << 20
 
 
@@ -51,7 +51,7 @@ def with_maps(state: ViewState, asked: Sequence[Place]) -> ViewState:
     if exhibited_run(scene) is None:
         return state
     ids = {place.id for place in within}
-    levels = dict.fromkeys(place.parent for place in within if place.parent)
+    levels = (place.parent for place in within if place.parent)
     return _with(state, [each for each in sprites_in(scene, levels, set()) if each["box"] in ids])
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..scene.packing import pack
 from ..scene.scene import Scene
 from ..scene.wire.decorations import Decorations
 from ..scene.wire.levels import Level
@@ -33,3 +34,8 @@ class ViewState:
     """The files and folders that the view's models were read from."""
     unfocused: Mapping[str, Level] | None = None
     """The whole view's levels, if `levels` shows only a part of it."""
+
+    def with_decorations(self, decorations: Decorations) -> ViewState:
+        """A copy with other decorations, in its traits too."""
+        traits: Traits = {**self.traits, "_decorations": pack(decorations)}
+        return replace(self, decorations=decorations, traits=traits)

@@ -65,14 +65,14 @@ def probabilities(
 def silencing(site: AttentionSite, head: int, text: str) -> Replacement:
     """Takes one head's share out of the attention's result."""
     is_apart = len(site.parts) > 1
-    part, index = (site.parts[head], slice(None)) if is_apart else (site.parts[0], head)
+    part = site.parts[head if is_apart else 0]
 
     def change(array: NDArray[Any], types: RunTypes) -> NDArray[Any]:
         if is_apart:
             return np.zeros_like(array)
         if isinstance(part, Node):
             return FusedAttention(part, types).without(head, array)
-        _by_head(array, part, site, types)[:, index] = 0
+        _by_head(array, part, site, types)[:, head] = 0
         return array
 
     return Replacement(part.outputs[0] if isinstance(part, Node) else part, site.path, change, text)

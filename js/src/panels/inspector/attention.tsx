@@ -1,5 +1,6 @@
 // One head of an attention, large: as a matrix between tokens, or over the image.
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { clamp } from "../../canvas/geometry";
 import { percent } from "../../layout/exhibits";
 import type { HeadMap, ImagePatches, WireBox } from "../../wire";
 import { Section } from "../parts";
@@ -15,8 +16,7 @@ const MOST_LABELS = 20;
 const LOOKED_AT = 4;
 const DIMMEST = 0.3;
 
-const within = (share: number, count: number) =>
-  Math.max(0, Math.min(count - 1, Math.floor(share * count)));
+const within = (share: number, count: number) => clamp(Math.floor(share * count), 0, count - 1);
 
 function sharesAt({ offsetX, offsetY, currentTarget }: PointerEvent): [number, number] {
   const { clientWidth, clientHeight } = currentTarget as Element;
@@ -36,7 +36,7 @@ function stepper({ row, rows, point }: MapProps, moves: Record<string, number>) 
     if (!move) return;
     event.preventDefault();
     event.stopPropagation();
-    point(row === null ? 0 : Math.max(0, Math.min(rows.length - 1, row + move)));
+    point(row === null ? 0 : clamp(row + move, 0, rows.length - 1));
   };
 }
 

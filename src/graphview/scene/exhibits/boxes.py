@@ -64,14 +64,15 @@ def shows_maps(scene: Scene, place: Place) -> bool:
     return seen is not None and seen.held.nbytes > 0
 
 
-def planes_of(scene: Scene, place: Place, value: Value | None = None) -> NDArray[Any] | None:
+def planes_of(scene: Scene, place: Place) -> NDArray[Any] | None:
     """The first example of a box's result as [channel, row, column], if that is an image."""
-    results = [value] if value else outputs_of(place)[::-1]
-    for each in results if scene.findings.run and place.kind != "idle" else ():
+    if (run := scene.findings.run) is None or place.kind == "idle":
+        return None
+    for each in outputs_of(place)[::-1]:
         axis = channel_axis(each, place.call.types(False))
         seen = scene.findings.observed(place.call.path, each) if axis else None
-        if seen and scene.findings.run and axis and seen.held.nbytes:
-            array = real_values(seen, scene.findings.run.observed)
+        if seen and axis and seen.held.nbytes:
+            array = real_values(seen, run.observed)
             is_real = array is not None and array.dtype.kind != "c"
             return np.moveaxis(array[0], axis - 1, 0) if array is not None and is_real else None
     return None

@@ -69,7 +69,7 @@ class Heads:
         }
         if lies_over and found and self._image is not None:
             answer["patches"] = {
-                "picture": image_picture(self._image),
+                "picture": self._image_address,
                 "rows": found.rows,
                 "columns": found.columns,
                 "first": found.first,
@@ -122,6 +122,11 @@ class Heads:
         batches = [(self._types.of(v).shape or ())[:1] for v in (self.site.key, found.image)]
         is_folded = len(self._types.of(self.site.key).shape or ()) == 3
         return found if batches[0] == batches[1] or is_folded else None
+
+    @cached_property
+    def _image_address(self) -> str:
+        assert self._image is not None
+        return image_picture(self._image)
 
     @cached_property
     def _image(self) -> Array | None:

@@ -20,7 +20,6 @@ from ...runtime.run import Run
 from ...runtime.training.contract import Loss
 from ...runtime.wording import Wording, checked_classes
 from ...scene.exhibits.changes import replacements_for, silenced
-from ...scene.packing import pack
 from ...scene.scene import Scene
 from ...scene.targets import Targets
 from ...scene.wire.decorations import Decorations, PromptState
@@ -109,12 +108,8 @@ class Prompting(Feature):
         """A page has no kernel to type to."""
         if (prompt := state.decorations.get("prompt")) is None:
             return state
-        decorations: Decorations = {
-            **state.decorations,
-            "prompt": {**prompt, "takes": [], "text": ""},
-        }
-        state.traits["_decorations"] = pack(decorations)
-        return replace(state, decorations=decorations)
+        closed: PromptState = {**prompt, "takes": [], "text": ""}
+        return state.with_decorations({**state.decorations, "prompt": closed})
 
     def run(
         self,

@@ -17,7 +17,6 @@ from ...runtime.training.contract import Loss
 from ...runtime.wording import Wording
 from ...scene.exhibits.attentions import the_attention_in
 from ...scene.findings import Findings
-from ...scene.packing import pack
 from ...scene.run_overlays import DRIFT, FAULT, MAGNITUDE, NAMES, SPARSITY, RunOverlays
 from ...scene.scene import Scene
 from ...scene.training_overlays import GRADIENT
@@ -80,9 +79,7 @@ class Runs(Feature):
             return state
         unshown = set(RUN_COLORS) - {state.traits["_color"]}
         overlays = [each for each in state.decorations["overlays"] if each["name"] not in unshown]
-        decorations: Decorations = {**state.decorations, "overlays": overlays}
-        state.traits["_decorations"] = pack(decorations)
-        return replace(state, decorations=decorations)
+        return state.with_decorations({**state.decorations, "overlays": overlays})
 
     def execute(
         self,
