@@ -7,8 +7,8 @@ import heapq
 from onnx import ModelProto, NodeProto
 
 from ...ir import Graph, Model, Node
-from ...readers.onnx.graphs import plain_domain
 from ...readers.onnx.protos import Body, subgraphs
+from ...readers.onnx.types import plain_domain
 
 
 def output_names(body: Body) -> list[str]:

@@ -25,6 +25,7 @@ _LITERALS: dict[int, str] = {
     AttributeProto.STRINGS: "string",
 }
 _SETTING_PORT = re.compile(r"(.*_scale|scales|.*zero_points?|roi|cos_cache|sin_cache)$")
+_CONTROL = ("If", "Loop", "Scan")
 _QUANTIZED_BIASES = {"DequantizeLinear": "x", "QLinearConv": "B", "QGemm": "C"}
 
 
@@ -51,13 +52,17 @@ def roles_by_use(nodes: Iterable[NodeProto], opsets: Mapping[str, int]) -> dict[
     roles: dict[str, ValueRole] = {}
     for node in nodes:
         op, domain = node.op_type, node.domain
-        if op in ("If", "Loop", "Scan"):
+        if op in _CONTROL:
             for attribute in node.attribute:
                 roles |= roles_by_use(attribute.g.node, opsets)
         for index, role in _port_roles(op, domain, opsets.get(domain, 1)):
             if index < len(node.input):
                 roles[text(node.input[index])] = role
     return roles
+
+
+def tells_roles(op: str, domain: str, version: int) -> bool:
+    return op in _CONTROL or bool(_port_roles(op, domain, version))
 
 
 @lru_cache(maxsize=4096)

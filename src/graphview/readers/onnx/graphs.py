@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from onnx import (
@@ -19,19 +18,19 @@ from onnx import (
 from ...ir import UNKNOWN, Binding, Graph, ModelBuilder, OpSpec, Tensor, Type, Value, ValueRole
 from ..common.lazy import LazyMapping
 from ..common.limits import check_operator_count
-from .attributes import decode_attributes
 from .bindings import bind_call, bind_subgraph, body_kind
 from .checks import sort_nodes
-from .constants import constant_data, role_of, roles_by_use
+from .constants import role_of, roles_by_use
 from .definition import Definition
+from .forms import Form, Forms
 from .scopes import Scope, read_metadata, read_scopes
 from .skeleton import check_subgraph_depth
-from .specs import input_range, operator_spec
 from .tensors import OnnxTensorReader, external_location
-from .types import read_type, text
+from .types import plain_domain, read_type, text
 
 _UNDEFINED_WARNED_OF = 3
-_TENSOR_KINDS = (AttributeProto.TENSOR, AttributeProto.TENSORS, AttributeProto.SPARSE_TENSOR)
+
+Function = tuple[Definition, OpSpec]
 
 
 class GraphReader:
@@ -41,7 +40,7 @@ class GraphReader:
         """The main graph's comes first."""
         self.model = model
         self.tensors = tensors
-        self.functions: dict[tuple[str, str, str], tuple[Definition, OpSpec]] = {}
+        self.functions: dict[tuple[str, str, str], Function] = {}
         self._proto = proto
         self._operators = 0
         self._undefined = 0
@@ -70,9 +69,6 @@ class GraphReader:
         if self._undefined <= _UNDEFINED_WARNED_OF:
             self.model.warn(f"The value {name!r} is used, but nothing in the model defines it.")
 
-    def attributes(self, node: NodeProto) -> dict[str, Any]:
-        return decode_attributes(node.attribute, self.tensors)
-
 
 class _DefinitionReader:
     """Makes all of a graph's values, then its nodes, so that their order does not matter."""
@@ -84,7 +80,6 @@ class _DefinitionReader:
         self._here = here
         self._outer = outer
         self._depth: int = outer._depth + 1 if outer else 0
-        self._attributes = reader.attributes
         self._roles: dict[str, ValueRole] = {}
         self._declared: dict[str, Type] = {}
         self._ready: dict[str, Value] = {}
@@ -98,19 +93,21 @@ class _DefinitionReader:
         self._reader.count(len(proto.node))
         self._reader.definitions[here.builder.graph] = here
         nodes = proto.node[:]
-        self._roles = roles_by_use(nodes, here.opsets)
+        forms = list(map(Forms(here.opsets, self._reader.tensors).of, nodes))
+        telling = (node for node, form in zip(nodes, forms, strict=True) if form.tells_roles)
+        self._roles = roles_by_use(telling, here.opsets)
         outputs = self._read_boundary()
         self._ready |= here.names
-        operators = [_operator(node.domain, node.op_type) for node in nodes]
-        results = [self._make_results(n, op) for n, op in zip(nodes, operators, strict=True)]
+        results = list(map(self._make_results, nodes, forms))
         names = [text(node.name) for node in nodes]
-        calls = {}
+        calls: dict[int, Function] = {}
         if functions := self._reader.functions:
-            identities = ((*op, text(n.overload)) for n, op in zip(nodes, operators, strict=True))
+            pairs = zip(nodes, forms, strict=True)
+            identities = ((form.domain, form.op, text(node.overload)) for node, form in pairs)
             calls = {i: functions[key] for i, key in enumerate(identities) if key in functions}
         scopes = read_scopes(nodes, names, calls.keys(), here.builder.scope_classes)
         for i, node in enumerate(nodes):
-            self._read_node(node, operators[i], names[i], scopes[i], results[i], calls.get(i))
+            self._read_node(node, forms[i], names[i], scopes[i], results[i], calls.get(i))
         here.builder.outputs.extend(map(self._find, outputs))
         if not self._is_sorted:
             sort_nodes(here, self._reader.model.warn)
@@ -156,68 +153,56 @@ class _DefinitionReader:
         role = role_of(data, self._roles.get(name))
         return self._here.builder.value(name, type_, role=role, data=data, attrs=attrs)
 
-    def _make_results(self, node: NodeProto, operator: tuple[str, str]) -> list[Value | None]:
+    def _make_results(self, node: NodeProto, form: Form) -> list[Value | None]:
+        here = self._here
         results: list[Value | None] = []
         for name in node.output[:]:
             if not name:
                 results.append(None)
                 continue
             name = text(name)
-            if operator == ("", "Constant"):
-                data = constant_data(node.attribute[:], self._reader.tensors)
-                value = self._constant(name, data, None)
+            if form.is_constant:
+                value = self._constant(name, form.data, None)
             else:
-                value = self._here.builder.value(name, self._declared.get(name, UNKNOWN))
-            self._here.names.setdefault(name, value)
+                value = here.builder.value(name, self._declared.get(name, UNKNOWN))
+            here.names.setdefault(name, value)
             results.append(value)
         return results
 
     def _read_node(
         self,
         proto: NodeProto,
-        operator: tuple[str, str],
+        form: Form,
         name: str,
         scope: Scope,
         results: list[Value | None],
-        call: tuple[Definition, OpSpec] | None,
+        call: Function | None,
     ) -> None:
-        here, (domain, op) = self._here, operator
-        version = here.opsets.setdefault(domain, 1)
-        ready = self._ready
-        inputs = [(ready.get(n) or self._find(text(n))) if n else None for n in proto.input[:]]
+        here, ready = self._here, self._ready
+        inputs = list(map(ready.get, names := proto.input[:]))
+        if not all(inputs):
+            inputs = [(ready.get(n) or self._find(text(n))) if n else None for n in names]
         outputs = list(filter(None, results))
         omitted: tuple[int, ...] = ()
         if len(outputs) < len(results):
             omitted = tuple(index for index, value in enumerate(results) if not value)
-        bodies: dict[str, Graph] = {}
-        bindings: dict[str, Binding] = {}
-        if call:
-            function = call[0]
-            bodies["body"] = function.builder.graph
-            ports = len(function.proto.input), len(function.proto.output)
-            bindings["body"] = bind_call(proto, *ports)
-        for role, graph in self._subgraphs(proto) if op != "Constant" else ():
-            role = f"{role} attribute" if role in bodies else role
-            owner = name or (outputs[0].name if outputs else op)
-            key = "/".join(filter(None, (here.builder.graph.key, owner, role)))
-            builder = self._reader.model.graph(text(graph.name) or role, body_kind(op), key=key)
-            inner = Definition(graph, builder, here.opsets, scope)
-            _DefinitionReader(self._reader, inner, self).read()
-            bodies[role] = builder.graph
-            bindings[role] = bind_subgraph(proto, graph, len(builder.inputs), version)
+        bodies, bindings = None, None
+        if call or form.has_graphs:
+            owner = name or (outputs[0].name if outputs else form.op)
+            bodies, bindings = self._read_bodies(proto, form, owner, scope, call)
         if here.outer_scope and scope[: len(here.outer_scope)] == here.outer_scope:
             scope = scope[len(here.outer_scope) :]
         node = here.builder.node(
-            op,
+            form.op,
             inputs,
             outputs,
             name=name,
-            domain=domain,
-            attrs=LazyMapping(self._attributes, proto),
+            domain=form.domain,
+            attrs=form.attrs,
             scope=scope,
-            spec=call[1] if call else operator_spec(op, domain, version),
-            bodies=bodies or None,
-            bindings=bindings or None,
+            spec=call[1] if call else form.spec,
+            bodies=bodies,
+            bindings=bindings,
             metadata=LazyMapping(read_metadata, proto),
             omitted_outputs=omitted,
         )
@@ -231,23 +216,30 @@ class _DefinitionReader:
         if bodies:
             here.bodies |= dict.fromkeys(bodies.values())
             here.captures[node], self._captured = self._captured, []
-        elif redefines or not (outputs and _fits(inputs, input_range(op, domain, version))):
+        elif redefines or not (outputs and _fits(inputs, form.input_range)):
             here.malformed.add(node)
 
-    def _subgraphs(self, node: NodeProto) -> list[tuple[str, GraphProto]]:
-        """A node's graph attributes by role, with `then` before `else`."""
-        found = []
-        for attribute in node.attribute[:]:
-            kind = attribute.type
-            if attribute.HasField("g"):
-                found.append((text(attribute.name), attribute.g))
-            elif kind == AttributeProto.GRAPHS:
-                name = text(attribute.name)
-                found += [(f"{name}[{i}]", graph) for i, graph in enumerate(attribute.graphs)]
-            elif kind in _TENSOR_KINDS:
-                # An external tensor's file must be stamped now, not when someone looks.
-                decode_attributes([attribute], self._reader.tensors)
-        return sorted(found, key=lambda entry: entry[0] == "else_branch") if found else found
+    def _read_bodies(
+        self, proto: NodeProto, form: Form, owner: str, scope: Scope, call: Function | None
+    ) -> tuple[dict[str, Graph], dict[str, Binding]]:
+        """By role, the function that a node calls and the graphs among its attributes."""
+        bodies: dict[str, Graph] = {}
+        bindings: dict[str, Binding] = {}
+        if call:
+            function = call[0]
+            bodies["body"] = function.builder.graph
+            ports = len(function.proto.input), len(function.proto.output)
+            bindings["body"] = bind_call(proto, *ports)
+        for role, graph in _subgraphs(proto):
+            role = f"{role} attribute" if role in bodies else role
+            key = "/".join(filter(None, (self._here.builder.graph.key, owner, role)))
+            kind = body_kind(form.op)
+            builder = self._reader.model.graph(text(graph.name) or role, kind, key=key)
+            inner = Definition(graph, builder, self._here.opsets, scope)
+            _DefinitionReader(self._reader, inner, self).read()
+            bodies[role] = builder.graph
+            bindings[role] = bind_subgraph(proto, graph, len(builder.inputs), form.version)
+        return bodies, bindings
 
     def _find(self, name: str) -> Value:
         owner: _DefinitionReader | None = self
@@ -266,12 +258,24 @@ class _DefinitionReader:
         return value
 
 
+def _subgraphs(node: NodeProto) -> list[tuple[str, GraphProto]]:
+    """A node's graph attributes by role, with `then` before `else`."""
+    found = []
+    for attribute in node.attribute:
+        name = text(attribute.name)
+        if attribute.HasField("g"):
+            found.append((name, attribute.g))
+        elif attribute.type == AttributeProto.GRAPHS:
+            found += [(f"{name}[{i}]", graph) for i, graph in enumerate(attribute.graphs)]
+    return sorted(found, key=lambda entry: entry[0] == "else_branch")
+
+
 def _fits(inputs: list[Value | None], allowed: tuple[int, int, tuple[int, ...]] | None) -> bool:
     if allowed is None:
         return True
     least, most, optional = allowed
     return least <= len(inputs) <= most and (
-        None not in inputs or all(value or i in optional for i, value in enumerate(inputs))
+        all(inputs) or all(value or i in optional for i, value in enumerate(inputs))
     )
 
 
@@ -279,15 +283,6 @@ def _function_spec(function: FunctionProto) -> OpSpec:
     inputs, outputs = tuple(map(text, function.input)), tuple(map(text, function.output))
     doc = text(function.doc_string)
     return OpSpec(input_names=inputs, output_names=outputs, doc=(lambda: doc) if doc else None)
-
-
-@lru_cache(maxsize=4096)
-def _operator(domain: str, op: str) -> tuple[str, str]:
-    return plain_domain(domain), text(op)
-
-
-def plain_domain(name: str) -> str:
-    return "" if name in ("", "ai.onnx") else text(name)
 
 
 def opset_versions(imports: Sequence[OperatorSetIdProto]) -> dict[str, int]:

@@ -105,3 +105,7 @@ def describe(type_: Type) -> str:
 def text(field: str | bytes) -> str:
     """Protobuf hands over a string field as bytes when it is not valid UTF-8."""
     return field if isinstance(field, str) else field.decode(errors="backslashreplace")
+
+
+def plain_domain(name: str) -> str:
+    return "" if name in ("", "ai.onnx") else text(name)

@@ -36,10 +36,11 @@ class Facts:
     elements: dict[Value, Elements | None] = field(default_factory=dict)
     _unread: dict[Value, ValueInfoProto] = field(default_factory=dict)
 
-    def postpone(self, value: Value, info: ValueInfoProto) -> None:
-        """Learns a type that is decoded when it is asked for. A first picture asks for few."""
-        self.types.pop(value, None)
-        self._unread[value] = info
+    def postpone(self, found: Mapping[Value, ValueInfoProto]) -> None:
+        """Learns types that are decoded when they are asked for. A first picture asks for few."""
+        for value in self.types.keys() & found.keys():
+            del self.types[value]
+        self._unread.update(found)
 
     def type(self, value: Value) -> Type:
         known = self.types.get(value)

@@ -66,7 +66,7 @@ class TypeInference:
                     frame.facts.learn(value, fact)
             elif node not in here.malformed:
                 step = proto if graph.kind == "main" else _resolved(proto, bound)
-                if node.outputs[0].is_constant and not node.outputs[0].data:
+                if not node.inputs and node.outputs[0].is_constant and not node.outputs[0].data:
                     self._learn_constant(node, step, frame)
                 elif proto.domain == "ai.onnx":
                     steps.append((node, _in_default_domain(step)))

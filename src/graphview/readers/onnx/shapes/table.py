@@ -61,6 +61,8 @@ class _InferredTypes(CallTypes):
         self._entered: dict[tuple[Node, str], _InferredTypes] = {}
 
     def of(self, value: Value) -> Type:
+        if len(self.frames) == 1:
+            return self.frames[0].facts.type(value)
         return reduce(refine, [frame.facts.type(value) for frame in self.frames])
 
     def attrs(self, node: Node) -> Mapping[str, Any]:
