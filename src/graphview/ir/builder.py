@@ -57,9 +57,10 @@ class _Ids:
 
     def claim(self, prefix: str, name: str, fallback: str = "") -> str:
         base = prefix + name
-        if fallback and (not name or base in self._used):
-            base = prefix + fallback
-        claimed = base
+        if name and base not in self._used:
+            self._used.add(base)
+            return base
+        claimed = base = prefix + fallback if fallback else base
         while claimed in self._used:
             self._repeats[base] += 1
             claimed = f"{base}#{self._repeats[base]}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from heapq import heappop, heappush
 
 from .calls import Captures
@@ -19,6 +20,11 @@ class Dependencies:
     graph: Graph
     order: list[Node]
     reads: dict[Node, list[Value]]
+
+    @cached_property
+    def read(self) -> set[Value]:
+        """The values that some node reads, or that the graph returns."""
+        return set(self.graph.outputs).union(*self.reads.values())
 
 
 def find_dependencies(graph: Graph, captures: Captures) -> Dependencies:
@@ -95,8 +101,10 @@ def _post_order(
         for other in rest:
             if other not in seen:
                 seen.add(other)
-                stack.append((other, iter(needs(other))))
-                break
+                if needed := needs(other):
+                    stack.append((other, iter(needed)))
+                    break
+                order.append(other)
         else:
             stack.pop()
             if node is not None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, compress
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -12,32 +14,36 @@ T = TypeVar("T")
 class Dag(Generic[T]):
     """Items in topological order. A negative source stands for something outside."""
 
-    __slots__ = ("after", "before", "items")
-
     def __init__(self, items: list[T], before: list[list[int]]) -> None:
         self.items = items
         self.before = before
         """Each item's sources, once each, in the order of its arguments."""
-        self.after: list[list[int]] = [[] for _ in items]
-        for index, sources in enumerate(before):
+
+    @cached_property
+    def after(self) -> list[list[int]]:
+        """Each item's readers, in ascending order. Most small DAGs are never asked."""
+        after: list[list[int]] = [[] for _ in self.items]
+        for index, sources in enumerate(self.before):
             for source in sources:
                 if source >= 0:
-                    self.after[source].append(index)
+                    after[source].append(index)
+        return after
 
     def __len__(self) -> int:
         return len(self.items)
 
     def select(self, members: Sequence[int]) -> Dag[T]:
         """The DAG of those items, in that order."""
-        position = {member: index for index, member in enumerate(members)}
-        outside: dict[int, int] = {}
-        before = [
-            [
-                position[s] if s in position else outside.setdefault(s, -1 - len(outside))
-                for s in self.before[member]
-            ]
-            for member in members
-        ]
+        position = dict(zip(members, range(len(members)), strict=True))
+        outside = 0
+        before = []
+        for member in members:
+            sources = []
+            for source in self.before[member]:
+                if source not in position:
+                    position[source] = outside = outside - 1
+                sources.append(position[source])
+            before.append(sources)
         return Dag([self.items[member] for member in members], before)
 
     def contract(self, blocks: Iterable[tuple[Sequence[int], T]]) -> Dag[T]:
@@ -49,33 +55,33 @@ class Dag(Generic[T]):
         merged = {members[-1]: (members, item) for members, item in blocks}
         if not merged:
             return self
-        inner = {member for members, _ in merged.values() for member in members}
-        moved = [0] * len(self.items)
-        items: list[T] = []
-        before: list[list[int]] = []
-        for index, item in enumerate(self.items):
-            if index in merged:
-                members, item = merged[index]
-                sources = [s for member in members for s in self.before[member]]
-            elif index in inner:
-                continue
-            else:
-                members, sources = (index,), self.before[index]
+        items, before, is_kept = self.items.copy(), self.before.copy(), [True] * len(self.items)
+        for last, (members, item) in merged.items():
+            sources = []
             for member in members:
-                moved[member] = len(items)
-            items.append(item)
-            before.append(sources)
+                sources += self.before[member]
+                is_kept[member] = False
+            items[last], before[last], is_kept[last] = item, sources, True
+        moved = list(accumulate(is_kept, initial=0))
+        for last, (members, _) in merged.items():
+            for member in members:
+                moved[member] = moved[last]
+        before = list(compress(before, is_kept))
         for here, sources in enumerate(before):
             if len(sources) == 1 and sources[0] >= 0 and moved[sources[0]] != here:
                 before[here] = [moved[sources[0]]]  # Most items, by a quicker way.
                 continue
-            distinct = dict.fromkeys([s if s < 0 else moved[s] for s in sources])
+            distinct = {}
+            for source in sources:
+                distinct[source if source < 0 else moved[source]] = None
             distinct.pop(here, None)
             before[here] = list(distinct)
-        return Dag(items, before)
+        return Dag(list(compress(items, is_kept)), before)
 
     def sorted(self) -> Dag[T] | None:
         """In topological order again, changed as little as may be. None if there is a cycle."""
+        if all(max(sources, default=-1) < at for at, sources in enumerate(self.before)):
+            return self.select(range(len(self)))
         waiting = [sum(source >= 0 for source in sources) for sources in self.before]
         ready = [index for index, count in enumerate(waiting) if not count]
         order = []

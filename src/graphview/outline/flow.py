@@ -15,13 +15,17 @@ def flow_of(nodes: list[Node], dependencies: Dependencies, folding: Folding) -> 
     outside: dict[Value, int] = {}
     before = []
     for index, node in enumerate(nodes):
-        sources = [position.get(other, index) for other in node.control_inputs]
+        sources: dict[int, None] = {}
+        for other in node.control_inputs:
+            if (source := position.get(other, index)) < index:
+                sources[source] = None
         for read in dependencies.reads[node]:
             if (value := aliases.get(read, read)) in hidden:
                 continue
             if value.producer in position:
-                sources.append(position[value.producer])
+                if (source := position[value.producer]) < index:
+                    sources[source] = None
             elif not (value.producer and closes_loop(value.producer)):
-                sources.append(outside.setdefault(value, -1 - len(outside)))
-        before.append([source for source in dict.fromkeys(sources) if source < index])
+                sources[outside.setdefault(value, -1 - len(outside))] = None
+        before.append(list(sources))
     return Dag(nodes, before)

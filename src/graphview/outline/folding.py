@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import takewhile
+from operator import attrgetter
 
 from ..ir import COPIES, CallTypes, Node, Value, meaning_of, settings_of
 from ..ir.order import Dependencies, closes_loop
@@ -15,6 +16,7 @@ from ..ir.settings import Lookup
 
 _ALWAYS_SHOWN = frozenset({"linear", "conv", "attention", "recurrent", "control"})
 _MAY_BE_IDLE = frozenset({"identity", "cast", "dropout", "concat", "reshape", "broadcast"})
+_is_constant = attrgetter("is_constant")
 
 
 @dataclass
@@ -28,9 +30,7 @@ class Folding:
 
 def unlinked_values(dependencies: Dependencies, given: frozenset[Value]) -> set[Value]:
     """Stored constants, and `given`: the arguments that the caller draws no link for."""
-    groups = (*dependencies.reads.values(), dependencies.graph.outputs)
-    stored = {v for values in groups for v in values if v.producer is None and v.is_constant}
-    return stored | given
+    return {v for v in dependencies.read if v.producer is None and v.is_constant} | given
 
 
 def fold(dependencies: Dependencies, unlinked: set[Value], types: CallTypes) -> Folding:
@@ -46,11 +46,11 @@ def fold(dependencies: Dependencies, unlinked: set[Value], types: CallTypes) -> 
     aliases, moved = _idle_operators(dependencies, owners, unlinked, awaited, types)
     owners = _rehoused(owners, moved)
     folded: dict[Node, list[Node]] = {n: [] for n in dependencies.order if n not in owners}
-    for node in dependencies.order:
-        if node in owners:
-            folded[owners[node]].append(node)
-            hidden.update(node.outputs)
-    return Folding(hidden - aliases.keys(), folded, aliases)
+    for node in filter(owners.__contains__, dependencies.order):
+        folded[owners[node]].append(node)
+        hidden.update(node.outputs)
+    hidden.difference_update(aliases)
+    return Folding(hidden, folded, aliases)
 
 
 def _rehoused(owners: dict[Node, Node], moved: dict[Node, Node]) -> dict[Node, Node]:
@@ -69,7 +69,7 @@ def _foldable(dependencies: Dependencies, unlinked: set[Value], awaited: set[Nod
     foldable: set[Node] = set()
     for node in dependencies.order:
         if not (reads := dependencies.reads[node]):
-            is_static = all(value.is_constant for value in node.outputs)
+            is_static = all(map(_is_constant, node.outputs))
         elif node.spec.meaning == "shape":
             is_static = True
         else:
@@ -155,9 +155,12 @@ def _shape_checks(
 ) -> dict[Node, Node]:
     """Folds what only asks about a tensor: an assertion, or a slice that nothing reads."""
     checks = {}
-    read = set(dependencies.graph.outputs).union(*dependencies.reads.values())
+    read = dependencies.read
     for node in dependencies.order:
-        if node is dependencies.graph.failed:
+        if (
+            node.spec.meaning not in ("shape", "slice", "gather")
+            or node is dependencies.graph.failed
+        ):
             continue
         if not node.outputs and node.spec.meaning == "shape":
             readers = (r for value in dependencies.reads[node] for r in value.consumers)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Literal
 
 from ..ir import Graph, Node, Value
@@ -65,6 +65,22 @@ class Leaf:
 
 
 @dataclass(eq=False)
+class Numbered:
+    """All the leaves of an outline, of which each group has a range."""
+
+    leaves: list[Leaf]
+
+    @cached_property
+    def nodes(self) -> tuple[tuple[Node, ...], list[int]]:
+        """The leaves' nodes, and where those of each leaf start."""
+        own = [leaf.nodes for leaf in self.leaves]
+        return tuple(chain.from_iterable(own)), list(accumulate(map(len, own), initial=0))
+
+
+NO_LEAVES = Numbered([])
+
+
+@dataclass(eq=False)
 class Group:
     """A scope, a stack or an inferred block. Its children are in topological order."""
 
@@ -89,15 +105,16 @@ class Group:
     parent: Group | None = None
     start: int = 0
     stop: int = 0
-    all_leaves: list[Leaf] = field(default_factory=list, repr=False)
+    numbered: Numbered = field(default=NO_LEAVES, repr=False)
 
     @property
     def leaves(self) -> list[Leaf]:
-        return self.all_leaves[self.start : self.stop]
+        return self.numbered.leaves[self.start : self.stop]
 
-    @cached_property
+    @property
     def nodes(self) -> tuple[Node, ...]:
-        return tuple(chain.from_iterable([leaf.nodes for leaf in self.leaves]))
+        nodes, starts = self.numbered.nodes
+        return nodes[starts[self.start] : starts[self.stop]]
 
     def holds(self, leaf: Leaf | None) -> bool:
         return leaf is not None and self.start <= leaf.start < self.stop
@@ -150,10 +167,15 @@ class Outline:
     """The wire that hands each of a body's outputs to the caller."""
     aliases: dict[Value, Value]
     """For the result of each folded operator that changes nothing, the value that is drawn."""
-    position: dict[Node, int]
-    """Each node's place in a topological order."""
+    order: list[Node]
+    """A topological order."""
     blocks: Dag[Block] = field(default_factory=lambda: Dag([], []))
     """The outermost blocks as they were recognised, before any grouping."""
+
+    @cached_property
+    def position(self) -> dict[Node, int]:
+        """Each node's place in that order."""
+        return {node: index for index, node in enumerate(self.order)}
 
     @cached_property
     def parts(self) -> dict[str, Part]:
@@ -188,12 +210,13 @@ def number_leaves(root: Group) -> list[Leaf]:
     """Links parents and numbers the leaves, so that every group is a range of them."""
     leaves: list[Leaf] = []
     groups: list[Group] = []
+    numbered = Numbered(leaves)
     for part in walk(root):
         part.start = len(leaves)
         if isinstance(part, Leaf):
             leaves.append(part)
             continue
-        part.all_leaves = leaves
+        part.numbered = numbered
         groups.append(part)
         for child in part.children:
             child.parent = part

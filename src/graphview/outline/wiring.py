@@ -115,8 +115,7 @@ class _Wiring:
         }
         for wire in returned.values():
             wire.is_returned = True
-        position = {node: index for index, node in enumerate(dependencies.order)}
-        self.outline = Outline(graph, root, hidden, returned, folding.aliases, position)
+        self.outline = Outline(graph, root, hidden, returned, folding.aliases, dependencies.order)
 
     def _write(self, leaf: Leaf) -> None:
         if leaf.value is None and leaf.node is not None:
@@ -133,10 +132,11 @@ class _Wiring:
         self, leaf: Leaf, dependencies: Dependencies, weights: dict[Value, Wire]
     ) -> None:
         assert leaf.node is not None
-        reads = (self._aliases.get(value, value) for value in dependencies.reads[leaf.node])
-        for value in dict.fromkeys(reads):
-            _connect(weights.get(value) or self._wire(value), leaf)
-        for node in dict.fromkeys(leaf.node.control_inputs):
+        for read in dependencies.reads[leaf.node]:
+            value = self._aliases.get(read, read)
+            if value not in self._hidden or value in weights:
+                _connect(weights.get(value) or self._wires.get(value) or self._wire(value), leaf)
+        for node in leaf.node.control_inputs:
             if node not in self._control and (source := self._leaf_of.get(node)):
                 self._control[node] = Wire(f"^{node.id}", None, source, closes_loop(node))
                 source.writes.append(self._control[node])
@@ -157,6 +157,7 @@ def _start(leaf: Leaf, value: Value, *, is_back: bool = False) -> Wire:
 
 
 def _connect(wire: Wire | None, reader: Leaf) -> None:
-    if wire is not None:
+    """A leaf that reads a wire twice is connected once."""
+    if wire is not None and not (wire.readers and wire.readers[-1] is reader):
         wire.readers.append(reader)
         reader.reads.append(wire)

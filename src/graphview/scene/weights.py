@@ -26,9 +26,18 @@ class Weights:
         if not isinstance(part, Group):
             own = [part.value] if part.value and part.kind == "tensor" else []
             return _resolve(call, [*own, *self._candidates(part.nodes, passed_in)])
-        if part not in self._in_group:
-            self._in_group[part] = self._candidates(part.nodes, passed_in)
-        return _resolve(call, self._in_group[part])
+        return _resolve(call, self._of_group(part, passed_in))
+
+    def _of_group(self, group: Group, hidden: set[Value]) -> set[Value]:
+        if group not in self._in_group:
+            members = [child for child in group.children if isinstance(child, Group)]
+            # A stack's caption asks for each member too.
+            if group.repeat > 1 and len(members) == len(group.children):
+                found = set().union(*[self._of_group(member, hidden) for member in members])
+            else:
+                found = self._candidates(group.nodes, hidden)
+            self._in_group[group] = found
+        return self._in_group[group]
 
     def of_graph(self, graph: Graph) -> set[Value]:
         if graph not in self._in_graph:
@@ -50,7 +59,9 @@ class Weights:
                 for body in insides(node).values():
                     found |= self.of_graph(body)
             elif not node.inputs:
-                found.update(value for value in node.outputs if value.role == "weight")
+                for value in node.outputs:
+                    if value.role == "weight":
+                        found.add(value)
         return found
 
 

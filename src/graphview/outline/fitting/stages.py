@@ -29,15 +29,17 @@ def find_stages(level: Dag[Item]) -> Iterator[list[int]]:
     convolutions = [bool(item.block and item.block.meaning == "conv") for item in level.items]
 
     def is_lone_convolution(index: int) -> bool:
-        around = (*level.before[index], *level.after[index])
+        around = (*level.before[index], *level.after[index]) if convolutions[index] else ()
         return convolutions[index] and not any(convolutions[at] for at in around if at >= 0)
 
     # Settings are slow to read, and a convolution without a like neighbour makes no stage.
     kinds = [None if is_lone_convolution(at) else _kind(i) for at, i in enumerate(level.items)]
     successors: dict[int, int] = {}
     for index, kind in enumerate(kinds):
+        if kind is None:
+            continue
         previous = max((s for s in level.before[index] if s >= 0 and kinds[s] == kind), default=-1)
-        if kind is not None and previous >= 0 and _may_continue(level, previous, index):
+        if previous >= 0 and _may_continue(level, previous, index):
             successors.setdefault(previous, index)
     followers = set(successors.values())
     for first in successors:

@@ -41,8 +41,10 @@ def dag_of(items: list[Item], blocks: Dag[Block]) -> Dag[Item]:
     home = {held: index for index, item in enumerate(items) for held in item.holds}
     before = []
     for index, item in enumerate(items):
-        origins = (source for held in item.holds for source in blocks.before[held])
-        sources = dict.fromkeys(home.setdefault(source, -1 - len(home)) for source in origins)
+        sources = {}
+        for held in item.holds:
+            for source in blocks.before[held]:
+                sources[home.setdefault(source, -1 - len(home))] = None
         sources.pop(index, None)
         before.append(list(sources))
     return Dag(items, before)

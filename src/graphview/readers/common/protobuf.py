@@ -18,6 +18,7 @@ _MAX_HEADER_BYTES = 2 * _MAX_VARINT_BYTES  # A tag, then a length or a number.
 _WINDOW_BYTES = 16384
 # Enough to tell the formats apart.
 _LEADING_FIELDS = 3
+_ONE_BYTE = [bytes([value]) for value in range(128)]
 
 
 class WireError(ValueError):
@@ -129,6 +130,8 @@ def _read_varint(data: bytes, at: int) -> tuple[int, int]:
 
 
 def _varint(value: int) -> bytes:
+    if value < len(_ONE_BYTE):
+        return _ONE_BYTE[value]
     data = bytearray()
     while value > 127:
         data.append(value & 127 | 128)
