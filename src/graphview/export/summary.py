@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from ..analysis.parameters import model_parameters
 from ..outline import Group
 from ..scene.captions import label_of, outputs_of
 from ..scene.places import Place
@@ -130,7 +129,7 @@ def _shapes(scene: Scene, place: Place) -> str:
 
 
 def _totals(scene: Scene) -> Iterator[str]:
-    count = model_parameters(scene.model)
+    count = scene.parameters
     if failure := scene.model.failure:
         yield printable(f"{failure.sentence}, so this is what ran.")
     yield f"Operators in the model: {sum(len(graph.nodes) for graph in scene.model.graphs):,}"

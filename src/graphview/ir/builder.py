@@ -107,15 +107,19 @@ class ModelBuilder:
         if self.failure:
             _assign(self.failure.node.graph, "failed", self.failure.node)
         builders = self._listed + self._parts
-        consumers: dict[Value, list[Node]] = {}
+        shared: dict[Value, dict[Node, None]] = {}
         for builder in builders:
             for node in builder.seal(types).nodes:
                 for value in node.inputs:
-                    if value is not None:
-                        readers = consumers.setdefault(value, [])
-                        if not readers or readers[-1] is not node:
-                            readers.append(node)
-        for value, readers in consumers.items():
+                    if value is None:
+                        continue
+                    if not (first := value.consumers):
+                        _assign(value, "consumers", (node,))
+                    elif value in shared:
+                        shared[value][node] = None
+                    elif first[0] is not node:
+                        shared[value] = {first[0]: None, node: None}
+        for value, readers in shared.items():
             _assign(value, "consumers", tuple(readers))
         graphs = sorted((b.graph for b in self._listed), key=lambda graph: graph.kind != "main")
         return Model(
@@ -153,6 +157,7 @@ class GraphBuilder:
         self._model = model
         self._nodes: list[Node] = []
         self._ghosts: list[Node] = []
+        self._openers: list[Node] = []
         self._prefix = f"{key}::" if key else ""
         values, classes = MappingProxyType(self.values), MappingProxyType(self.scope_classes)
         self.graph = Graph(key, name, kind, (), (), (), values, classes, TypeTable())
@@ -230,6 +235,8 @@ class GraphBuilder:
         for value in results:
             _assign(value, "producer", node)
         (self._ghosts if is_ghost else self._nodes).append(node)
+        if (bodies or parts) and not is_ghost:
+            self._openers.append(node)
         return node
 
     @staticmethod
@@ -241,5 +248,6 @@ class GraphBuilder:
         _assign(self.graph, "outputs", tuple(self.outputs))
         _assign(self.graph, "nodes", tuple(self._nodes))
         _assign(self.graph, "ghosts", tuple(self._ghosts))
+        _assign(self.graph, "openers", tuple(self._openers))
         _assign(self.graph, "types", types)
         return self.graph

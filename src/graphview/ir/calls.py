@@ -63,11 +63,10 @@ def reachable_graphs(start: Graph) -> Iterator[Graph]:
     while pending:
         graph = pending.pop()
         yield graph
-        for node in graph.nodes:
-            if node.bodies or node.parts:
-                fresh = [body for body in insides(node).values() if body not in seen]
-                seen.update(fresh)
-                pending += dict.fromkeys(fresh)
+        for node in graph.openers:
+            fresh = [body for body in insides(node).values() if body not in seen]
+            seen.update(fresh)
+            pending += dict.fromkeys(fresh)
 
 
 class Captures:

@@ -138,6 +138,8 @@ class Graph:
     types: TypeTable
     ghosts: tuple[Node, ...] = ()
     """Nodes that an earlier version had. They are drawn, but nothing in the model sees them."""
+    openers: tuple[Node, ...] = ()
+    """Those of `nodes` that have bodies or parts. They are few, so walks need not pass the rest."""
     failed: Node | None = None
     """The node of the model's failure, if it lies here. It always keeps a box of its own."""
 

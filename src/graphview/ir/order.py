@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import heappop, heappush
+from itertools import filterfalse
 
 from .calls import Captures
 from .errors import ModelError
@@ -22,6 +23,11 @@ class Dependencies:
     reads: dict[Node, list[Value]]
 
     @cached_property
+    def waiting(self) -> list[Node]:
+        """In order, the nodes that have control inputs."""
+        return [node for node in self.order if node.control_inputs]
+
+    @cached_property
     def read(self) -> set[Value]:
         """The values that some node reads, or that the graph returns."""
         return set(self.graph.outputs).union(*self.reads.values())
@@ -34,7 +40,7 @@ def find_dependencies(graph: Graph, captures: Captures) -> Dependencies:
     seen: set[Node] = set()
     order = _post_order(filter(None, ends), needed.__getitem__, seen)
     # Stored tensors have no order but the source's, where `layers.2` comes before `layers.10`.
-    rest = [node for node in reads if node not in seen]
+    rest = list(filterfalse(seen.__contains__, reads))
     rest.sort(key=lambda node: "" if node.is_stored_tensor else node.id)
     used = {other for node in rest for other in needed[node]}
     unused = (node for node in rest if node not in used)
@@ -75,7 +81,7 @@ def running_order(graph: Graph, captures: Captures, *, refuse_cycles: bool = Fal
 
 def _needs(reads: dict[Node, list[Value]]) -> dict[Node, list[Node]]:
     """For each node, the others that must run first, for their results or by a control edge."""
-    awaitable = {node for node in reads if not closes_loop(node)}
+    awaitable = set(filterfalse(closes_loop, reads))
     needed: dict[Node, list[Node]] = {}
     for node, values in reads.items():
         others = needed[node] = []

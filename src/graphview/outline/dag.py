@@ -71,7 +71,7 @@ class Dag(Generic[T]):
             if len(sources) == 1 and sources[0] >= 0 and moved[sources[0]] != here:
                 before[here] = [moved[sources[0]]]  # Most items, by a quicker way.
                 continue
-            distinct = {}
+            distinct: dict[int, None] = {}
             for source in sources:
                 distinct[source if source < 0 else moved[source]] = None
             distinct.pop(here, None)

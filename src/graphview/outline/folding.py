@@ -7,7 +7,7 @@ Aliases, casts to the same type and dropout that is off change nothing.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from operator import attrgetter
 
 from ..ir import COPIES, CallTypes, Node, Value, meaning_of, settings_of
@@ -36,7 +36,7 @@ def unlinked_values(dependencies: Dependencies, given: frozenset[Value]) -> set[
 def fold(dependencies: Dependencies, unlinked: set[Value], types: CallTypes) -> Folding:
     hidden = set(unlinked)
     barriers = _final_barriers(dependencies)
-    waiting = (node for node in dependencies.order if node.control_inputs and node not in barriers)
+    waiting = (node for node in dependencies.waiting if node not in barriers)
     awaited = {other for node in waiting for other in node.control_inputs}
     foldable = _foldable(dependencies, unlinked, awaited)
     owners = _choose_owners(dependencies, foldable)
@@ -45,7 +45,8 @@ def fold(dependencies: Dependencies, unlinked: set[Value], types: CallTypes) -> 
     owners = _rehoused(owners, _shape_checks(dependencies, owners, awaited))
     aliases, moved = _idle_operators(dependencies, owners, unlinked, awaited, types)
     owners = _rehoused(owners, moved)
-    folded: dict[Node, list[Node]] = {n: [] for n in dependencies.order if n not in owners}
+    shown = filterfalse(owners.__contains__, dependencies.order)
+    folded: dict[Node, list[Node]] = {node: [] for node in shown}
     for node in filter(owners.__contains__, dependencies.order):
         folded[owners[node]].append(node)
         hidden.update(node.outputs)
@@ -57,7 +58,8 @@ def _rehoused(owners: dict[Node, Node], moved: dict[Node, Node]) -> dict[Node, N
     """Folds more nodes, which take what had folded into them along."""
     if not moved:
         return owners
-    return {node: moved.get(owner, owner) for node, owner in owners.items()} | moved
+    taken = {node: moved[owner] for node, owner in owners.items() if owner in moved}
+    return owners | taken | moved
 
 
 def _foldable(dependencies: Dependencies, unlinked: set[Value], awaited: set[Node]) -> set[Node]:
@@ -77,10 +79,12 @@ def _foldable(dependencies: Dependencies, unlinked: set[Value], awaited: set[Nod
         if is_static and node not in awaited and boundary.isdisjoint(node.outputs):
             foldable.add(node)
             static.update(node.outputs)
-    for node in reversed(dependencies.order):
+    for node in filterfalse(foldable.__contains__, reversed(dependencies.order)):
         # A slice that is only asked for its shape is shape arithmetic too.
-        if node.spec.category == "layout" and node not in foldable and not node.bodies:
-            readers = [reader for value in node.outputs for reader in value.consumers]
+        if node.spec.category == "layout" and not node.bodies:
+            readers: list[Node] = []
+            for value in node.outputs:
+                readers += value.consumers
             is_asked_only = readers and foldable.issuperset(readers)
             if is_asked_only and node not in awaited and boundary.isdisjoint(node.outputs):
                 foldable.add(node)
@@ -180,7 +184,7 @@ def _final_barriers(dependencies: Dependencies) -> dict[Node, Node]:
     """The nodes that only delay the results until all else has run, each with one that waits."""
     returning = {value.producer for value in dependencies.graph.outputs}
     waiting: dict[Node, list[Node]] = {}
-    for node in dependencies.order:
+    for node in dependencies.waiting:
         for barrier in node.control_inputs:
             if not (barrier.inputs or barrier.outputs or barrier.bodies):
                 waiting.setdefault(barrier, []).append(node)
@@ -201,12 +205,13 @@ def _idle_operators(
     """Folds what changes nothing. Returns the aliases, and the owner of each such node."""
     graph = dependencies.graph
     # A body meets its caller at ports that are named after values, so those keep their names.
-    callers = (node for node in dependencies.order if node.bodies or node.parts)
+    callers = [*graph.openers, *(node for node in graph.ghosts if node.bodies or node.parts)]
     passed = {value for node in callers for value in dependencies.reads[node]}
-    kept = {*awaited, *graph.ghosts, graph.failed, *owners}
+    kept = {*awaited, *graph.ghosts, graph.failed}
+    shown = list(filterfalse(owners.__contains__, dependencies.order))
     idle = {
         node: source
-        for node in dependencies.order
+        for node in shown
         if node.spec.meaning in _MAY_BE_IDLE and node not in kept and not node.parts
         if node.inputs and (source := node.inputs[0]) and source not in unlinked
         if source.producer not in owners and _changes_nothing(node, types, owners)
@@ -214,9 +219,12 @@ def _idle_operators(
         if all(other in owners for other in node.control_inputs)
     }
     readers: dict[Node, Node] = {}
-    for node in reversed(dependencies.order) if idle else ():
-        reader = readers.get(node) if node in idle else None if node in owners else node
-        for value in dependencies.reads[node] if reader else ():
+    results = {value for node in idle for value in node.outputs}
+    for node in reversed(shown) if idle else ():
+        if results.isdisjoint(dependencies.reads[node]):
+            continue
+        reader = readers.get(node) if node in idle else node
+        for value in dependencies.reads[node]:
             if reader and value.producer in idle:
                 readers[value.producer] = reader
     aliases: dict[Value, Value] = {}

@@ -55,7 +55,7 @@ class Outliner:
     def _callers(self) -> Counter[Graph]:
         """How many nodes call each body."""
         nodes = (
-            node for graph in reachable_graphs(next(iter(self._types))) for node in graph.nodes
+            node for graph in reachable_graphs(next(iter(self._types))) for node in graph.openers
         )
         return Counter(body for node in nodes for body in node.bodies.values())
 
@@ -63,7 +63,7 @@ class Outliner:
         """The main graph, and the bodies that the first view will open."""
         chain = [main]
         for graph in chain:
-            bodies = [body for node in graph.nodes for body in node.bodies.values()]
+            bodies = [body for node in graph.openers for body in node.bodies.values()]
             least = WRAPPER_SHARE * self._signatures.of_body(main).size if bodies else 0
             chain += [
                 body

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ..analysis.parameters import model_parameters
 from ..ir import CallTypes, Node, Value
 from ..ir.operators import port_names
 from ..outline import Group, Leaf, Outline
@@ -52,7 +51,7 @@ class LevelWriter:
             "name": model.name,
             "description": model.description,
             "ops": sum(len(graph.nodes) for graph in model.graphs),
-            "parameters": model_parameters(model) or 0,
+            "parameters": scene.parameters or 0,
             "symbols": [(short, name) for name, short in scene.symbols.short.items()],
             "warnings": list(model.noticed if self._brief else model.warnings),
         }

@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from ..analysis.parameters import model_parameters
 from ..analysis.tracing import CallPath, Influence
 from ..ir import Graph, Model, Node
 from ..ir.calls import insides, reachable_graphs
@@ -14,7 +15,7 @@ from ..outline import Modules, Outliner
 from .findings import Findings
 from .idle import IdleBoxes
 from .places import GraphCall, Place
-from .tally import Tally
+from .tally import OperatorCount, Tally
 from .text import Symbols
 from .unseen import Unseen
 from .weights import Weights
@@ -60,11 +61,7 @@ class Scene:
             for node in (model.nodes() if changed else ())
             if (change := changed.get(node.id)) and change.kind == "fused" and not node.bodies
         }
-        self.ops: Tally[int] = Tally(
-            lambda node: int(node in fused or not (node.bodies or node.parts or node in ghosts)),
-            sum,
-            whole=fused,
-        )
+        self.ops = OperatorCount(ghosts, whole=fused)
         # All at once, so that a faulty function fails in the caller's cell.
         label = options.label
         self.labels = {node: label(node) for node in self.nodes} if label else {}
@@ -78,6 +75,10 @@ class Scene:
     def nodes(self) -> list[Node]:
         """The nodes that some box stands for, parts included."""
         return [node for graph in reachable_graphs(self.model.main) for node in graph.drawn_nodes]
+
+    @cached_property
+    def parameters(self) -> int | None:
+        return model_parameters(self.model)
 
     @cached_property
     def way_to_failure(self) -> list[Place]:

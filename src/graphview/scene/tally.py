@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Generic, TypeVar
 
 from ..ir import Graph, Node
@@ -35,18 +35,38 @@ class Tally(Generic[T]):
 
     def of_part(self, part: Part) -> T:
         if not isinstance(part, Group):
-            return self._combine(map(self._of_node, part.nodes))
+            return self._of_nodes(part.nodes)
         if part not in self._totals:
-            self._totals[part] = self._combine(map(self._of_node, part.nodes))
+            self._totals[part] = self._of_nodes(part.nodes)
         return self._totals[part]
 
     def of_graph(self, graph: Graph) -> T:
         if graph not in self._totals:
             self._totals[graph] = self._combine(())  # Ends the descent into a recursive function.
-            self._totals[graph] = self._combine(map(self._of_node, graph.drawn_nodes))
+            self._totals[graph] = self._of_nodes(graph.drawn_nodes)
         return self._totals[graph]
+
+    def _of_nodes(self, nodes: Sequence[Node]) -> T:
+        """They belong to one graph."""
+        return self._combine(map(self._of_node, nodes))
 
     def _of_node(self, node: Node) -> T:
         if (node.bodies or node.parts) and node not in self._whole:
             return self._combine([self._measure(node), *map(self.of_graph, insides(node).values())])
         return self._measure(node)
+
+
+class OperatorCount(Tally[int]):
+    """A call counts as its body, and a ghost as nothing. Each node in `whole` counts as one."""
+
+    def __init__(self, ghosts: Container[Node], whole: Container[Node]) -> None:
+        super().__init__(
+            lambda node: int(node in whole or not (node.bodies or node.parts or node in ghosts)),
+            sum,
+            whole,
+        )
+
+    def _of_nodes(self, nodes: Sequence[Node]) -> int:
+        if nodes and (nodes[0].graph.openers or nodes[0].graph.ghosts):
+            return super()._of_nodes(nodes)
+        return len(nodes)

@@ -96,10 +96,14 @@ def _merge_smallest(level: Dag[Item], room: int) -> list[list[int]]:
         is_linked = any(left[0] <= source <= left[-1] for i in right for source in level.before[i])
         return (sizes[at] + sizes[at + 1]) * (1 if is_linked else 4) / (crossings[right[0]] or 1)
 
+    costs = list(map(cost, range(len(stretches) - 1)))
     while len(stretches) > min(room, len(level) - 1):
-        at = min(range(len(stretches) - 1), key=cost)
+        at = costs.index(min(costs))
         stretches[at] += stretches.pop(at + 1)
         sizes[at] += sizes.pop(at + 1)
+        del costs[at]
+        for near in range(max(at - 1, 0), min(at + 1, len(costs))):
+            costs[near] = cost(near)
     return stretches
 
 

@@ -41,7 +41,7 @@ def dag_of(items: list[Item], blocks: Dag[Block]) -> Dag[Item]:
     home = {held: index for index, item in enumerate(items) for held in item.holds}
     before = []
     for index, item in enumerate(items):
-        sources = {}
+        sources: dict[int, None] = {}
         for held in item.holds:
             for source in blocks.before[held]:
                 sources[home.setdefault(source, -1 - len(home))] = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from ...ir import Meaning, Shape
 from ...ir.settings import (
@@ -29,15 +30,28 @@ def contraction(
     activation: Meaning | None = None,
 ) -> Contraction:
     """Counts the factors' axes from the front, and reads the features off their shapes."""
+    shapes = a.shape(left.input), a.shape(right.input)
+    return _contraction(left, right, *shapes, bias, activation)
+
+
+@lru_cache(maxsize=1024)
+def _contraction(
+    left: Factor,
+    right: Factor,
+    left_shape: Shape,
+    shape: Shape,
+    bias: int | None,
+    activation: Meaning | None,
+) -> Contraction:
     left, right = (
-        Factor(index, *(all_from_front(axes, a.rank(index)) for axes in (contracted, batch)))
-        for index, contracted, batch in (left, right)
+        Factor(index, *(all_from_front(axes, rank_of(own)) for axes in (contracted, batch)))
+        for (index, contracted, batch), own in ((left, left_shape), (right, shape))
     )
-    shape, own = a.shape(right.input), None
+    own = None
     if shape is not None and right.contracted is not None and right.batch is not None:
         own = [axis for axis in range(len(shape)) if axis not in right.contracted + right.batch]
     # A size of 1 may be broadcast. Otherwise they differ only in a failure, where the weight tells.
-    given, taken = (size_of(a.shape(side.input), side.contracted) for side in (left, right))
+    given, taken = size_of(left_shape, left.contracted), size_of(shape, right.contracted)
     depth = taken if taken and taken > 1 else given or taken or None
     return Contraction(left, right, depth, size_of(shape, own), bias, activation)
 

@@ -7,6 +7,7 @@ one tensor by weights of one shape. Values are named by number.
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from operator import attrgetter
 
 import onnx
 from onnx import ModelProto, NodeProto, ValueInfoProto, helper, shape_inference
@@ -24,6 +25,7 @@ _ATTENTION_SCORES = 3  # The rule for this output may get even its rank wrong.
 _NODE_FIELD = 1
 _INPUT_TAG, _OUTPUT_TAG = b"\x0a", b"\x12"
 _ABSENT = b"\0"
+_declared = attrgetter("declared")
 
 _Name = bytes
 """A value's name after its length, as a field holds it."""
@@ -57,13 +59,12 @@ class Digest:
         seen: dict[Hashable, list[_Name]] = {}
         nodes = []
         for node, proto in steps:
-            inputs = [
-                results.get(value) or self._argument(value) if value else _ABSENT
-                for value in node.inputs
-            ]
+            inputs = []
+            for value in node.inputs:  # A comprehension would take longer than its few items.
+                inputs.append((value and results.get(value)) or self._argument(value))  # noqa: PERF401
             # Nodes of one form share their `attrs`.
             form, outputs = id(node.attrs), node.outputs
-            key = (form, node.omitted_outputs, *inputs, *[value.declared for value in outputs])
+            key = (form, node.omitted_outputs, *inputs, *map(_declared, outputs))
             # Two random tensors may differ in how many elements a later operator selects.
             names = None if node.spec.meaning == "random" else seen.get(key)
             if names is None:
@@ -73,7 +74,8 @@ class Digest:
                 nodes.append(
                     encode_field(_NODE_FIELD, _ports(node, inputs, names) + operators[form])
                 )
-            results.update(zip(outputs, names, strict=True))
+            for at, value in enumerate(outputs):
+                results[value] = names[at]
         self._model.graph.MergeFromString(b"".join(nodes))
 
     def _new_name(self) -> _Name:
@@ -86,8 +88,10 @@ class Digest:
             self._model.graph.value_info.add(name=str(self._count), type=write_type(declared))
         return name
 
-    def _argument(self, value: Value) -> _Name:
+    def _argument(self, value: Value | None) -> _Name:
         """Names a value from outside the stretch. Those that are wholly known go by their facts."""
+        if value is None:
+            return _ABSENT
         if name := self._arguments.get(value):
             return name
         type_, elements = fact = self._facts.fact(value)
