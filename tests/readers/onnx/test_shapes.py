@@ -101,3 +101,33 @@ def test_quantised_operators_of_onnx_runtime():
     model = load(parse(graph))
     assert model.value("pooled").shape == ("n", 3, 1, 1)
     assert (model.value("out").dtype, model.value("out").shape) == ("uint8", ("n", 5))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_look_alike_operators_keep_their_own_shapes(seed):
+    """Few choices make many twins, which inference takes once, and many near twins."""
+    random = np.random.default_rng(seed)
+    lines, values = [], ["x"]
+    for index in range(40):
+        name, source = f"v{index}", random.choice(values[:6])
+        axis, count = random.integers(2), random.integers(1, 3)
+        lines.append(
+            random.choice(
+                [
+                    f"{name} = Transpose <perm = [{axis}, {1 - axis}]> ({source})",
+                    f"{name} = Concat <axis = {axis}> ({', '.join([source] * count)})",
+                    f"{name} = Tile ({source}, {random.choice(['once', 'again', 'twice'])})",
+                    f"c{index} = Constant <value = int64[2] {{{count}, -1}}> ()\n"
+                    f"{name} = Reshape ({source}, c{index})",
+                ]
+            )
+        )
+        values.append(name)
+    stored = "int64[2] once = {1, 1}, int64[2] again = {1, 1}, int64[2] twice = {1, 2}"
+    proto = parse(f"net (float[2, 6] x) => (v39) <{stored}> {{ {' '.join(lines)} }}")
+    model = load(proto.SerializeToString())
+    del proto.graph.output[:]
+    proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in values[1:])
+    session = onnxruntime.InferenceSession(proto.SerializeToString())
+    for name, array in zip(values[1:], session.run(None, {"x": np.ones((2, 6), "f")}), strict=True):
+        assert model.types.fast().of(model.value(name)).shape == array.shape
