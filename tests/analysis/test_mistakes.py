@@ -50,6 +50,10 @@ def test_a_layer_that_refuses_its_input(layer, example, headline, detail):
     ("forward", "headline"),
     [
         (lambda f, x: f(x) + x, "add cannot combine 2×5 with 2×4."),
+        (
+            lambda f, x: nn.functional.mse_loss(f(x), x),
+            "broadcast_tensors cannot combine 2×5 with 2×4.",
+        ),
         (lambda f, x: f(x) @ x, "matmul cannot multiply 2×5 by 2×4."),
         (lambda f, x: torch.cat([f(x), x]), "cat cannot join 2×5 and 2×4."),
         (lambda f, x: f(x).view(-1, 4), "view cannot give 2×5 the shape (-1, 4)."),

@@ -15,6 +15,7 @@ from onnx import helper
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from support.networks import transformer
+from support.onnx_text import parse
 from support.random_models import make_model, random_model, tensor_info
 from support.sample_models import scoped_chain, two_blocks
 
@@ -264,3 +265,16 @@ def test_a_failure_to_draw_leaves_the_widget(monkeypatch):
     monkeypatch.setattr(preview, "_renderer", None)
     data, _ = GraphView(two_blocks())._repr_mimebundle_()
     assert set(data) == {"text/plain", "application/vnd.jupyter.widget-view+json"}
+
+
+def test_a_slide_of_one_block_has_plain_ends_and_takes_the_name_that_is_drawn(tmp_path):
+    model = parse("""net (float[2] x) => (float[2] y) {
+        ["/net/a/Exp"] t0 = Exp(x)
+        ["/net/mid/mid.0/Neg"] t1 = Neg(t0)
+        ["/net/mid/mid.0/Sin"] t2 = Sin(t1)
+        ["/net/b/Abs"] y = Abs(t2)
+    }""")
+    GraphView(model).save(tmp_path / "block.svg", focus="mid.0")
+    texts = set(re.findall(r">([^<>]+)</text>", (tmp_path / "block.svg").read_text()))
+    assert {"input", "Neg", "Sin", "output"} <= texts
+    assert not {"t0", "t2", "Exp"} & texts

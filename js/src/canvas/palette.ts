@@ -141,7 +141,8 @@ export function amountText(amount: number, unit: string | undefined): string {
   if (!unit) return extreme ? amount.toExponential(2) : formatCount(amount);
   // "1.5 k ms" would be hard to read.
   const plain = withCommas(Number(amount.toPrecision(3)));
-  return `${extreme || size >= 1e9 ? amount.toExponential(2) : plain} ${unit}`;
+  const number = extreme || size >= 1e9 ? amount.toExponential(2) : plain;
+  return unit === "%" ? `${number}%` : `${number} ${unit}`;
 }
 
 /** For sizes that span many powers of ten: "0.21", "4e-5". */

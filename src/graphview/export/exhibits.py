@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +20,7 @@ from ..scene.wire.messages import HeadMap, PageMaps, Sheet
 from .state import ViewState
 
 _MOST_BYTES = 48 << 20
-"""Of maps in a page. It counts the weights and the sheets."""
+"""Of maps in a page, before compression."""
 _MOST_BYTES_UNASKED = 4 << 20
 
 
@@ -81,5 +82,4 @@ def _maps(scene: Scene, place: Place, *, has_sheets: bool) -> PageMaps:
 
 
 def _size(maps: PageMaps) -> int:
-    cells = sum(len(head["cells"]) for head in maps["heads"])
-    return cells + sum(len(sheet["maps"]["picture"]) for sheet in maps["sheets"])
+    return len(json.dumps(maps))

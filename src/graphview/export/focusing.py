@@ -62,7 +62,23 @@ def _alone(state: ViewState, places: Sequence[Place]) -> ViewState:
     top["links"] = [{**link, "id": str(index)} for index, link in enumerate(links.values())]
     around = {frame.id for place in outermost for frame in place.ancestors()}
     levels = {id: level for id, level in state.levels.items() if id not in around}
-    return replace(state, levels={**levels, "": standing_alone(top)}, unfocused=state.levels)
+    alone, main = standing_alone(top), state.scene.model.main
+    _name_ends_plainly(alone, {value.name for value in (*main.inputs, *main.outputs)})
+    return replace(state, levels={**levels, "": alone}, unfocused=state.levels)
+
+
+def _name_ends_plainly(level: Level, authored: set[str]) -> None:
+    """Titles a block's main ends `input` and `output`. On a slide, `relu_9` says nothing."""
+    main = {
+        end
+        for link in level["links"]
+        if "side" not in link
+        for end in (link["source"], link["target"])
+    }
+    for kind in ("input", "output"):
+        ends = [box for box in level["boxes"] if box["kind"] == kind and box["id"] in main]
+        if len(ends) == 1 and ends[0]["id"].startswith(">") and ends[0]["label"] not in authored:
+            ends[0]["title"] = kind
 
 
 def standing_alone(level: Level) -> Level:

@@ -10,13 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..analysis.tracing import CallPath
-from ..ir import Model, Node
+from ..ir import Model, Node, Value
+from ..ir.calls import Captures
 from .contract import Key, key
 from .counterparts import counterparts
 from .dequantizing import real_values
 from .observations import Observed, title
+from .quantizer_faults import range_fault
 
 _Seen = Mapping[Key, Observed]
+_Pair = tuple[Observed, _Seen, Observed, _Seen]
+"""An original and its version, each with the run that it is from."""
 # Relative errors. Below the first, float32 rounding explains one; above the second, nothing does.
 _ROUNDING_ERROR, _CLEAR_ERROR = 1e-5, 1e-2
 # Between those, an error stands out if it is at least this share of the run's largest.
@@ -62,26 +66,29 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
     (before, old), (after, new) = sides if is_first else sides[::-1]
     is_original = _conversions(model) < _conversions(other_model)
     found: dict[Key, float] = {}
+    pairs: dict[Key, _Pair] = {}
     dropped = 0
     for first_seen, second_seen, is_same, may_be_reordered in counterparts(before, old, after, new):
         own, other = (first_seen, second_seen) if is_first else (second_seen, first_seen)
         if own.array is None or other.array is None:
             dropped += 1
             continue
-        ours, theirs = (own, seen), (other, other_seen)
-        error = _error(*ours, *theirs) if is_original else _error(*theirs, *ours)
+        pair = (own, seen, other, other_seen) if is_original else (other, other_seen, own, seen)
+        error = _error(*pair)
         if error is None or (may_be_reordered and error > _ROUNDING_ERROR):
             continue
         if is_same or key(own.path, own.value) not in found:
             found[key(own.path, own.value)] = error
+            pairs[key(own.path, own.value)] = pair
     by_value = {at: found[at] for at in seen if at in found}
     errors: dict[str, float] = {}
     for at, error in by_value.items():
         errors[seen[at].value.name] = max(error, errors.get(seen[at].value.name, 0))
-    largest = max(by_value.values(), default=0)
+    used = _of_use(model, seen, by_value)
+    largest = max(used.values(), default=0)
     threshold = min(max(largest * _SHARE_OF_LARGEST, _ROUNDING_ERROR), _CLEAR_ERROR)
     inputs = [key((), value) for value in model.main.inputs]
-    parted = (at for at, error in by_value.items() if error > threshold and at not in inputs)
+    parted = (at for at, error in used.items() if error > threshold and at not in inputs)
     first = next((at for at in parted if seen[at].value.producer), None)
     node = seen[first].value.producer if first else None
 
@@ -93,6 +100,7 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
     tables = {}
     if first and node:
         headline = f"The runs part at {title(node)}, by {_percent(by_value[first])}."
+        notes = [*filter(None, [_range_fault(*pairs[first])]), *notes]
         reads = (key(seen[first].path, v) for v in node.inputs if v and not v.is_constant)
         if any(at not in by_value for at in reads):
             notes.append(
@@ -101,8 +109,8 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
         outputs = [value.name for value in model.main.outputs if value.name in errors]
         tables = {
             "At the outputs": _rows(outputs, errors),
-            "Grows most at": _rises(seen, by_value, threshold),
-            "Furthest apart": _rows(list(errors), errors),
+            "Grows most at": _rises(seen, used, threshold),
+            "Furthest apart": _rows(_without_repeats([seen[at].value for at in used]), errors),
         }
     elif by_value.keys() - inputs:
         headline = f"The compared tensors {'agree up to rounding' if largest else 'are equal'}."
@@ -110,6 +118,43 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
         headline = "No result of one run could be compared with the other."
     report = DriftReport(headline, notes, {name: rows for name, rows in tables.items() if rows})
     return Drift(by_value, errors, node, seen[first].path if first else (), report)
+
+
+def _of_use(model: Model, seen: _Seen, errors: Mapping[Key, float]) -> dict[Key, float]:
+    """Leaves out results that reach no output, as those of an operator that an edit bypassed."""
+    captures = Captures()
+    needed: set[Node] = set()
+    pending = [value.producer for value in model.main.outputs]
+    while pending:
+        if (node := pending.pop()) and node not in needed:
+            needed.add(node)
+            pending += [*node.control_inputs, *(value.producer for value in captures.reads(node))]
+
+    def is_used(each: Observed) -> bool:
+        maker = each.path[0][0] if each.path else each.value.producer
+        return maker is None or maker in needed or not needed
+
+    return {at: error for at, error in errors.items() if is_used(seen[at])}
+
+
+def _without_repeats(values: list[Value]) -> list[str]:
+    """The names, except where a value only restores another of them from integers."""
+    listed = set(values)
+    own = (
+        value
+        for value in values
+        if not (maker := value.producer)
+        or maker.spec.meaning != "dequantize"
+        or maker.input_at(0) not in listed
+    )
+    return list(dict.fromkeys(value.name for value in own))
+
+
+def _range_fault(original: Observed, old: _Seen, version: Observed, new: _Seen) -> str | None:
+    exact, restored = real_values(original, old), real_values(version, new)
+    if exact is None or restored is None or version.array is None or exact.dtype.kind != "f":
+        return None
+    return range_fault(exact, version.array, restored)
 
 
 def _percent(error: float) -> str:

@@ -29,7 +29,12 @@ class Prompt:
 def prompt_in(inputs: object) -> Prompt | None:
     """The texts and images in `inputs`, or None if it holds anything else."""
     items = inputs if isinstance(inputs, list | tuple) else [inputs]
-    items = [open_image(item) if isinstance(item, Path) else item for item in items]
+    return raw_prompt_in([open_image(item) if isinstance(item, Path) else item for item in items])
+
+
+def raw_prompt_in(inputs: object) -> Prompt | None:
+    """Like `prompt_in`, but it takes no path for an image."""
+    items = inputs if isinstance(inputs, list | tuple) else [inputs]
     image_type = getattr(sys.modules.get("PIL.Image"), "Image", ())
     texts = tuple(item for item in items if isinstance(item, str))
     images = tuple(item for item in items if isinstance(item, image_type))

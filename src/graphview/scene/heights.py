@@ -25,9 +25,12 @@ _EXHIBIT_ROW, _TOKENS_WIDTH, _LETTER, _CHIP = 19, 210, 6, 11
 
 
 def fitting_height(
-    levels: Mapping[str, Level], expanded: Container[str], insets: Sequence[Place], *, has_bar: bool
+    levels: Mapping[str, Level], expanded: Container[str], insets: Sequence[Place], *, bars: int
 ) -> int:
-    """A height in pixels at which the overview and its insets show at their full size."""
+    """A height in pixels at which the overview and its insets show at their full size.
+
+    `bars` counts those for a run's verdict and for a legend.
+    """
     columns: defaultdict[tuple[Place, bool], int] = defaultdict(int)
     for inset in insets:
         # The insets of one inset's boxes stand one above another.
@@ -35,8 +38,8 @@ def fitting_height(
         column = inset.parent if is_inner and inset.parent else inset
         frame = _INSET_TITLE + (0 if is_inner else _PORT_LABELS)
         columns[column, is_inner] += frame + _height(levels, inset.id, expanded)
-    has_bar = has_bar or any("failed" in box for box in levels[""]["boxes"])
-    needed = _BARS + _REPORT_BAR * has_bar + max([_height(levels, "", expanded), *columns.values()])
+    bars = bars or any("failed" in box for box in levels[""]["boxes"])
+    needed = _BARS + _REPORT_BAR * bars + max([_height(levels, "", expanded), *columns.values()])
     return min(max(needed, HEIGHTS[0]), HEIGHTS[1])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from ..ir import CallTypes, Node, Value
 from ..ir.operators import port_names
@@ -74,7 +75,7 @@ class LevelWriter:
         links = [_segment(piece, readers[piece.source, piece.port]) for piece in found]
         self._name_links(level, dict(zip(found, links, strict=True)), types)
         self._mark_refused(found, links)
-        for at, slab in slabs_of(self.scene, level, types):
+        for at, slab in slabs_of(self.scene, level, types, partial(shows_maps, self.scene)):
             boxes[at]["slab"] = slab
             if shows_maps(self.scene, level.children[at]):
                 slab["maps"] = min(slab["channels"], MAPS_IN_A_STRIP)

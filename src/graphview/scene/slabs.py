@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..analysis.axes import keeps_axes
 from ..ir import CallTypes, Value, settings_of
 from ..ir.settings import Convolution, Pool, Transposition
@@ -20,8 +22,10 @@ _LONGEST_WAY = 32
 _IMAGE_RANK = 4
 
 
-def slabs_of(scene: Scene, level: Place, types: CallTypes) -> list[tuple[int, Slab]]:
-    """For a level that holds most of the model, each child whose result has new sizes."""
+def slabs_of(
+    scene: Scene, level: Place, types: CallTypes, shows_maps: Callable[[Place], bool]
+) -> list[tuple[int, Slab]]:
+    """For a level that holds most of the model, each child whose result has new sizes or maps."""
     is_overview = scene.ops.of(level) >= WRAPPER_SHARE * scene.ops.of(scene.root)
     if not is_overview or level.kind == "repeat" or len(level.children) > _MOST_STAGES:
         return []
@@ -29,13 +33,10 @@ def slabs_of(scene: Scene, level: Place, types: CallTypes) -> list[tuple[int, Sl
     for at, child in enumerate(level.children):
         results = outputs_of(child) if child.kind != "output" and child.role is None else []
         slab = _slab(results[-1], types) if results else None
-        is_stage = child.kind == "repeat" and scene.findings.run is not None  # Its maps are new.
-        if slab and (is_stage or not (slabs and slabs[-1][1] == slab)):
+        is_new = not (slabs and slabs[-1][1] == slab)
+        if slab and (is_new or (child.kind == "repeat" and shows_maps(child))):
             slabs.append((at, slab))
-    run = scene.findings.run
-    has_maps = (
-        run and not run.is_made_up and any(level.children[at].kind != "input" for at, _ in slabs)
-    )
+    has_maps = any(shows_maps(level.children[at]) for at, _ in slabs)
     return slabs if has_maps or len(slabs) >= _FEWEST_SLABS else []
 
 

@@ -68,6 +68,9 @@ class Targets:
             return self._of_module(text)
         if idle := self.scene.idle.members(dotted(text)):
             return list(map(self.scene.main.place, idle))
+        endings = [path for path in self._graphs_of if path.endswith(f".{dotted(text)}")]
+        if len(endings) == 1:  # A box shows only the end of its path.
+            return self._of_module(endings[0])
         raise KeyError(self.unknown(text))
 
     def _of_module(self, path: str) -> list[Place | Node]:

@@ -145,6 +145,27 @@ def test_a_loss_that_broadcasts():
     assert run.verdict.startswith("The loss compares 16×1 with 16")
 
 
+@pytest.mark.parametrize(
+    ("last", "loss", "verdict"),
+    [
+        (nn.Softmax(1), nn.CrossEntropyLoss(), "The softmax is applied twice"),
+        (nn.Sigmoid(), nn.BCEWithLogitsLoss(), "The sigmoid is applied twice"),
+        (nn.Softmax(1), nn.NLLLoss(), "The loss takes log-probabilities"),
+        (nn.Identity(), nn.NLLLoss(), "The loss takes log-probabilities"),
+        (nn.LogSoftmax(1), nn.NLLLoss(), "Gradients are finite"),
+        (nn.LogSoftmax(1), nn.CrossEntropyLoss(), "Gradients are finite"),
+        (nn.Sigmoid(), nn.BCELoss(), "Gradients are finite"),
+        (nn.Identity(), nn.BCEWithLogitsLoss(), "Gradients are finite"),
+    ],
+)
+def test_scores_of_the_kind_that_the_loss_takes(last, loss, verdict):
+    x, _ = batch()
+    is_binary = isinstance(loss, nn.BCELoss | nn.BCEWithLogitsLoss)
+    target = torch.ones(16, 3) if is_binary else torch.arange(16) % 3
+    view = GraphView(nn.Sequential(nn.Linear(6, 3), last), inputs=x)
+    assert view.run(x, loss=lambda out: loss(out.view(-1, 3), target)).verdict.startswith(verdict)
+
+
 def new_adapter():
     module = Between(lambda h: h + module.up(module.down(h)))
     module.down, module.up = nn.Linear(8, 2, bias=False), nn.Linear(2, 8, bias=False)

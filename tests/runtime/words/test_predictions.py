@@ -154,3 +154,13 @@ def test_captions_are_the_classes_of_a_model_that_matches_them_with_an_image():
     run = GraphView(model, processor=processor).run([*captions, picture()])
     inputs = processor(text=captions, images=picture(), return_tensors="pt")
     assert_top(run.top(), model(**inputs).logits_per_image[0], captions)
+
+
+@pytest.mark.parametrize(("given", "needed"), [("the cat", "tokenizer"), (picture(), "transform")])
+def test_a_model_that_fails_on_a_prompt_asks_for_a_processor(given, needed):
+    model = language.gpt2()
+    front = FrontEnd(GraphView(model, inputs=given))
+    assert front.decorations["reports"][0]["headline"].endswith(f"{needed} as processor=.")
+    # The head is tied to the embedding, and neither ran.
+    (idle,) = (box for box in front.boxes.values() if box["label"] == "Not reached")
+    assert idle["parameters"] == sum(weight.numel() for weight in model.parameters())

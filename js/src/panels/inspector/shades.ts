@@ -10,12 +10,13 @@ const ONE_SIDED: readonly Rgb[] = [
   [150, 214, 100],
   [252, 244, 170],
 ];
+/** Blue is positive and orange negative, as in the feature maps. */
 const TWO_SIDED: readonly Rgb[] = [
-  [20, 66, 140],
-  [104, 164, 214],
-  [246, 246, 244],
-  [240, 164, 84],
   [150, 66, 8],
+  [240, 164, 84],
+  [246, 246, 244],
+  [104, 164, 214],
+  [20, 66, 140],
 ];
 /** Neither ramp comes near these. */
 export const NAN_COLOR = "#ff1fbf";

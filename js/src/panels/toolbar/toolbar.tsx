@@ -14,6 +14,7 @@ const MEASURES = new Map([
   ["trainable", "what trains"],
   ["magnitude", "magnitude"],
   ["sparsity", "zeros"],
+  ["drift", "drift"],
   ["gradient", "gradient"],
   ["update", "update size"],
   ["change", "change in weights"],

@@ -105,6 +105,7 @@ class Draft:
         self._after.graph.output.add(name=value.name, type=write_type(type_))
 
     def remove(self, nodes: list[Node]) -> None:
+        nodes = _with_dequantizers(nodes)
         going = set(nodes)
         if len({node.graph for node in going}) != 1:
             raise EditError("Remove operators of one body at a time.")
@@ -153,6 +154,18 @@ class Draft:
             sort_nodes(body)
         retype(self._before, self._after, self._fixed, self._model)
         return self._after
+
+
+def _with_dequantizers(nodes: list[Node]) -> list[Node]:
+    """Adds what only undoes a quantiser among them, since it could not take floats."""
+    results = (v for node in nodes if node.spec.meaning == "quantize" for v in node.outputs[:1])
+    undoing = [
+        reader
+        for value in results
+        if all(reader.spec.meaning == "dequantize" for reader in value.consumers)
+        for reader in value.consumers
+    ]
+    return list(dict.fromkeys([*nodes, *undoing]))
 
 
 def _only(values: list[Value], nodes: list[Node], what: str) -> Value:

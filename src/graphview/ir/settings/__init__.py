@@ -21,6 +21,7 @@ from .elements import (
 )
 from .layers import (
     Attention,
+    BinaryLoss,
     ClassLoss,
     Contraction,
     Convolution,
@@ -58,6 +59,7 @@ Settings = (
     Attention
     | Binary
     | Broadcast
+    | BinaryLoss
     | ClassLoss
     | Clip
     | Concatenation
@@ -97,6 +99,7 @@ __all__ = [
     "END",
     "Attention",
     "Binary",
+    "BinaryLoss",
     "Broadcast",
     "ClassLoss",
     "Clip",

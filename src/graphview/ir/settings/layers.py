@@ -158,6 +158,15 @@ class ClassLoss:
     scores: int
     target: int
     class_axis: int
+    takes_logarithms: bool = False
+    """Whether it takes log-probabilities. Otherwise it applies a softmax itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class BinaryLoss:
+    """A loss over yes-or-no answers that applies a sigmoid to its scores."""
+
+    scores: int
 
 
 @dataclass(frozen=True, slots=True)

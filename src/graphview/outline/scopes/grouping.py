@@ -118,12 +118,19 @@ def _name_after(item: Item, scope: Scope, name: str, suffix: str, maker: ItemMak
     """Merges a scope with the only child that it has."""
     part = item.part
     if isinstance(part, Leaf):
-        part.caption = f"{name}.{part.caption}" if part.caption else name
+        part.caption = _joined(name, part.caption)
     elif part.is_inferred and part.block:
         part.key, part.label, part.is_inferred = maker.scope_key(scope), name + suffix, False
         part.scope, part.name = scope, name
     else:
         part.label = f"{name}{': ' if part.is_inferred else '.'}{part.label}"
-        part.name = f"{name}.{part.name}" if part.name[:1].isalpha() else name
+        part.name = _joined(name, part.name) if part.name[:1].isalpha() else name
     item.name = name
     return item
+
+
+def _joined(outer: str, inner: str) -> str:
+    """TorchScript's exporter repeats a sequence's name in its members': `stage/stage.0`."""
+    if not inner or f"{inner}.".startswith(f"{outer}."):
+        return inner or outer
+    return f"{outer}.{inner}"

@@ -284,9 +284,11 @@ _BY_OP: dict[str, Rule] = {
     "tensordot": _tensordot,
     "native_multi_head_attention": _multi_head_attention,
     "flex_attention": lambda a: None,  # Its bodies decide which scores it computes.
-    **dict.fromkeys(
-        ("cross_entropy_loss", "nll_loss_nd", "nll_loss"), lambda a: s.ClassLoss(0, 1, 1)
-    ),
+    "cross_entropy_loss": lambda a: s.ClassLoss(0, 1, 1),
+    **dict.fromkeys(("nll_loss_nd", "nll_loss"), lambda a: s.ClassLoss(0, 1, 1, True)),
+    "binary_cross_entropy_with_logits": lambda a: s.BinaryLoss(0),
+    # A loss over pairs of elements starts with this, so it is where their shapes clash.
+    "broadcast_tensors": lambda a: s.Binary(s.Operand(0), s.Operand(1)),
     "embedding": _embedding,
     "index": _index,
     **dict.fromkeys(("scan", "map_impl"), _scan),

@@ -14,6 +14,7 @@ from .dead_units import find_dead_units
 from .depth import LayerGradient, trend_with_depth
 from .diagnoses import Diagnosis
 from .flow import Flow
+from .loss_inputs import wrong_scores
 from .starving import find_starved
 
 _URGENCY = ("non-finite", "warning", "fine")
@@ -71,6 +72,7 @@ class Gradients:
             yield diagnoses.of_unregistered(unseen)
         yield from diagnoses.of_starved(self.starved, backward.parameters)
         yield from self._broadcasts()
+        yield from filter(None, (wrong_scores(site, self._values) for site in self._flow.sites))
         if spoilt:
             return
         dead = next(find_dead_units(self._model, self._flow, self._values), None)

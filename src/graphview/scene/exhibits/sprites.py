@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -33,7 +34,10 @@ def sprites_in(scene: Scene, levels: Iterable[Place], opened: set[str]) -> Itera
     painted = scene.findings.sprites
     for level in dict.fromkeys(levels):
         types = (level.inner or level.call).types(False)
-        stages = {level.children[at] for at, _ in slabs_of(scene, level, types)}
+        stages = {
+            level.children[at]
+            for at, _ in slabs_of(scene, level, types, partial(shows_maps, scene))
+        }
         for place in level.children:
             is_stage = place in stages and shows_maps(scene, place)
             if place.id not in painted and (is_stage or place.id not in opened):

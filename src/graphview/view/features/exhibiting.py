@@ -35,11 +35,12 @@ class Exhibiting(Feature):
 
     def scene_changed(self, before: Scene) -> None:
         traits = self._controller.traits
-        if self.layer.follows_view and self._fitted == traits["height"]:
+        if self._controller.scene.findings.run and self._fitted == traits["height"]:
             traits["height"] = self._fitted = max(traits["height"], self._needed_height())
 
     def _needed_height(self) -> int:
         controller, expanded = self._controller, set(self._controller.traits["expanded"])
         insets = drawn_insets(controller.scene, expanded, controller.traits["insets"])
-        has_bar = controller.scene.findings.run is not None
-        return fitting_height(controller.sent.by_id, expanded, insets, has_bar=has_bar)
+        run, drift = controller.scene.findings.run, controller.scene.findings.drift
+        bars = 0 if run is None else 2 if run.gradients or drift else 1
+        return fitting_height(controller.sent.by_id, expanded, insets, bars=bars)

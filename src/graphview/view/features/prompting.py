@@ -6,7 +6,6 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ...export import ViewState
 from ...ir import Model, ModelError
@@ -15,7 +14,7 @@ from ...readers.common.encoded import IDS, Encoded
 from ...runtime.contract import OTHER_PATH, ModuleRunner
 from ...runtime.fitting import config_beside, fitted, kind_of_input
 from ...runtime.observations import BUDGET
-from ...runtime.processors import Processor, Prompt, appended, open_image, prompt_in
+from ...runtime.processors import Processor, Prompt, appended, open_image, prompt_in, raw_prompt_in
 from ...runtime.run import Run
 from ...runtime.training.contract import Loss
 from ...runtime.wording import Wording, checked_classes
@@ -35,6 +34,8 @@ class Reader:
     def __init__(self, processor: object, classes: object) -> None:
         self.processor = None if processor is None else Processor(processor)
         self.classes = checked_classes(classes)
+        self.unprocessed: Prompt | None = None
+        """The latest example, if it was text or an image and no processor could take it."""
 
     def prompt_in(self, inputs: object) -> Prompt | None:
         return prompt_in(inputs) if self.processor else None
@@ -42,6 +43,8 @@ class Reader:
     def example_for(self, inputs: object) -> object:
         """What a live model is drawn with."""
         prompt = self.prompt_in(inputs)
+        if inputs is not None and not self.processor:
+            self.unprocessed = raw_prompt_in(inputs)
         return self.processor.encode(prompt) if self.processor and prompt else inputs
 
     def takes(self, model: Model) -> list[str]:
@@ -73,6 +76,11 @@ class _PromptLayer(FeatureLayer):
 
     def decorate(self, decorations: Decorations, places: SentPlaces) -> None:
         run = self._scene.findings.run
+        raw, reports = self._reader.unprocessed, decorations.get("reports")
+        if raw and reports and self._scene.model.failure:
+            given, needed = ("text", "tokenizer") if raw.texts else ("an image", "image transform")
+            headline = f"The model failed on {given}. Pass its {needed} as processor=."
+            decorations["reports"] = [{**reports[0], "headline": headline}, *reports[1:]]
         state: PromptState = {"takes": self._reader.takes(self._scene.model), "text": ""}
         if run and (prompt := run.wording.prompt) and len(prompt.texts) == 1:
             is_own = prompt.continuation and not run.texts[-1].is_decoders
@@ -123,7 +131,7 @@ class Prompting(Feature):
         try:
             return self._ask(question, loss)
         except ModelError as error:
-            if self.reader.processor or isinstance(inputs, Path) or not prompt_in(inputs):
+            if self.reader.processor or not raw_prompt_in(inputs):
                 raise
             hint = "To run on text or an image, give GraphView a processor=."
             raise ModelError(f"{error} {hint}") from error

@@ -32,6 +32,7 @@ def idle_layers(program: TracedProgram, tree: ModuleTree) -> list[IdleLayer]:
 class _Search:
     def __init__(self, program: TracedProgram, tree: ModuleTree, read: set[int]) -> None:
         self._tree, self._read, self._has_crashed = tree, read, bool(program.crash)
+        self._counted: set[int] = set()
         self._holders: dict[int, set[str]] = {}
         for path in tree.modules:
             for weight in tree.held_by(path):
@@ -74,6 +75,7 @@ class _Search:
     def _layer(self, path: str, scope: tuple[str, ...]) -> IdleLayer:
         module, weights = self._tree.modules[path], self._weights(path)
         is_sized = not any(map(is_lazy, weights))
+        fresh = [weight for weight in weights if id(weight) not in self._counted]
         pairs = ([vars(module).get(name) for name in pair] for pair in _SIZES)
         detail = next((f"{a} → {b}" for a, b in pairs if a and b), "")
         inner = [
@@ -81,5 +83,6 @@ class _Search:
             for each, step in self._layers(path, "")
             if self._weights(each)
         ]
-        count = sum(weight.numel() for weight in weights) if is_sized else None
+        self._counted.update(map(id, fresh))
+        count = sum(weight.numel() for weight in fresh) if is_sized else None
         return IdleLayer(scope, class_name(module), detail, count, tuple(inner))
