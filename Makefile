@@ -77,7 +77,7 @@ sweep-transformers: .venv/.torch
 sweep-pretrained: .venv/.torch
 	PYTHONPATH=tests $(BIN)/python -m sweeps.pretrained $(MODELS)
 
-pictures: .venv/.torch bundle
+pictures: .venv/.torch bundle browser
 	$(BIN)/python docs/pictures.py
 
 lint: .venv/.dev js/node_modules/.installed

@@ -4,6 +4,7 @@ import copy
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import onnx
@@ -12,16 +13,17 @@ import pytest
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
+from onnxruntime.quantization import quantize_static
 from support import language
 from torch import nn
 
 import graphview
-from graphview import GraphView
+from graphview import GraphView, load
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.stem: path for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
-# Signatures, excerpts and one-line calls for many frameworks. test_extending runs its own page.
-NOT_RUN = {"api", "architecture", "extending", "formats"}
+# Signatures and excerpts. test_extending runs its own page.
+NOT_RUN = {"api", "architecture", "contributing", "extending"}
 
 
 def blocks_of(page):
@@ -44,14 +46,13 @@ class Net(nn.Module):
         return self.head(self.layer4(self.layer3(x)).mean((2, 3)))
 
 
-def export(model, x, *names):
-    for name in names:
-        torch.onnx.export(model.eval(), (x,), name, dynamo=False)
-
-
 def comparing():
     x = torch.rand(1, 3, 8, 8)
-    export(net := Net(), x, "model.onnx", "model.int8.onnx")
+    torch.onnx.export(net := Net().eval(), (x,), "model.onnx", dynamo=False)
+    dim = iter([{load("model.onnx").main.inputs[0].name: x.numpy() / 2}])
+    quantize_static(
+        "model.onnx", "model.int8.onnx", SimpleNamespace(get_next=lambda: next(dim, None))
+    )
     return {"net": net, "x": x, "model": "model.onnx", "train": lambda m: m.head.bias.data.add_(1)}
 
 
@@ -66,10 +67,9 @@ def cost():
 
 
 def debugging():
-    export(Net(), torch.rand(1, 3, 8, 8), "float.onnx", "int8.onnx")
     inputs = dict(language.tokenizer()("the cat", return_tensors="pt"))
     names = {"ids": inputs["input_ids"], "mask": inputs["attention_mask"]}
-    return [{"Net": Net}, {"view": GraphView(language.bert(), inputs=inputs), **names}, {}]
+    return [{"Net": Net}, {"view": GraphView(language.bert(), inputs=inputs), **names}]
 
 
 def editing():
@@ -82,6 +82,36 @@ def editing():
         ["/head/Softmax"] y = Softmax(scores)
     }"""
     return [{"view": GraphView(onnx.parser.parse_model(text))}, minilm("model.onnx")]
+
+
+def formats():
+    import equinox
+    import jax
+    import keras
+    import tensorflow as tf
+    from flax import linen, nnx
+
+    class Linen(linen.Module):
+        @linen.compact
+        def __call__(self, x, train):
+            return linen.Dropout(0.5)(linen.Dense(2)(x), deterministic=not train)
+
+    language.bert().config.save_pretrained("checkpoints/step-900")
+    step, module, key = tf.function(lambda x: {"y": x * 2}), tf.Module(), jax.random.key(0)
+    classify = tf.function(lambda x: {"y": x + 1}).get_concrete_function(tf.TensorSpec([4]))
+    tf.saved_model.save(module, "exported", signatures={"classify": classify})
+    return minilm("model.onnx") | {
+        "keras_model": keras.Sequential([keras.Input((28, 28, 1)), keras.layers.Conv2D(2, 3)]),
+        "cnn": Net(),
+        "two_towers": nn.Bilinear(128, 64, 2),
+        "bert": language.bert(),
+        "nnx_model": nnx.Conv(1, 2, (3, 3), rngs=nnx.Rngs(0)),
+        "linen_model": Linen(),
+        "variables": Linen().init(key, jax.numpy.ones((1, 128)), False),
+        "equinox_model": equinox.nn.Linear(128, 2, key=key),
+        "step": step,
+        "tf": tf,
+    }
 
 
 def hosts():
@@ -109,6 +139,7 @@ def words_and_images():
 
 SETUPS = {
     "README": lambda: minilm("model.onnx") | {"model": Net()},
+    "blocks": lambda: minilm("model.onnx"),
     "comparing": comparing,
     "cost": cost,
     "debugging": debugging,
@@ -118,11 +149,12 @@ SETUPS = {
         "mixtral": language.with_sinks(),
         "ids": language.ids_of("the cat"),
     },
-    "figure": lambda: {"view": GraphView(language.llama().model)},
+    "figure": lambda: {"model": (model := language.llama().model), "view": GraphView(model)},
+    "formats": formats,
     "gallery": dict,
     "hosts": hosts,
-    "memory": lambda: minilm("minilm.onnx"),
     "pytorch": lambda: {"model": Net(), "bert": language.bert(), "tokenizer": language.tokenizer()},
+    "sharing": lambda: minilm("model.onnx"),
     "teaching": lambda: minilm("model.onnx"),
     "training": training,
     "words-and-images": words_and_images,
@@ -156,3 +188,16 @@ def test_a_pages_links_lead_somewhere(page):
         target = PAGES[page].parent / file if file else PAGES[page]
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), (file, anchor)
+
+
+def test_the_excerpts_for_contributors_are_in_the_code():
+    files = [*ROOT.glob("src/graphview/**/*.py"), *ROOT.glob("tests/outline/*.py")]
+    code = "\n".join(path.read_text(encoding="utf-8") for path in files)
+    for block in blocks_of("contributing"):
+        for excerpt in block.split("    ...\n"):
+            assert excerpt in code
+
+
+def test_every_picture_is_shown():
+    text = "".join(path.read_text(encoding="utf-8") for path in PAGES.values())
+    assert [each.name for each in ROOT.glob("docs/images/*") if each.name not in text] == []

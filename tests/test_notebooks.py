@@ -8,13 +8,11 @@ from nbclient import NotebookClient
 
 LESSONS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 WIDGET = "application/vnd.jupyter.widget-view+json"
-# What a lesson prints to support its own text.
+# What a lesson prints to support its own text, an answer on each line.
 ANSWERS = {
     "transformer": "12 of 48 products mix tokens",
-    "optimiser": "BiasGelu replaced Add, Div, Erf",
-    "first_nan": "times -inf is [ nan  nan  nan  nan -inf -inf]",
-    "time_and_memory": "128 tokens:   2.9 GFLOP",
-    "pytorch": "The first NaN is in blocks.1.norm",
+    "first_nan": "in blocks.1.norm\ntimes -inf is [ nan  nan  nan  nan -inf -inf]",
+    "time_and_memory": "BiasGelu replaced Add, Div, Erf\n128 tokens:   2.9 GFLOP",
     "why_wont_it_learn": "units of layer 0 are dead",
     "what_gpt2_looks_at": "Before: [(' pencil'",
     "what_a_cnn_sees": "The whole picture: [('",
@@ -36,4 +34,5 @@ def test_a_lesson_runs_and_shows_a_view(path, tmp_path):
     assert any(WIDGET in output.get("data", {}) for output in outputs)
     # A widget's callback prints its error and lets the cell succeed.
     assert not any(output.output_type == "error" for output in outputs)
-    assert ANSWERS.get(path.stem, "") in "".join(output.get("text", "") for output in outputs)
+    printed = "".join(output.get("text", "") for output in outputs)
+    assert [line for line in ANSWERS.get(path.stem, "").splitlines() if line not in printed] == []

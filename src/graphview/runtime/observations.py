@@ -195,4 +195,5 @@ def input_shapes(
 
 def title(node: Node) -> str:
     module = node.metadata.get("module")
-    return f"{node.op} {node.name or node.id!r}" + (f" in {module}" if module else "")
+    name = "" if node.name == node.op else f" {node.name or node.id!r}"
+    return node.op + name + (f" in {module}" if module else "")

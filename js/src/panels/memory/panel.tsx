@@ -126,7 +126,7 @@ function Panel({ chart }: { chart: MemoryChart }) {
             rows={alive.map((tensor, index) => ({
               key: String(index),
               lead: bytesText(tensor.size),
-              text: (spaces.length > 1 ? `${tensor.space}: ` : "") + tail(tensor.name, 36),
+              text: (spaces.length > 1 ? `${tensor.space}: ` : "") + tail(tensor.name, 28),
               current: selected[tensor.box] === true,
               run: () => select(tensor.box),
             }))}
