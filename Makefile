@@ -54,10 +54,10 @@ test-colab-frameworks: $(BIN)/uv bundle
 	.venv-colab-frameworks/bin/pytest --numprocesses 2 $(FRAMEWORK_TESTS)
 
 # Runs the browser's journeys in the Firefox on the PATH. A later Playwright sends it a command that it lacks.
-FIREFOX_TESTS ?= tests/browser/test_words.py tests/browser/test_training.py
+FIREFOX_TESTS ?= tests/browser
 test-firefox: .venv/.torch bundle
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv-firefox playwright==1.60.0
-	GRAPHVIEW_BROWSER=firefox PYTHONPATH=.venv-firefox $(BIN)/pytest $(FIREFOX_TESTS)
+	GRAPHVIEW_BROWSER=firefox PYTHONPATH=.venv-firefox $(BIN)/pytest --numprocesses 2 --dist loadfile $(FIREFOX_TESTS)
 
 # BENCH_FLAGS=--help lists the options. PEERS= leaves the other viewers out, and
 # BENCH_SRC=../other/src measures another checkout, whose front end must be built.

@@ -12,7 +12,6 @@ import itertools
 import json
 import os
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -24,7 +23,10 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 from support.kernels import PYTHONPATH
 
+from browser import browsers
+
 TIMEOUT = 60
+DOWNLOADS = ".downloads"
 
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -53,19 +55,6 @@ CELL_ERRORS = f"""async (index) => {{
     const outputs = {PANEL}.content.model.cells.get(index).outputs.toJSON();
     return outputs.flatMap((output) => output.traceback ?? []);
 }}"""
-
-IS_FIREFOX = os.environ.get("GRAPHVIEW_BROWSER") == "firefox"
-# Playwright sends Firefox a double click as two single ones.
-DOUBLE_CLICKS = """{
-    let last;
-    addEventListener("click", (event) => {
-        const { x, y, timeStamp } = event;
-        const isSecond = last?.x === x && last.y === y && timeStamp - last.timeStamp < 200;
-        const double = new MouseEvent("dblclick", event);
-        if (isSecond) document.elementFromPoint(x, y).dispatchEvent(double);
-        last = isSecond ? undefined : event;
-    });
-}"""
 
 
 class Notebook:
@@ -195,6 +184,9 @@ class Lab:
         expect(self.page.locator("body")).to_have_attribute("data-jp-theme-name", name)
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
+    def download(self, page=None):
+        return browsers.download(page or self.page, self.folder / DOWNLOADS)
+
     def _note_message(self, message):
         if message.type == "error":
             self.errors.append(f"{message.text} ({message.location['url']})")
@@ -211,21 +203,11 @@ def open_lab(folder, *, width=1280, height=1000, scale=1):
     folder = Path(folder)
     expect.set_options(timeout=TIMEOUT / 4 * 1000)
     with _serve(folder) as url, sync_playwright() as playwright:
-        browser = _launch(playwright)
+        browser = browsers.launch(playwright, folder / DOWNLOADS)
         with contextlib.closing(browser):
             viewport = {"width": width, "height": height}
-            page = browser.new_page(viewport=viewport, device_scale_factor=scale)
-            if IS_FIREFOX:
-                page.add_init_script(DOUBLE_CLICKS)
+            page = browsers.new_page(browser, viewport=viewport, device_scale_factor=scale)
             yield Lab(page, url, folder)
-
-
-def _launch(playwright):
-    if IS_FIREFOX:
-        # This channel drives an ordinary Firefox, through WebDriver BiDi.
-        program = shutil.which("firefox") or shutil.which("firefox-esr")
-        return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @contextlib.contextmanager

@@ -9,11 +9,12 @@ from support.faulty_models import ramp, rooted
 from support.front_end import connect
 from support.networks import transformer
 
+from browser.browsers import SYSTEM_THEMES
 from graphview import GraphView
 from graphview.view.hosts.front_end import FRONT_END
 
 AXE = Path(__file__).parents[2] / "js" / "node_modules" / "axe-core" / "axe.min.js"
-LOOKS = [(600, "light"), (600, "dark"), (1400, "dark"), (1400, "light")]
+LOOKS = [(width, theme) for width in (600, 1400) for theme in SYSTEM_THEMES[::-1]]
 HEIGHT = 560
 PAGE = "<!doctype html><html lang=en><title>A notebook</title><body style='margin:0'><main></main>"
 # The least that anywidget provides, with requests passed on to Python.
@@ -46,6 +47,9 @@ AUDIT = """async () => {
 }"""
 FOCUSED = """() => {
   const element = document.activeElement;
+  // Firefox keeps the last element active when the focus goes on to its own toolbar.
+  if (element === window.lastFocused) return null;
+  window.lastFocused = element;
   return element.closest(".graphview") && (element.ariaLabel ?? element.textContent);
 }"""
 

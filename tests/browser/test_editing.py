@@ -50,13 +50,18 @@ def test_editing_by_pointer_and_by_keyboard(lab, notebook):
         page.mouse.down()
         target.hover()
 
-    place = box("Neg").bounding_box()
+    def place():
+        """In the view, since hovering may scroll the notebook."""
+        own, outer = box("Neg").bounding_box(), view.bounding_box()
+        return own["x"] - outer["x"], own["y"] - outer["y"]
+
+    before = place()
     drag(port("LeakyRelu", "out 0"), port("Neg", "in 0"))
     expect(port("Neg", "in 0")).to_contain_class("gv-unfit")
     expect(port("Add", "in 1")).to_contain_class("gv-fits")
     page.mouse.up()
     expect(status).to_contain_text("That would make a cycle")
-    assert box("Neg").bounding_box() == place
+    assert place() == before
 
     drag(port("x", "out 0"), port("Add", "in 1"))
     expect(view.locator(".gv-lead")).to_have_count(1)

@@ -83,6 +83,7 @@ v.color_by(lambda node: node.op[0] + "\\t")
 @pytest.mark.parametrize("name", VIEWS)
 def test_an_svg_is_what_the_page_shows(lab, notebook, name):
     view = notebook.show(f"{SETUP}{VIEWS[name]}v")
+    lab.page.mouse.move(0, 0)  # A box under the pointer looks different.
     notebook.run("v.save('view.svg')")
     notebook.ready(view)
     shown = view.locator(".gv-surface > svg > g > g").first.evaluate(READ_SHAPES)

@@ -82,8 +82,8 @@ def test_an_inset_stays_when_a_box_that_opens_in_it_makes_it_too_wide(notebook, 
 def test_the_toolbar_exports_the_selected_block(lab, notebook, view):
     box(view, "mlp").click()
     notebook.ready(view).get_by_role("button", name="More").click()
-    with lab.page.expect_download() as download:
+    with lab.download() as files:
         view.get_by_role("menuitem", name="Export selection as SVG").click()
-    svg = download.value.path().read_text()
+    svg = files[0].read_text()
     assert "GELU" in svg
     assert "attention" not in svg

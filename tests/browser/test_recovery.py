@@ -5,6 +5,7 @@ import contextlib
 import pytest
 from playwright.sync_api import expect
 
+from browser.browsers import IS_FIREFOX
 from browser.jupyterlab import PANEL
 from browser.test_widget import SELECTED, SETUP, box, click
 
@@ -52,6 +53,7 @@ def export_svg(view):
     view.get_by_role("menuitem", name="Export as SVG").click()
 
 
+@pytest.mark.skipif(IS_FIREFOX, reason="Only Chromium can be throttled.")
 def test_a_throttled_page_hears_python(lab, notebook):
     notebook.run(SETUP.replace("v = ", "make = lambda: "))
     with throttled(lab.page, 20):
@@ -110,7 +112,7 @@ def test_requests_say_that_the_kernel_is_gone(lab, notebook, ending):
 def test_export_waits_for_a_busy_kernel_and_says_so(lab, notebook):
     view = notebook.show(f"{SETUP}v")
     notebook.start_cell("import os, time\nwhile not os.path.exists('idle'): time.sleep(0.02)")
-    with lab.page.expect_download():
+    with lab.download():
         try:
             export_svg(notebook.ready(view))
             expect(view.get_by_role("alert")).to_contain_text("… The kernel is busy.")

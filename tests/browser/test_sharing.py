@@ -6,6 +6,7 @@ from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 from support.networks import Network, ones, transformer
 
+from browser.browsers import SYSTEM_THEMES
 from graphview import GraphView
 
 SETUP = "from graphview import GraphView; from support.networks import transformer"
@@ -33,14 +34,14 @@ def search(view, text):
     view.locator("input[type=search]").press("Enter")
 
 
-def export(page, view, format):
+def export(lab, view, format):
     view.locator("[aria-haspopup=menu]").last.click()
-    with page.expect_download() as started:
+    with lab.download(view.page) as files:
         view.get_by_role("menuitem", name=f"Export as {format}").click()
-    return started.value
+    return files[0]
 
 
-def test_an_exported_page_works_offline(offline, tmp_path):
+def test_an_exported_page_works_offline(lab, offline, tmp_path):
     source = GraphView(transformer(3))
     source.note("embed", "Starts here")
     source.tour([("embed", "First the embedding"), ("layer.1.attention", "Then attention")])
@@ -49,7 +50,7 @@ def test_an_exported_page_works_offline(offline, tmp_path):
     offline.on("request", lambda request: requests.append(request.url))
     offline.goto((tmp_path / "a model.html").as_uri())
     view = drawn(offline)
-    expect(view).to_have_attribute("data-theme", "dark")
+    expect(view).to_have_attribute("data-theme", SYSTEM_THEMES[-1])
     assert view.bounding_box() == {"x": 0, "y": 0, **offline.viewport_size}
     expect(view).to_contain_text("Starts here")
 
@@ -66,7 +67,7 @@ def test_an_exported_page_works_offline(offline, tmp_path):
     expect(view.locator("aside")).to_contain_text("holds no weights")
     expect(view.get_by_role("button", name="All ops")).to_have_count(0)
 
-    export(offline, view, "HTML").save_as(tmp_path / "copy.html")
+    export(lab, view, "HTML").rename(tmp_path / "copy.html")
     offline.goto((tmp_path / "copy.html").as_uri())
     expect(drawn(offline).locator("aside")).to_contain_text("Matrix product")
     assert offline.errors == []
@@ -123,9 +124,9 @@ def test_a_notebook_downloads_every_format_and_embeds(lab, notebook):
     view = notebook.show(f"{SETUP}\nview = GraphView(transformer(2))\nview")
     marks = {"HTML": b"<!doctype", "SVG": b"<svg", "PNG": b"PNG", "PDF": b"%PDF", "DOT": b"digraph"}
     for format, mark in marks.items():
-        download = export(lab.page, view, format)
-        assert download.suggested_filename.endswith(f".{format.lower()}")
-        assert mark in download.path().read_bytes()[:500]
+        download = export(lab, view, format)
+        assert download.name.endswith(f".{format.lower()}")
+        assert mark in download.read_bytes()[:500]
 
     frame = notebook.cell("view.embed()").locator("iframe")
     notebook.run("view.close()")

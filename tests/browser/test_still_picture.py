@@ -1,5 +1,7 @@
 """The picture that JupyterLab shows when it cannot show the widget, and only then."""
 
+import re
+
 import nbformat
 from playwright.sync_api import expect
 
@@ -34,7 +36,9 @@ def assert_picture_shows(lab):
     expect(picture).to_have_count(1)
     expect(picture).to_be_in_viewport(ratio=0.99)
     assert picture.evaluate("image => image.decode().then(() => image.naturalHeight)") > 100
-    lab.errors[:] = [error for error in lab.errors if "widget model not found" not in error]
+    # Firefox does not pass that error's text on, only the script that logged it.
+    expected = r"widget model not found|^Error \(.*/jupyterlab-manager/"
+    lab.errors[:] = [error for error in lab.errors if not re.search(expected, error)]
 
 
 def assert_only_the_view_showed(lab, notebook):

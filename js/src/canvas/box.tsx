@@ -109,7 +109,7 @@ export function drawBanner({ x, y, width, placed, parent }: Spot, scale: number)
 }
 
 /** Below the labels of the links that arrive, and above the box's own. */
-const PILL_Y = -1;
+const PILL_Y = 1;
 /** How far a tag may stand out to the right, to leave the middle of a narrow box to its arrow. */
 const MOST_OVERHANG = 18;
 /** What the label of an arriving link takes, to the right of its arrow. */
