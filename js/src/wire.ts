@@ -66,6 +66,8 @@ export interface Tour {
 export interface SourceLines {
   /** The file's name and the line, without folders. */
   place: string;
+  /** The installed package that holds the file. Empty for the user's own code. */
+  library: string;
   line: number;
   lines: Array<[number, string]>;
 }

@@ -74,6 +74,8 @@ def test_a_large_image_is_dropped_and_a_channel_silenced(notebook):
     expect(image).not_to_have_attribute("href", before)
     assert notebook.value("v._viewer.prompting._question.inputs.images[0].width") == 1024
     expect(view.locator(".gv-exhibit-prediction")).to_contain_text("<i>bird</i>")
+    best = notebook.value("v._viewer.controller.scene.findings.run.top(1)[0][0]")
+    expect(view.get_by_label("Input", exact=True)).to_contain_text(f"% {best}")
 
     notebook.ready(view).locator("[data-channel]").first.click()
     expect(view.get_by_label("Inspector")).to_contain_text("Kernels")

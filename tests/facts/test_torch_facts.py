@@ -5,6 +5,7 @@ from dataclasses import asdict
 import pytest
 import torch
 from facts.decoders import IDS, VOCABULARY, Decoder, Layer, Mixture, layer, size
+from support import language
 from support.front_end import scene_from
 from torch import nn
 
@@ -102,6 +103,21 @@ def test_a_long_table_of_positions_is_not_the_vocabulary():
     module = Positioned([layer()])
     module.positions = nn.Embedding(4 * VOCABULARY, 24)
     assert describe(module, inputs=(IDS, IDS.clone())).vocabulary in (None, VOCABULARY)
+
+
+@pytest.mark.parametrize(
+    ("make", "inputs", "expected"),
+    [
+        (language.gpt2, IDS % 8, "embedded at the input"),
+        (language.bert, IDS % 8, "embedded at the input"),
+        (language.vit, None, "embedded at the input"),
+        (language.llama, IDS % 8, "rotary"),
+        (language.t5, None, "relative bias"),
+        (lambda: Decoder([layer()]), IDS, None),
+    ],
+)
+def test_positions_are_given_as_each_architecture_has_them(make, inputs, expected):
+    assert rows(describe(make(), inputs=inputs)).get("Positions") == expected
 
 
 def test_the_encoder_comes_first():

@@ -20,6 +20,8 @@ def dense(name, sizes=(8, 8)):
 
 
 def raised(error):
+    if error.__traceback__:
+        return error
     try:
         raise error  # The user's line.
     except Exception as caught:
@@ -62,6 +64,18 @@ def network(taken=6, idle=(), error=None):
         graph.outputs.append(x)
     builder.idle_layers += idle
     return builder.finish()
+
+
+@pytest.mark.parametrize(
+    ("file", "library"), [("/env/site-packages/timm/models/vit.py", "timm"), ("/lab/timm.py", "")]
+)
+def test_code_is_the_users_only_outside_installed_packages(file, library):
+    try:
+        exec(compile("raise RuntimeError('shapes differ')", file, "exec"), {})
+    except RuntimeError as error:
+        model = network(5, error=error.with_traceback(error.__traceback__.tb_next))
+    (report,) = connect(GraphView(model)).decorations["reports"]
+    assert report["code"]["library"] == library
 
 
 def test_the_failure_is_open_selected_and_explained_until_it_is_fixed():

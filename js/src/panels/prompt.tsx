@@ -1,5 +1,6 @@
 // The bar in which a reader gives the model another sentence or image, and undoes what-ifs.
 import { useEffect, useRef, useState } from "preact/hooks";
+import { figuresOf } from "../layout/exhibits";
 import type { Session } from "../store/types";
 import { messageOf } from "./failure";
 import { kernelTrouble } from "./kernel";
@@ -120,6 +121,19 @@ function ImageChooser({ isAlone }: { isAlone: boolean }) {
   );
 }
 
+/** The likeliest class, since a tall picture has its output far below the image. */
+function Answer() {
+  const boxes = useView().session.scene.value?.levels.get("")?.boxes.values() ?? [];
+  const [best] = [...boxes].flatMap(({ exhibit }) =>
+    exhibit?.kind === "prediction" ? exhibit.bars : [],
+  );
+  return best ? (
+    <span class="gvp-clip" title={best.label}>
+      <strong>{figuresOf(best)}</strong> <bdi>{best.label}</bdi>
+    </span>
+  ) : null;
+}
+
 export function PromptBar() {
   const { session } = useView();
   const { exploring } = session;
@@ -140,6 +154,7 @@ export function PromptBar() {
       >
         {status}
       </span>
+      {takes.length === 1 && takes[0] === "image" && !running && !refusal && <Answer />}
       {changes.length > 0 && !session.page && (
         <button type="button" class="gvp-button" onClick={() => exploring.run({ restore: true })}>
           Restore

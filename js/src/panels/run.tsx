@@ -14,7 +14,7 @@ const RUN_PAGE: Page = { title: "Run", Body: Reports };
 
 function Code({ code }: { code: SourceLines }) {
   return (
-    <Section title="Your code">
+    <Section title={code.library ? `Code of ${code.library}` : "Your code"}>
       <p class="gvp-name">{code.place}</p>
       <div class="gvp-mono gvp-code">
         {code.lines.map(([number, text]) => (

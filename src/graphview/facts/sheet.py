@@ -150,7 +150,7 @@ def _tower_rows(chain: Chain) -> Rows:
             "Key-value heads": _varying(chain, lambda layer: layer.kv_heads),
             "Head size": _varying(chain, lambda layer: layer.head_size),
             "Sliding window": _varying(chain, lambda layer: layer.window),
-            "Positions": _varying(chain, _positions),
+            "Positions": _positions(chain),
             "Feed-forward width": _varying(
                 chain, lambda x: x.feed_forward and x.feed_forward.hidden
             ),
@@ -177,7 +177,12 @@ def _attention(layer: LayerFacts) -> str:
     return ", ".join(known(own, layer.cross_attention and "with cross-attention"))
 
 
-def _positions(layer: LayerFacts) -> str:
+def _positions(chain: Chain) -> str:
+    table = chain[0].has_position_table and "embedded at the input"
+    return ", ".join(known(table, _varying(chain, _positions_in_attention)))
+
+
+def _positions_in_attention(layer: LayerFacts) -> str:
     found = known(layer.is_rotary and "rotary", layer.has_position_bias and "relative bias")
     return ", ".join(found)
 

@@ -10,6 +10,7 @@ from ..ir import CallTypes, Node, Value
 from ..outline import Outline
 from ..outline.blocks import AttentionAnatomy, Block
 from ..outline.patterns.search import is_light
+from ..outline.titles.operators import looks_up_positions
 from .layers import LayerFacts, read_layer, self_attention_of
 
 _FARTHEST = 400
@@ -25,6 +26,8 @@ class Stack:
     """Whether other layers lie on its stream too, so that its own are not all."""
     follows: Stack | None = None
     """The stack whose result it takes, through a change of width or the like."""
+    has_position_table: bool = False
+    """Whether a vector for each position joins its input."""
 
 
 def find_stacks(outline: Outline, types: CallTypes) -> list[Stack]:
@@ -82,6 +85,7 @@ class _Stream:
                 before = max((at for at in far if at in homes), default=None)
                 stack = Stack([], [], follows=None if before is None else homes[before])
                 stack.is_mixed = self._has_strays(near)
+                stack.has_position_table = any(map(self._embeds_positions, far))
                 stacks.append(stack)
             stack.layers.append(layer)
             stack.positions.append(index)
@@ -122,6 +126,13 @@ class _Stream:
 
     def _has_weights(self, index: int) -> bool:
         return any(b.is_projection or b.category == "conv" for b in self._items[index].walk())
+
+    def _embeds_positions(self, index: int) -> bool:
+        block = self._items[index]
+        return _is_no_layer(block) and any(
+            each.role == "position_embedding" or looks_up_positions(each.node, self._types)
+            for each in block.walk()
+        )
 
     def _has_strays(self, positions: set[int]) -> bool:
         blocks = (self._items[at] for at in positions)

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
 from .graph import Node
+
+
+def library_of(file: str) -> str:
+    """The installed package that a source file belongs to, or "" for the user's own."""
+    steps = pairwise(PurePath(file).parts)
+    return next((name for at, name in steps if at in ("site-packages", "dist-packages")), "")
 
 
 class Argument(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..analysis.mistakes import Explanation, explain, subject_of
 from ..ir import Failure
+from ..ir.failure import library_of
 from .places import Place
 from .wire.decorations import RunReport
 
@@ -33,8 +34,13 @@ def crash_report(failure: Failure, at: Place) -> RunReport:
     }
     if detail:
         report["explanation"] = detail
-    if failure.line is not None:
-        report["code"] = {"place": failure.place, "line": failure.line, "lines": list(failure.code)}
+    if failure.file and failure.line is not None:
+        report["code"] = {
+            "place": failure.place,
+            "library": library_of(failure.file),
+            "line": failure.line,
+            "lines": list(failure.code),
+        }
     return report
 
 

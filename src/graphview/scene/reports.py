@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..ir import Node
+from ..ir.failure import library_of
 from ..ir.operators import port_names
 from ..runtime.training.diagnoses import Diagnosis
 from .places import Place
@@ -48,10 +49,14 @@ class Reports:
         if found.site is None:
             return
         path, node = found.site
-        line = node.metadata.get("source", "").rpartition(":")[2]
+        file, _, line = node.metadata.get("source", "").rpartition(":")
         if found.place and node.metadata.get("code") and line.isdigit():
-            lines = [(int(line), node.metadata["code"])]
-            report["code"] = {"place": found.place, "line": int(line), "lines": lines}
+            report["code"] = {
+                "place": found.place,
+                "library": library_of(file),
+                "line": int(line),
+                "lines": [(int(line), node.metadata["code"])],
+            }
         if found.kind == "non-finite":
             seen = [scene.findings.observed(path, v) if v else None for v in node.inputs]
             if any(seen):

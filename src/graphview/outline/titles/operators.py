@@ -72,8 +72,8 @@ def operator_heading(block: Block, types: CallTypes) -> Heading | None:
             return _pool(
                 pool, _POOLS[meaning], "max_pool" if meaning == "max_pool" else "average_pool"
             )
-        case Lookup() as lookup if block.category == "embedding":
-            return _embedding(node, lookup, types)
+        case Lookup() if block.category == "embedding":
+            return _embedding(node, types)
         case Recurrence() as recurrence if meaning in ("lstm", "gru", "rnn"):
             return _recurrence(recurrence, cast(Topic, meaning))
         case Resize() as resize:
@@ -149,10 +149,15 @@ def table_size(node: Node, types: CallTypes) -> str:
     return " × ".join(sizes) if len(sizes) == len(shape) else ""
 
 
-def _embedding(node: Node, lookup: Lookup, types: CallTypes) -> Heading:
+def looks_up_positions(node: Node, types: CallTypes) -> bool:
+    lookup = settings_of(node, types) if node.spec.category == "embedding" else None
+    indices = node.input_at(lookup.indices) if isinstance(lookup, Lookup) else None
+    return indices is not None and counts_positions(indices, types)
+
+
+def _embedding(node: Node, types: CallTypes) -> Heading:
     notes = known(table_size(node, types))
-    indices = node.input_at(lookup.indices)
-    if indices and counts_positions(indices, types):
+    if looks_up_positions(node, types):
         evidence = "It looks up rows of a table by indices that count upwards."
         return Heading("Position embedding", notes, "position_embedding", evidence)
     return Heading("Embedding", notes, "embedding")

@@ -13,6 +13,7 @@ from pathlib import PurePath
 from types import CodeType, FrameType
 
 from ...ir import Argument, Failure, GraphBuilder, ModelError, Node, Value
+from ...ir.failure import library_of
 
 _FRAMEWORKS = {
     *("graphview", "torch", "keras", "tensorflow", "numpy", "optree"),
@@ -112,9 +113,7 @@ def _users_frame(frames: list[tuple[FrameType, int]]) -> tuple[FrameType, int] |
 
 
 def _is_installed(frame: FrameType) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(
-        PurePath(frame.f_code.co_filename).parts
-    )
+    return bool(library_of(frame.f_code.co_filename))
 
 
 def _is_pythons_own(file: str) -> bool:

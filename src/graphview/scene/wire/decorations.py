@@ -64,6 +64,8 @@ class Tour(TypedDict):
 class SourceLines(TypedDict):
     place: str
     """The file's name and the line, without folders."""
+    library: str
+    """The installed package that holds the file. Empty for the user's own code."""
     line: int
     lines: list[tuple[int, str]]
 
