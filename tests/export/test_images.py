@@ -157,6 +157,15 @@ def test_still_pictures_equal_saved_ones_from_any_thread():
         assert list(pool.map(preview.preview_svg, states * 4)) == [*map(svg_of, views)] * 4
 
 
+def test_our_own_signs_are_in_our_font():
+    """One sign from another font would set its whole line in that font."""
+    root = Path(painting.__file__).parents[1]
+    files = [*root.glob("scene/**/*.py"), *root.glob("outline/**/*.py")]
+    signs = {sign for file in files for sign in file.read_text("utf-8") if not sign.isascii()}
+    glyphs = TTFont(painting._FONTS / "Arimo-Regular.ttf").getBestCmap()
+    assert "×" in signs and {sign for sign in signs if ord(sign) not in glyphs} == set()
+
+
 def test_text_is_painted_without_the_machines_fonts(monkeypatch):
     svg = svg_of(GraphView(product_model()))
     monkeypatch.setattr(painting, "_BEYOND_OUR_FONTS", re.compile("(?!)"))

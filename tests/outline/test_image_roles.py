@@ -5,8 +5,9 @@ from itertools import pairwise
 import pytest
 import torch
 from support import textbook as book
-from support.figures import Figure, figures
+from support.figures import Figure, exported, figures
 from support.textbook import IMAGE, Formula, conv, image_model, linear, shortcut, unit
+from support.truth import quantised
 from torch import nn
 
 ROLES = {
@@ -23,6 +24,17 @@ def shuffle(split, *swap):
 def inverted(*last):
     layers = nn.Sequential(unit(8, 32), unit(32, 32, 3, groups=32), conv(32, 8), *last)
     return Formula(lambda m, x: x + m.a(x), a=layers)
+
+
+def mixer():
+    def forward(m, x):
+        x = x + m.pool(x)
+        return x + m.mlp(x) * m.scale.view(8, 1, 1)
+
+    mlp = nn.Sequential(conv(8, 16), nn.GELU(), conv(16, 8))
+    module = Formula(forward, pool=nn.AvgPool2d(3, 1, 1), mlp=mlp)
+    module.scale = nn.Parameter(torch.rand(8))
+    return module
 
 
 BLOCKS = {
@@ -63,6 +75,20 @@ def test_a_near_miss_does_not_get_the_role(name):
     build, title = NEAR_MISSES[name]
     for figure in figures(image_model(build()), IMAGE):
         assert ROLES & {*figure.titles} == {title} - {None}, figure
+
+
+def test_both_halves_of_a_mixer_are_drawn_alike():
+    for figure in figures(image_model(mixer()), IMAGE)[:2]:
+        assert not figure.says("residual") and figure.says("Learned scale"), figure
+
+
+def test_a_quantised_pool_keeps_its_title(tmp_path):
+    pool = nn.Sequential(nn.AvgPool2d(3, 1, 1))
+    proto = exported(image_model(pool, unit(8, 8)), IMAGE, input_names=["x"])
+    figure = Figure(
+        "QDQ", quantised(proto, "QDQ", {"x": torch.rand(IMAGE.shape).numpy()}, tmp_path)
+    )
+    assert "3×3 average pool, stride 1" in figure.first_view, figure.first_view
 
 
 def test_stages_begin_where_the_resolution_changes():

@@ -49,7 +49,8 @@ export function placeInsetTitle({ box, stepping }: Inset, contentWidth: number) 
   const label = fitText(box.title ?? box.label, "label", 240);
   const name = (stepping?.stack ?? box).name?.split("/").at(-1);
   const steps = stepping?.next !== undefined;
-  const text = [!steps && name !== label.text && name, stepping?.text].filter(Boolean).join(" · ");
+  const isTelling = name !== label.text && /\D/.test(name ?? "");
+  const text = [!steps && isTelling && name, stepping?.text].filter(Boolean).join(" · ");
   const detail = fitText(text, "detail", 220);
   // As wide as the last member's number needs, so that the arrows stay put while stepping.
   const stepper = steps ? measure(`${stepping.stack.repeat}`, "detail") + 2 * ARROW_ROOM + 6 : 0;

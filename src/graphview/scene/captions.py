@@ -174,7 +174,9 @@ class Captions:
         if not weights:
             return ""
         largest = max(weights, key=lambda w: (element_count(w.declared.shape) or 0, w.id))
-        return _projection([leaf], types) or f"⟨{symbols.shape(largest.declared.shape) or '?'}⟩"
+        return (
+            _projection([leaf], types) or f"weight {symbols.shape(largest.declared.shape)}".strip()
+        )
 
 
 _OTHER = _CATEGORIES.index("other")

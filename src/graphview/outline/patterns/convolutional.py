@@ -195,7 +195,7 @@ def find_residual(search: Search, total: int) -> Match | None:
         return None
     if shortcut and not is_pointwise(search, search[shortcut[0]]):
         return None
-    if [search[at].role for at in branch] == ["feed_forward"] and _is_sublayer(search, region):
+    if _is_sublayer(search, region, branch):
         return None
     tail = search.follow(total, lambda block: block.category in ("activation", "quantize"), 3)
     more = tail or (_pre_activation(search, region) if shortcut else [])
@@ -217,11 +217,16 @@ def _pre_activation(search: Search, region: set[int]) -> list[int]:
     return []
 
 
-def _is_sublayer(search: Search, region: set[int]) -> bool:
+def _is_sublayer(search: Search, region: set[int], branch: list[int]) -> bool:
     """Whether it is only a part of its author's module, which is then the block to draw."""
     scope = common_scope(search[at] for at in region)
     around = (*search.dag.sources_of(region), *search.dag.after[max(region)])
-    return bool(scope) and any(at >= 0 and search[at].scope[: len(scope)] == scope for at in around)
+    others = [search[at] for at in around if at >= 0 and search[at].scope[: len(scope)] == scope]
+    if not scope or [search[at].role for at in branch] == ["feed_forward"]:
+        return bool(scope and others)
+    # As in a mixer, whose other half has a sum of its own.
+    has_twin = any(block.meaning == "add" and block.scope == scope for block in others)
+    return has_twin and all(is_pointwise(search, search[at]) for at in branch)
 
 
 def _finishes_a_branch(block: Block) -> bool:

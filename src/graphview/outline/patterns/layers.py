@@ -79,11 +79,14 @@ def find_layer(search: Search, main: int) -> Match | None:
     return search.layer(members, main) if len(members) > 1 else None
 
 
-def find_padded_pool(search: Search, pool: int) -> Match | None:
-    """A pool with the padding before it."""
-    members = [*search.lead_in(pool, lambda block: block.meaning == "pad", 1), pool]
-    is_own = len(members) > 1 and not search.cuts_a_scope(members)
-    return search.layer(members, pool) if is_own else None
+def find_pool(search: Search, pool: int) -> Match | None:
+    """A pool with the padding before it, and the quantiser of its result."""
+    pads = search.lead_in(pool, lambda block: block.meaning == "pad", 1)
+    quantisers = search.follow(pool, lambda block: block.category == "quantize", 1)
+    for members in ([*pads, pool, *quantisers], [*pads, pool]):
+        if len(members) > 1 and not search.cuts_a_scope(members):
+            return search.layer(members, pool)
+    return None
 
 
 def _may_follow(block: Block) -> bool:

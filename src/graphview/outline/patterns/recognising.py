@@ -55,7 +55,7 @@ _FORMULAS = _anchored(
 _BIASES = _anchored({"matmul": layers.find_linear})
 _LAYERS = _anchored(
     dict.fromkeys(("conv", "matmul"), layers.find_layer)
-    | dict.fromkeys(("max_pool", "average_pool"), layers.find_padded_pool)
+    | dict.fromkeys(("max_pool", "average_pool"), layers.find_pool)
 )
 _SEPARABLE = _anchored({"conv": convolutional.find_separable})
 _STAGES: Sequence[Stage] = (

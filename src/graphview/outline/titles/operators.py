@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import cast, get_args
 
 from ...analysis.masks import counts_positions
-from ...ir import CallTypes, Node, settings_of
+from ...ir import CallTypes, Node, Value, settings_of
 from ...ir.settings import (
     Binary,
     Contraction,
@@ -83,11 +83,18 @@ def operator_heading(block: Block, types: CallTypes) -> Heading | None:
             return Heading("Dropout", known(rate and f"{rate:.0%}", when), "dropout")
         case Binary(activation=fused) if meaning == "add" and fused in NAMES:
             return Heading("Add", (NAMES[fused],), "sum")
-    if meaning == "mul" and any(value and value.role == "weight" for value in node.inputs):
+    if meaning == "mul" and any(map(_is_weight, node.inputs)):
         return Heading("Learned scale")
     if meaning == "reshape" and _flattens(node, types):
         return Heading("Flatten", topic="flatten")
     return None
+
+
+def _is_weight(value: Value | None) -> bool:
+    """Perhaps reshaped, so that it broadcasts along the channels."""
+    if value and value.producer and value.producer.spec.meaning == "reshape":
+        value = value.producer.input_at(0)
+    return value is not None and value.role == "weight"
 
 
 def _window(sizes: tuple[int, ...] | None) -> str:

@@ -232,6 +232,20 @@ def test_a_model_without_data_may_ask_for_values():
     assert any("zeros stood in" in warning for warning in model.warnings)
 
 
+def test_a_model_built_on_meta_may_hold_tensors_that_ignored_the_device():
+    with torch.device("meta"):
+        module = Function(lambda m, x: (m.layer(x) * m.scale.exp()).add_(m.shift))
+        module.scale = nn.Parameter(torch.Tensor(4))
+        module.register_buffer("shift", torch.from_numpy(np.ones(4, "float32")))
+    assert not module.scale.is_meta and not module.shift.is_meta
+    assert load(module, inputs=ROWS).main.outputs[0].shape == (3, 4)
+
+
+def test_one_layer_left_on_meta_is_a_mistake():
+    module = nn.Sequential(nn.Linear(4, 4), nn.LayerNorm(4), nn.GroupNorm(2, 4, device="meta"))
+    assert GraphView(module, inputs=ROWS).model.failure.layer == "2"
+
+
 def test_large_layers_are_not_computed():
     module = nn.Sequential(*(nn.Conv2d(64, 64, 3, padding=1) for _ in range(3)))
     images = torch.ones(8, 64, 32, 32)

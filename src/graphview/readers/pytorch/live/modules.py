@@ -86,9 +86,17 @@ class ModuleTree:
 
     @cached_property
     def is_on_meta(self) -> bool:
-        """Whether it has no data at all."""
-        tensors = self.parameters or self.buffers
-        return bool(tensors) and all(tensor.is_meta for tensor in tensors.values())
+        """Whether it was built without data, though it may have strays."""
+        built_in = (p for p, m in self.modules.items() if type(m).__module__.startswith("torch."))
+        layers = [tensor for path in built_in for tensor in self.held_by(path)]
+        tensors = layers or list((self.parameters or self.buffers).values())
+        return bool(tensors) and all(tensor.is_meta for tensor in tensors)
+
+    @cached_property
+    def has_strays(self) -> bool:
+        """Whether a model on meta holds data: `torch.Tensor(n)` ignores the default device."""
+        tensors = (*self.parameters.values(), *self.buffers.values())
+        return self.is_on_meta and not all(tensor.is_meta for tensor in tensors)
 
     @property
     def has_replaced_buffers(self) -> bool:

@@ -85,7 +85,7 @@ class Recorder:
         self._watch, self._on_read = watch, on_read
         self._is_drawing = watch is None and not call.trains
         self._tracker = Tracker()
-        self._stand_ins = StandIns()
+        self._stand_ins = StandIns(has_strays=self._tree.has_strays)
         self._executor: Sparing | StandIns | None = None
         if is_sparing:
             self._executor = Sparing(self._tracker)

@@ -31,7 +31,8 @@ class FormattingAsNumbers(TorchFunctionMode):  # type: ignore[misc]
 
 
 class StandIns:
-    def __init__(self) -> None:
+    def __init__(self, *, has_strays: bool) -> None:
+        self._has_strays = has_strays
         self._values = WeakIdKeyDictionary()
 
     def on_meta(self, tensor: torch.Tensor) -> torch.Tensor:
@@ -43,7 +44,11 @@ class StandIns:
         return twin
 
     def run(self, operator: Any, traits: Traits, args: Any, kwargs: Any, given: list[Any]) -> Any:
-        needs_values = any(tensor.is_meta for tensor in given) and traits.reading_of(args)
+        has_meta = any(tensor.is_meta for tensor in given)
+        if self._has_strays and has_meta and (given[0].is_meta or not traits.written):
+            args, given = mapped(self.on_meta, (args, given))
+            kwargs = {name: mapped(self.on_meta, item) for name, item in kwargs.items()}
+        needs_values = has_meta and traits.reading_of(args)
         if not needs_values:
             try:
                 result = operator(*args, **kwargs)
