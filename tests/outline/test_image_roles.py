@@ -85,9 +85,8 @@ def test_both_halves_of_a_mixer_are_drawn_alike():
 def test_a_quantised_pool_keeps_its_title(tmp_path):
     pool = nn.Sequential(nn.AvgPool2d(3, 1, 1))
     proto = exported(image_model(pool, unit(8, 8)), IMAGE, input_names=["x"])
-    figure = Figure(
-        "QDQ", quantised(proto, "QDQ", {"x": torch.rand(IMAGE.shape).numpy()}, tmp_path)
-    )
+    feed = {"x": torch.rand(IMAGE.shape).numpy()}
+    figure = Figure("QDQ", quantised(proto, "QDQ", feed, tmp_path))
     assert "3×3 average pool, stride 1" in figure.first_view, figure.first_view
 
 

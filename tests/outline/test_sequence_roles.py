@@ -30,6 +30,24 @@ def test_a_decoder_reads_like_its_figure(fused, turn):
         assert {*parts, "RMS norm", "Gate", "Up", "Down"} <= {*figure.titles}, figure
 
 
+ADDED = {
+    "a buffer": (lambda m, x: m.table[:, : x.shape[1]], True),
+    "sines": (lambda m, x: (torch.arange(x.shape[1])[:, None] * m.table[0, 0]).sin(), True),
+    "one vector for all positions": (lambda m, x: m.table[0, 0].expand(x.shape), False),
+    "one number": (lambda m, x: torch.ones(x.shape), False),
+}
+
+
+@pytest.mark.parametrize("name", ADDED)
+def test_positions_need_not_be_learned(name):
+    added, is_claimed = ADDED[name]
+    layers = nn.Sequential(*(Step(Mixer(), book.perceptron()) for _ in range(2)))
+    module = Formula(lambda m, x: m.layers(x + added(m, x)), layers=layers)
+    module.register_buffer("table", torch.rand(1, 16, book.WIDTH))
+    figure = Figure("live", module.eval(), TOKENS)
+    assert figure.says("Position embedding") == is_claimed, figure
+
+
 def test_a_table_of_positions_that_is_longer_than_the_vocabulary_is_no_token_embedding():
     class Tiny(nn.Module):
         def __init__(self):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...ir import Node
+from ...ir import COPIES, Dim, Node
 from ...ir.constants import scalar_constant
 from ...ir.settings import Contraction, Convolution, Lookup, Pool, Reduction, Slice
 from ..blocks import Block, Role
@@ -13,6 +13,7 @@ from .search import Match, Search, carries, is_light, moves
 
 _MOST_SEGMENTS = 16
 """A table with no more rows tells sentences apart, as BERT's token types do."""
+_SPREADING = frozenset({*COPIES, "reshape", "transpose", "cast", "broadcast", "tile", "repeat"})
 
 
 def find_ends(search: Search) -> Iterator[Match | None]:
@@ -35,7 +36,7 @@ def find_ends(search: Search) -> Iterator[Match | None]:
             yield search.layer([index], index, "first_token")
         elif block.meaning == "conv" and attends and _cuts_patches(search, index):
             yield _with_attendants(search, index, "patch_embedding")
-        elif attends and block.is_plain and (role := _learned_addition(search, index)):
+        elif attends and block.is_plain and (role := _fixed_addition(search, index)):
             yield search.layer([index], index, role)
         elif block.is_projection and block.role in (None, "layer") and _is_final(search, index):
             yield _head(search, index, vocabulary, judges_images)
@@ -108,18 +109,30 @@ def _cuts_patches(search: Search, index: int) -> bool:
     return bool(is_first and tiles)
 
 
-def _learned_addition(search: Search, index: int) -> Role | None:
-    """A stored token that is put before the patches, or a stored vector for each position."""
+def _fixed_addition(search: Search, index: int) -> Role | None:
+    """A stored token that is put before the patches, or a vector for each position."""
     block = search[index]
     if block.meaning not in ("add", "concat") or len(search.dag.before[index]) != 1:
         return None
     weights = [w.declared.shape or () for w in search.weights(block.node)]
-    sizes = [size for size in weights[0] if size != 1] if len(weights) == 1 else []
+    shapes = weights or (_tables(search, block.node) if block.meaning == "add" else [])
+    sizes = [size for size in shapes[0] if size != 1] if len(shapes) == 1 else []
     if not sizes or not _reaches_a_sequence(search, index):
         return None
     if block.meaning == "add":
         return "position_embedding" if len(sizes) > 1 else None
     return "class_token" if len(sizes) == 1 else None
+
+
+def _tables(search: Search, node: Node) -> list[tuple[Dim, ...]]:
+    """The shapes of the buffers and formulas that it reads, before they are spread over a batch."""
+    shapes = []
+    for value in filter(search.folding.hidden.__contains__, node.inputs):
+        while value and value.producer and value.producer.spec.meaning in _SPREADING:
+            value = value.producer.input_at(0)
+        if value and not (value.producer and value.producer.spec.meaning == "fill"):
+            shapes.append(search.types.of(value).shape or ())
+    return shapes
 
 
 def _averages_an_image(search: Search, index: int) -> bool:

@@ -22,7 +22,7 @@ _FIXED: Mapping[str | None, Heading] = {
         ("position_bias", "Position bias", "position_bias",
          "Numbers from a learned table are added to the scores of attention."),
         ("position_embedding", "Position embedding", "position_embedding",
-         "A stored vector for each position is added before attention."),
+         "A vector for each position, the same for every input, is added before attention."),
         ("class_token", "Class token", "class_token",
          "One stored vector is joined to the sequence before attention."),
         ("residual", "Residual block", "residual", "A branch of layers is added to its shortcut."),

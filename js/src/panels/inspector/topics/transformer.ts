@@ -13,7 +13,7 @@ export const TRANSFORMER = {
     "y_{t} = E[id_{t}]",
   ),
   position_embedding: explain(
-    "Attention alone does not know the order of its inputs. So each position t has a stored vector, which is added to the vector of the token or patch there.",
+    "Attention alone does not know the order of its inputs. So each position t has a vector, learned or made of sines, which is added to the vector of the token or patch there.",
     "y_{t} = x_{t} + P[t]",
   ),
   patch_embedding: explain(
