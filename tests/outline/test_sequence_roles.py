@@ -193,6 +193,7 @@ def test_formulas_have_their_names_and_others_do_not():
         lambda x: x * (1 + x.tanh()),
         lambda x: x * F.relu6(x + 1) / 6,
         lambda x: centred(x, (1, 2)),
+        lambda x: (x - x.mean(-1, keepdim=True)) * x.std(-1, keepdim=True),
     ]
 
     def side_by_side(functions):
@@ -203,6 +204,57 @@ def test_formulas_have_their_names_and_others_do_not():
         assert {*named} <= {*figure.titles}, figure
     for figure in figures(side_by_side(others), TOKENS):
         assert {*named}.isdisjoint(figure.titles), figure
+
+
+def test_a_norm_may_divide_by_the_standard_deviation():
+    def annotated(m, x):
+        return m.a * (x - x.mean(-1, keepdim=True)) / (x.std(-1, keepdim=True) + 1e-6) + m.b
+
+    def norm():
+        return Formula(annotated, a=book.stored(book.WIDTH), b=book.stored(book.WIDTH))
+
+    module = language_model(lambda: Step(Mixer(), book.perceptron(), norm=norm))
+    assert describe(module, inputs=IDS).towers[0].norm == "layer"
+
+
+def test_a_module_without_a_role_stays_one_box_in_a_layer():
+    class DynamicTanh(Formula):
+        def __init__(self):
+            weights = {"a": book.stored(1), "b": book.stored(book.WIDTH)}
+            super().__init__(lambda m, x: (x * m.a).tanh() * m.b, **weights)
+
+    module = language_model(lambda: Step(Mixer(), book.perceptron(), norm=DynamicTanh))
+    titles = Figure("live", module.eval(), IDS).titles
+    layer = ["DynamicTanh", "Self-attention", "add", "DynamicTanh", "Feed-forward", "add"]
+    start = titles.index("DynamicTanh")
+    assert titles[start : start + len(layer)] == layer
+
+
+def test_an_exported_table_of_positions_is_titled_and_described():
+    module = Formula(
+        lambda m, ids: m.c(m.a(ids) + m.b(torch.arange(ids.shape[1]))),
+        a=nn.Embedding(book.VOCABULARY, book.WIDTH),
+        b=nn.Embedding(16, book.WIDTH),
+        c=Step(Mixer(), book.perceptron()),
+    )
+    proto = exported(module, IDS, input_names=["ids"], dynamic_axes={"ids": {1: "length"}})
+    figure = Figure("named", proto)
+    assert "Position embedding" in figure.titles and "Embedding" not in figure.titles, figure
+    assert "embedded at the input" in str(describe(proto))
+
+
+def test_a_step_around_a_recurrent_layer_is_not_titled_by_its_projections():
+    def decode(m, x):
+        state = x[:, :1]
+        for _ in range(4):
+            weights = m.score((m.query(state) + m.key(x)).tanh()).softmax(1)
+            state = m.gru(weights.transpose(1, 2) @ x, state)[1]
+        return state
+
+    parts = {"query": linear(), "key": linear(), "score": linear(after=1)}
+    module = Formula(decode, gru=nn.GRU(book.WIDTH, book.WIDTH), **parts)
+    figure = Figure("live", module.eval(), TOKENS[:1])
+    assert figure.says("Recurrent block") and not figure.says("Linear layers"), figure
 
 
 def test_a_vision_transformer_has_its_ends():

@@ -130,7 +130,8 @@ class _Stream:
     def _embeds_positions(self, index: int) -> bool:
         block = self._items[index]
         return _is_no_layer(block) and any(
-            each.role == "position_embedding" or looks_up_positions(each.node, self._types)
+            each.role == "position_embedding"
+            or (each.category == "embedding" and looks_up_positions(each.node, self._types))
             for each in block.walk()
         )
 

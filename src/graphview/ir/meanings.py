@@ -20,7 +20,7 @@ ActivationMeaning = Literal[
 ]  # fmt: skip
 ReductionMeaning = Literal[
     "sum", "mean", "max", "min", "prod", "any", "all", "argmax", "argmin", "variance",
-    "vector_norm", "cumsum",
+    "deviation", "vector_norm", "cumsum",
 ]  # fmt: skip
 PoolMeaning = Literal["max_pool", "average_pool", "sum_pool", "lp_pool"]
 NormalizationMeaning = Literal[

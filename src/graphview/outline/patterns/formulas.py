@@ -9,11 +9,12 @@ from ...ir.settings import Reduction
 from ..blocks import Block
 from .search import Match, Search, moves
 
-_AVERAGES = frozenset({"mean", "sum", "variance"})
+_AVERAGES = frozenset({"mean", "sum", "variance", "deviation"})
 _ARITHMETIC = frozenset(
     {"add", "sub", "mul", "div", "pow", "neg", "sqrt", "rsqrt", "reciprocal", "squared_difference"}
     | {"cast", "identity", "detach", "reshape", "broadcast"}
 )
+_INVERTING = frozenset({"div", "rsqrt", "reciprocal", "pow"})
 _LARGEST_NORM = 32
 
 
@@ -27,6 +28,8 @@ def find_norm(search: Search, root: int) -> Match | None:
     branch = [root, *search.follow(root, _in_norm, 8)]
     joins = search.dag.after[branch[-1]]
     if not joins or not _in_norm(search[joins[0]]):
+        return None
+    if _INVERTING.isdisjoint(search[step].meaning for step in (*branch, joins[0])):
         return None
     region = search.enclose([*branch, joins[0]], _in_norm, _LARGEST_NORM)
     if not region or not any(search[member].meaning in _AVERAGES for member in region):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 
 from ...ir import Node
 from ..blocks import AttentionAnatomy, Block, Scope
@@ -68,10 +68,11 @@ class _Grouping:
             else:
                 seen[name] += 1
                 suffix = f" ({seen[name]}/{totals[name]})" if totals[name] > 1 else ""
-                items.append(self._scope(own, (*scope, name), suffix))
+                items.append(self.scope(own, (*scope, name), suffix))
         return stack(self._maker, dag_of(items, self._blocks), scope)
 
-    def _scope(self, members: list[int], scope: Scope, suffix: str) -> Item:
+    def scope(self, members: list[int], scope: Scope, suffix: str = "") -> Item:
+        """The box of a scope."""
         level = self.level(members, scope)
         if len(level) == 1:
             return _name_after(level.items[0], scope, scope[-1], suffix, self._maker)
@@ -92,7 +93,25 @@ def _item_of(block: Block, leaves: Mapping[Node, Leaf], maker: ItemMaker) -> Ite
     else:
         inside = Dag([_item_of(m, leaves, maker) for m in block.members], block.inside.before)
         _name_members(block, inside.items, maker)
+        if block.role == "transformer_layer":
+            grouping = _Grouping(block.inside, leaves, maker)
+            modules = _own_formulas(block.inside, block.scope)
+            inside = inside.contract((own, grouping.scope(own, at)) for at, own in modules)
     return wrap(maker, fit(maker, inside, block.scope), block.scope, block)
+
+
+def _own_formulas(inside: Dag[Block], around: Scope) -> Iterator[tuple[Scope, list[int]]]:
+    """The modules that are a function of one tensor and have no role, such as a new norm."""
+    members: defaultdict[Scope, list[int]] = defaultdict(list)
+    for index, block in enumerate(inside.items):
+        members[block.scope].append(index)
+    for scope, own in members.items():
+        if len(own) < 2 or len(scope) <= len(around) or len(inside.sources_of(own)) != 1:
+            continue
+        is_innermost = not any(other[: len(scope)] == scope for other in members if other != scope)
+        is_closed = all(reader in own for at in own[:-1] for reader in inside.after[at])
+        if is_innermost and is_closed and all(inside.items[at].role is None for at in own):
+            yield scope, own
 
 
 def _name_members(block: Block, items: list[Item], maker: ItemMaker) -> None:

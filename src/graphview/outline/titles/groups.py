@@ -221,6 +221,8 @@ def _by_contents(group: Group, graph: Graph, types: CallTypes) -> Heading:
     if not kinds:
         return Heading(_main_operators(group), known(span))
     best = max(kinds, key=categories.__getitem__)
+    if best == "linear" and "recurrent" in kinds:
+        best = "recurrent"
     title, noun = _CONTENTS[best]
     return Heading(title, known(span, f"{categories[best]} {noun}{'s' * (categories[best] > 1)}"))
 

@@ -157,7 +157,7 @@ def table_size(node: Node, types: CallTypes) -> str:
 
 
 def looks_up_positions(node: Node, types: CallTypes) -> bool:
-    lookup = settings_of(node, types) if node.spec.category == "embedding" else None
+    lookup = settings_of(node, types)
     indices = node.input_at(lookup.indices) if isinstance(lookup, Lookup) else None
     return indices is not None and counts_positions(indices, types)
 

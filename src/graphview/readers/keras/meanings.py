@@ -34,6 +34,7 @@ _PATTERNS: dict[Meaning, str] = {
     "max": "amax",
     "min": "amin",
     "variance": "var",
+    "deviation": "std",
     "max_pool": r"(global|adaptive)?maxpool(ing)?(\dd)?",
     "average_pool": r"(global|adaptive)?(average|avg)pool(ing)?(\dd)?",
     "layer_norm": "layernormalization",

@@ -105,6 +105,7 @@ _MEANING_GROUPS: dict[Meaning, str] = {
     "max": "amax max",
     "min": "amin min",
     "variance": "var",
+    "deviation": "std",
     "vector_norm": "norm linalg_vector_norm",
     "max_pool": _pools("max"),
     "average_pool": _pools("avg"),

@@ -36,7 +36,7 @@ _SIGNATURES = by_operator(
         f"input hx params {_RECURRENT}": "lstm gru rnn_tanh rnn_relu",
         "input hx w_ih w_hh": "lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell",
         "input dim": """softmax log_softmax mean sum prod max min amax amin argmax argmin any all
-            var cumsum unbind size sym_size""",
+            var std cumsum unbind size sym_size""",
         "tensors dim": "cat concat concatenate stack",
         "input sections dim": "split chunk tensor_split split_with_sizes",
         "input dim index": "select index_select",
