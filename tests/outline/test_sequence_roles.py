@@ -217,6 +217,33 @@ def test_a_norm_may_divide_by_the_standard_deviation():
     assert describe(module, inputs=IDS).towers[0].norm == "layer"
 
 
+def test_a_plain_vision_transformer_with_unit_norms_and_no_module_for_its_layers():
+    def norm():
+        return Formula(lambda m, x: F.normalize(x, dim=-1) * m.a, a=book.stored(book.WIDTH))
+
+    def run(m, x):
+        x = m.project(x) + m.places
+        for branch in m.branches:
+            x = x + branch(x)
+        return x
+
+    parts = (make() for _ in range(3) for make in (Mixer, book.perceptron))
+    branches = nn.ModuleList(nn.Sequential(norm(), part) for part in parts)
+    places = book.stored(*TOKENS.shape[1:])
+    for figure in figures(Formula(run, project=linear(), places=places, branches=branches), TOKENS):
+        assert figure.first_view == ["Linear 24 → 24", "Position embedding", "Encoder layer ×3"]
+
+
+def test_a_bias_with_an_axis_of_heads_stays_in_its_layer():
+    def run(m, x):
+        for _ in range(5):
+            x = (torch.einsum("bsd,dhk->bshk", x, m.weight) + m.bias).flatten(2).relu()
+        return x
+
+    module = Formula(run, weight=book.stored(book.WIDTH, 6, 4), bias=book.stored(6, 4))
+    assert Figure("live", module.eval(), TOKENS).first_view == ["Linear 24 → 24"] * 5
+
+
 def test_a_module_without_a_role_stays_one_box_in_a_layer():
     class DynamicTanh(Formula):
         def __init__(self):

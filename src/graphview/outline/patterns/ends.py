@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...ir import COPIES, Dim, Node
+from ...ir import Node
 from ...ir.constants import scalar_constant
 from ...ir.settings import Contraction, Convolution, Lookup, Pool, Reduction, Slice
 from ..blocks import Block, Role
-from .layers import activation_of, is_pointwise
+from .layers import activation_of, is_pointwise, table_added_by
 from .search import Match, Search, carries, is_light, moves
 
 _MOST_SEGMENTS = 16
 """A table with no more rows tells sentences apart, as BERT's token types do."""
-_SPREADING = frozenset({*COPIES, "reshape", "transpose", "cast", "broadcast", "tile", "repeat"})
 
 
 def find_ends(search: Search) -> Iterator[Match | None]:
@@ -114,25 +113,13 @@ def _fixed_addition(search: Search, index: int) -> Role | None:
     block = search[index]
     if block.meaning not in ("add", "concat") or len(search.dag.before[index]) != 1:
         return None
-    weights = [w.declared.shape or () for w in search.weights(block.node)]
-    shapes = weights or (_tables(search, block.node) if block.meaning == "add" else [])
-    sizes = [size for size in shapes[0] if size != 1] if len(shapes) == 1 else []
-    if not sizes or not _reaches_a_sequence(search, index):
-        return None
     if block.meaning == "add":
-        return "position_embedding" if len(sizes) > 1 else None
-    return "class_token" if len(sizes) == 1 else None
-
-
-def _tables(search: Search, node: Node) -> list[tuple[Dim, ...]]:
-    """The shapes of the buffers and formulas that it reads, before they are spread over a batch."""
-    shapes = []
-    for value in filter(search.folding.hidden.__contains__, node.inputs):
-        while value and value.producer and value.producer.spec.meaning in _SPREADING:
-            value = value.producer.input_at(0)
-        if value and not (value.producer and value.producer.spec.meaning == "fill"):
-            shapes.append(search.types.of(value).shape or ())
-    return shapes
+        role: Role | None = "position_embedding" if table_added_by(search, block) else None
+    else:
+        weights = [w.declared.shape or () for w in search.weights(block.node)]
+        is_token = len(weights) == 1 and sum(size != 1 for size in weights[0]) == 1
+        role = "class_token" if is_token else None
+    return role if role and _reaches_a_sequence(search, index) else None
 
 
 def _averages_an_image(search: Search, index: int) -> bool:

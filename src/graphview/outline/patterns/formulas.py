@@ -9,7 +9,7 @@ from ...ir.settings import Reduction
 from ..blocks import Block
 from .search import Match, Search, moves
 
-_AVERAGES = frozenset({"mean", "sum", "variance", "deviation"})
+_AVERAGES = frozenset({"mean", "sum", "variance", "deviation", "vector_norm"})
 _ARITHMETIC = frozenset(
     {"add", "sub", "mul", "div", "pow", "neg", "sqrt", "rsqrt", "reciprocal", "squared_difference"}
     | {"cast", "identity", "detach", "reshape", "broadcast"}
@@ -25,8 +25,12 @@ def _in_norm(block: Block) -> bool:
 
 def find_norm(search: Search, root: int) -> Match | None:
     """A division by the root of an average, with its centring, scale and shift."""
-    branch = [root, *search.follow(root, _in_norm, 8)]
+    branch = [root, *search.follow(root, lambda block: block.meaning in ("clip", "maximum"), 1)]
+    branch += search.follow(branch[-1], _in_norm, 8)
     joins = search.dag.after[branch[-1]]
+    if joins and search[joins[0]].meaning == "broadcast":  # It reads the tensor for its shape.
+        branch.append(joins[0])
+        joins = search.dag.after[joins[0]]
     if not joins or not _in_norm(search[joins[0]]):
         return None
     if _INVERTING.isdisjoint(search[step].meaning for step in (*branch, joins[0])):

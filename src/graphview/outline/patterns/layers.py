@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from ...ir import Meaning, Node
+from ...ir import COPIES, Meaning, Node, Shape
 from ...ir.settings import Contraction, Convolution
 from ..blocks import Block
 from .search import Match, Search, carries, moves
 
 _LONGEST_RESCALING = 6
+_SPREADING = frozenset({*COPIES, "reshape", "transpose", "cast", "broadcast", "tile", "repeat"})
 
 
 def find_linear(search: Search, product: int) -> Match | None:
@@ -17,9 +18,33 @@ def find_linear(search: Search, product: int) -> Match | None:
     members = {product, *_rescaling(search, product)}
     reshapes = search.follow(max(members), lambda block: block.meaning == "reshape", 1)
     bias = search.follow(max([*members, *reshapes]), lambda block: block.meaning == "add", 1)
-    if bias and not search.cuts_a_scope({*members, *reshapes, *bias}):
+    is_bias = bias and not _adds_positions(search, bias[0], product)
+    if is_bias and not search.cuts_a_scope({*members, *reshapes, *bias}):
         members.update(reshapes, bias)
     return search.layer(members, product) if len(members) > 1 else None
+
+
+def table_added_by(search: Search, total: Block) -> Shape:
+    """The shape of a sum's constant, if it varies along several axes as positions do."""
+    for value in filter(search.folding.hidden.__contains__, total.node.inputs):
+        while value and value.producer and value.producer.spec.meaning in _SPREADING:
+            value = value.producer.input_at(0)
+        if value is None or (value.producer and value.producer.spec.meaning == "fill"):
+            continue
+        shapes = [weight.declared.shape for weight in search.weights(total.node)]
+        shape = shapes[0] if len(shapes) == 1 else search.types.of(value).shape
+        return shape if sum(size != 1 for size in shape or ()) > 1 else None
+    return None
+
+
+def _adds_positions(search: Search, total: int, layer: int) -> bool:
+    """Whether a sum's constant is more than a bias, which may have an axis of heads."""
+    if search[total].meaning != "add" or not (shape := table_added_by(search, search[total])):
+        return False
+    product = search.settings(search[layer].node, Contraction)
+    conv = search.settings(search[layer].node, Convolution)
+    width = product.out_features if product else conv and conv.out_channels
+    return width is not None and shape[-1] == width
 
 
 def _rescaling(search: Search, product: int) -> list[int]:
@@ -66,6 +91,8 @@ def find_layer(search: Search, main: int) -> Match | None:
     for follower in search.follow(main, _may_follow, 2 * _LONGEST_RESCALING):
         block = search[follower]
         if is_activated and not (moves(block) or block.category in ("quantize", "norm")):
+            break
+        if _adds_positions(search, follower, main):
             break
         is_activated |= block.category == "activation"
         chain.append(follower)

@@ -46,7 +46,7 @@ def _anchored(finders: Mapping[str, Finder]) -> Stage:
 _FORMULAS = _anchored(
     {
         **dict.fromkeys(activations.ANCHORS, activations.find_activation),
-        **dict.fromkeys(("sqrt", "rsqrt", "deviation"), formulas.find_norm),
+        **dict.fromkeys(("sqrt", "rsqrt", "deviation", "vector_norm"), formulas.find_norm),
         **dict.fromkeys(("neg", "sub"), formulas.find_rotary),
         "mul": formulas.find_batch_norm,
         "quantize": formulas.find_round_trip,
