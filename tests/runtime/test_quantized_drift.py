@@ -19,9 +19,12 @@ def rounding_view(scale):
     )
 
 
+def exact_run():
+    return GraphView(parse("net (float[1000] x) => (float[1000] y) { [bend] y = Tanh(x) }")).run(X)
+
+
 def drift_of(view):
-    exact = GraphView(parse("net (float[1000] x) => (float[1000] y) { [bend] y = Tanh(x) }"))
-    return view.run(X).drift(exact.run(X))
+    return view.run(X).drift(exact_run())
 
 
 @pytest.mark.parametrize(
@@ -39,6 +42,8 @@ def test_a_quantisers_range_is_blamed_only_if_it_is_wrong(scale, cause):
     drift = drift_of(rounding_view(scale))
     assert drift.first.name == "round"
     assert cause in repr(drift) if cause else "Its range" not in repr(drift)
+    backwards = repr(exact_run().drift(rounding_view(scale).run(X)))
+    assert f"range of its input 'x' is {cause}" in backwards if cause else "range" not in backwards
 
 
 @pytest.mark.parametrize(

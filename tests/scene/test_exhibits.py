@@ -52,6 +52,17 @@ def test_only_the_attention_on_show_is_painted_and_a_long_text_stays_small():
     assert alpha[40:, :30].any() and not alpha[:30, 40:].any()
 
 
+def test_no_sheet_paints_a_nan_as_zero():
+    model = language.cnn()
+    view = GraphView(model, processor=to_tensor, inputs=picture())
+    front = FrontEnd(view)
+    first = next(b["id"] for b in front.boxes.values() if b.get("slab", {}).get("maps"))
+    with torch.no_grad():
+        model[0].bias[2] = torch.nan
+    view.run(picture())
+    assert front.ask(method="sheet", box=first, page=0)["result"] is None
+
+
 def test_a_sheet_has_every_channel_and_a_first_layer_its_kernels():
     model = language.cnn()
     with torch.no_grad():

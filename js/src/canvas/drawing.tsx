@@ -30,7 +30,6 @@ function drawSegment(placed: PlacedSegment, level: string, scale: number, marks:
     segment.back && "gv-back",
     segment.ghost && "gv-removed",
     placed.segments.some(({ refused }) => refused) && "gv-refused",
-    segment.stub && "gv-stub",
     bundled && "gv-bundle",
     isAmong(placed, marks.selectedSegments.get(level)) && "gv-chosen",
     marks.traced && (traced ? "gv-traced" : "gv-dimmed"),
@@ -46,7 +45,6 @@ function drawSegment(placed: PlacedSegment, level: string, scale: number, marks:
           transform={`${shift(arrow)} rotate(${arrow.angle})${bundled ? " translate(1.5) scale(1.4)" : ""}`}
         />
       )}
-      {placed.texts.map((text) => textAt(text, "gv-link-text"))}
     </g>
   );
 }
@@ -93,6 +91,23 @@ function drawLinks({ level, frame, segments }: VisibleLevel, scale: number, mark
   );
 }
 
+function drawLinkTexts({ level, frame, segments }: VisibleLevel, marks: Marks) {
+  const traced = marks.traced?.segments.get(level.id);
+  return (
+    <g key={level.id} transform={shift(frame)}>
+      {segments.flatMap((placed) => {
+        const name = classes(
+          "gv-link-text",
+          placed.segments.some(({ refused }) => refused) && "gv-refusal",
+          placed.segment.stub && "gv-stub",
+          marks.traced && !isAmong(placed, traced) && "gv-dimmed",
+        );
+        return placed.texts.map((text) => textAt(text, name));
+      })}
+    </g>
+  );
+}
+
 function drawPorts({ level, frame }: VisibleLevel, marks: Marks) {
   if (!frame || !level.ports.length) return null;
   return (
@@ -114,7 +129,10 @@ function drawSlabs({ level, frame }: VisibleLevel, marks: Marks) {
   );
 }
 
-/** Draws frames, then links, then closed boxes, side by side and never one inside another. */
+/**
+ * Draws frames, then links, then closed boxes, side by side and never one inside another.
+ * The links' labels come last, so that a ring around a box does not strike them through.
+ */
 export function drawPicture(
   { levels, boxes, insets }: Visible,
   scale: number,
@@ -142,6 +160,10 @@ export function drawPicture(
       </g>
       <g class="gv-ports">{readable && levels.map((level) => drawPorts(level, marks))}</g>
       <g>{boxes.map((spot) => box(spot, false))}</g>
+      <g class="gv-links">
+        {scale >= DETAIL_SCALE &&
+          levels.map((level) => !level.sketch && drawLinkTexts(level, marks))}
+      </g>
       <g>{!readable && levels.map(({ frame }) => frame && drawBanner(frame, scale))}</g>
     </g>
   );

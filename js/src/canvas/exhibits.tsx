@@ -109,7 +109,7 @@ export function drawExhibit({ box: { id, exhibit }, exhibitAt }: PlacedBox, mark
 export function drawStrip({ id, x, y, maps = 0 }: PlacedSlab, marks: Marks) {
   const sprite = marks.sprites.get(id);
   return (
-    <g class="gv-exhibit" data-stage={id} transform={`translate(${x} ${y})`}>
+    <g class="gv-exhibit gv-strip" data-stage={id} transform={`translate(${x} ${y})`}>
       {drawMaps(cellsOf(maps, maps, MAP_SIDE), sprite?.picture, (at) => ({
         "data-channel": sprite?.channels?.[at],
       }))}

@@ -36,6 +36,9 @@ function Verdict({ report, isTitled }: { report: RunReport; isTitled?: boolean }
         <p class={`gvp-verdict gv-is-${report.kind}`}>{report.headline}</p>
       )}
       {report.explanation && <p class="gvp-remark">{report.explanation}</p>}
+      {report.notes.map((note) => (
+        <p class="gvp-remark">{note}</p>
+      ))}
       {report.code && <Code code={report.code} />}
       {report.error && report.speaker && (
         <Section title={`${report.speaker} said`}>
@@ -74,9 +77,6 @@ function Reports() {
         <>
           <Verdict report={report} />
           {reports.length > 1 && <GoThere way={report.way} />}
-          {report.notes.map((note) => (
-            <p class="gvp-remark">{note}</p>
-          ))}
         </>
       ))}
     </>

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
     is_original = _conversions(model) < _conversions(other_model)
     found: dict[Key, float] = {}
     pairs: dict[Key, _Pair] = {}
+    conversions: dict[Key, list[_Pair]] = {}
     dropped = 0
     for first_seen, second_seen, is_same, may_be_reordered in counterparts(before, old, after, new):
         own, other = (first_seen, second_seen) if is_first else (second_seen, first_seen)
@@ -77,6 +79,8 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
         error = _error(*pair)
         if error is None or (may_be_reordered and error > _ROUNDING_ERROR):
             continue
+        if not is_same and error > _CLEAR_ERROR:
+            conversions.setdefault(key(own.path, own.value), []).append(pair)
         if is_same or key(own.path, own.value) not in found:
             found[key(own.path, own.value)] = error
             pairs[key(own.path, own.value)] = pair
@@ -100,8 +104,14 @@ def measure_drift(model: Model, seen: _Seen, other_model: Model, other_seen: _Se
     tables = {}
     if first and node:
         headline = f"The runs part at {title(node)}, by {_percent(by_value[first])}."
-        notes = [*filter(None, [_range_fault(*pairs[first])]), *notes]
-        reads = (key(seen[first].path, v) for v in node.inputs if v and not v.is_constant)
+        reads = [key(seen[first].path, v) for v in node.inputs if v and not v.is_constant]
+        # A model without quantisers first differs one operator after the other's quantiser.
+        suspects = [
+            (f"The quantised range of its input {seen[at].value.name!r}", pair)
+            for at in reads
+            for pair in conversions.get(at, ())
+        ]
+        notes = [*islice(_range_faults([*suspects, ("Its range", pairs[first])]), 1), *notes]
         if any(at not in by_value for at in reads):
             notes.append(
                 "Not all of that operator's inputs were compared, so they may part earlier."
@@ -150,11 +160,13 @@ def _without_repeats(values: list[Value]) -> list[str]:
     return list(dict.fromkeys(value.name for value in own))
 
 
-def _range_fault(original: Observed, old: _Seen, version: Observed, new: _Seen) -> str | None:
-    exact, restored = real_values(original, old), real_values(version, new)
-    if exact is None or restored is None or version.array is None or exact.dtype.kind != "f":
-        return None
-    return range_fault(exact, version.array, restored)
+def _range_faults(suspects: list[tuple[str, _Pair]]) -> Iterator[str]:
+    for subject, (original, old, version, new) in suspects:
+        exact, restored = real_values(original, old), real_values(version, new)
+        if exact is None or restored is None or version.array is None or exact.dtype.kind != "f":
+            continue
+        if fault := range_fault(exact, version.array, restored):
+            yield f"{subject} is {fault}"
 
 
 def _percent(error: float) -> str:

@@ -13,7 +13,7 @@ _FEW_LEVELS = 1 / 8
 
 
 def range_fault(original: NDArray[Any], codes: NDArray[Any], restored: NDArray[Any]) -> str | None:
-    """`restored` is what the integers in `codes` stand for. None if the range is not to blame."""
+    """What the range is, in words, or None if it is not to blame. `codes` stand for `restored`."""
     if codes.dtype.kind not in "iu" or not codes.size or not np.isfinite(original).all():
         return None
     limits = np.iinfo(codes.dtype)
@@ -23,11 +23,11 @@ def range_fault(original: NDArray[Any], codes: NDArray[Any], restored: NDArray[A
     errors = np.square(original - restored)
     if errors[clipped].sum() > _MOST_OF_THE_ERROR * errors.sum():
         return (
-            f"Its range is too narrow: it clips {clipped.mean() * 100:.2g}% of the values. "
+            f"too narrow: it clips {clipped.mean() * 100:.2g}% of the values. "
             f"They go from {original.min():.3g} to {original.max():.3g}, "
             f"and it keeps {low:.3g} to {high:.3g}."
         )
     levels, used = limits.max - limits.min + 1, int(codes.max()) - int(codes.min()) + 1
     if codes.itemsize == 1 and used <= _FEW_LEVELS * levels and codes.size >= levels:
-        return f"Its range is too wide: these values span only {used} of its {levels} levels."
+        return f"too wide: these values span only {used} of its {levels} levels."
     return None

@@ -81,12 +81,8 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
   ].filter((part) => part && part !== box.label && part !== box.title);
   return (
     <>
-      {box.failed === "here" && (
-        <>
-          <FoundAt box={box.id} />
-          <Section title="The operator">{titleOf(box)}</Section>
-        </>
-      )}
+      <FoundAt box={box.id} />
+      {box.failed === "here" && <Section title="The operator">{titleOf(box)}</Section>}
       <div class="gvp-exhibits">
         <AttentionOf box={box} />
         <ChannelsOf box={box} />
@@ -104,7 +100,6 @@ function One({ scene, box }: { scene: Scene; box: WireBox }) {
       <OpenButton boxes={[box]} />
       <RemoveButton boxes={[box]} />
       <ChangeOf box={box} />
-      {box.failed !== "here" && <FoundAt box={box.id} />}
       {box.idle && <p class="gvp-remark">{idleRemark(scene)}</p>}
       <Trend box={box} />
       <Values scene={scene} box={box} />

@@ -28,6 +28,8 @@ def sheet_of(scene: Scene, place: Place, page: int) -> Sheet | None:
         return None
     page = min(max(page, 0), math.ceil(len(planes) / PAGE) - 1)
     chosen = slice(page * PAGE, (page + 1) * PAGE)
+    if not np.isfinite(planes[chosen]).all():
+        return None  # These maps would paint a NaN as zero. The inspector's heat map marks it.
     columns = min(_MOST_COLUMNS, max(3, math.ceil(math.sqrt(len(planes)))))
     side = _WIDTH // columns - _GAP
 
