@@ -230,3 +230,12 @@ def test_a_live_model_needs_no_inputs():
         model = load(module.eval())
         assert [value.name for value in model.main.inputs] == inputs
     assert model.main.inputs[0].shape == (1, 1, 32, 32)
+
+
+@pytest.mark.parametrize("is_tied", [True, False])
+def test_a_t5_has_its_own_head_where_its_configuration_says_so(tmp_path, is_tied):
+    sizes = {"vocab_size": 40, "d_model": 16, "d_kv": 4, "d_ff": 24, "num_layers": 1}
+    module = transformers.T5ForConditionalGeneration(transformers.T5Config(**sizes))
+    settings = {"model_type": "t5", "architectures": [type(module).__name__], **sizes}
+    model = load(folder_with(tmp_path, settings | {"tie_word_embeddings": is_tied}))
+    assert cost(model).parameters == module.num_parameters() + (not is_tied) * 40 * 16

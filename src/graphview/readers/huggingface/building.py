@@ -73,9 +73,21 @@ def _of_transformers(configuration: Configuration, warn: Warn) -> Callable[[], A
             f"{label} has code of its own, which was not run. "
             f"This is the {model_class.__name__} of transformers, which may differ."
         )
-    return lambda: from_config(
-        model_class, _part_for(model_class, config_class.from_dict(settings))
-    )
+    is_untied = settings.get("tie_word_embeddings") is False
+
+    def build() -> Any:
+        model = from_config(model_class, _part_for(model_class, config_class.from_dict(settings)))
+        if is_untied and getattr(model.config, "tie_word_embeddings", False):
+            _untie_head(model)
+        return model
+
+    return build
+
+
+def _untie_head(model: Any) -> None:
+    """transformers ties every T5, and undoes that only on seeing the stored weights differ."""
+    if (head := model.get_output_embeddings()) is not None:
+        head.weight = copy.deepcopy(head.weight)
 
 
 def _part_for(model_class: Any, config: Any) -> Any:
