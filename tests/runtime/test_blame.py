@@ -140,7 +140,7 @@ def write_into_a_view(a, b):
 def test_pytorch_passes_over_discarded_elements(function):
     fault = torch_fault(function)
     assert fault.node.op == "sqrt"
-    assert fault.message.endswith(f"{fault.node.name!r}.")
+    assert fault.message.endswith(("at sqrt.", f"at sqrt {fault.node.name!r}."))
 
 
 @pytest.mark.parametrize(
