@@ -9,6 +9,8 @@ IS_FIREFOX = os.environ.get("GRAPHVIEW_BROWSER") == "firefox"
 SYSTEM_THEMES = ("light",) if IS_FIREFOX else ("light", "dark")
 """Those that a page can be told the system prefers. JupyterLab's own themes work in both."""
 DOWNLOAD_SECONDS = 60
+ABORTED_BY_RELOAD = "NetworkError when attempting to fetch resource"
+"""What Firefox alone logs for a request of JupyterLab's that a reload cuts short."""
 
 # Playwright sends Firefox a double click as two single ones.
 DOUBLE_CLICKS = """{
@@ -29,7 +31,11 @@ def launch(playwright, downloads):
     # This channel drives an ordinary Firefox, through WebDriver BiDi.
     program = shutil.which("firefox") or shutil.which("firefox-esr")
     return playwright.firefox.launch(
-        channel="moz-firefox", executable_path=program, downloads_path=downloads
+        channel="moz-firefox",
+        executable_path=program,
+        downloads_path=downloads,
+        # A downloaded PDF would open in a tab of its own, and the page behind it would stop.
+        firefox_user_prefs={"pdfjs.disabled": True},
     )
 
 

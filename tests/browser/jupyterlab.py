@@ -155,7 +155,7 @@ class Lab:
         self._origin = urlsplit(url).netloc
         self._numbers = itertools.count()
         page.set_default_timeout(TIMEOUT * 1000)
-        page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
+        page.on("pageerror", lambda error: self._note_error(error.stack or str(error)))
         page.on("console", self._note_message)
         page.context.on("request", self._note_request)
         page.goto(url)
@@ -189,7 +189,11 @@ class Lab:
 
     def _note_message(self, message):
         if message.type == "error":
-            self.errors.append(f"{message.text} ({message.location['url']})")
+            self._note_error(f"{message.text} ({message.location['url']})")
+
+    def _note_error(self, text):
+        if browsers.ABORTED_BY_RELOAD not in text:
+            self.errors.append(text)
 
     def _note_request(self, request):
         url = urlsplit(request.url)
