@@ -6,6 +6,7 @@ PyTorch, the model and the viewer are imported before the clock starts, so the t
 the viewer imports on first use. The peers stop before layout. GraphView draws a still picture.
 """
 
+import gc
 import importlib
 import resource
 import sys
@@ -59,6 +60,7 @@ def main(viewer, name):
     torch.set_num_threads(1)
     model, example = build(name)
     package = importlib.import_module(viewer)
+    gc.collect()  # The imports leave one due, which would fall to whichever viewer tips it over.
     memory, start = peak_megabytes(), time.process_time()
     CALLS[viewer](package, model, example)
     print(f"\n{peak_megabytes() - memory} {time.process_time() - start}")
