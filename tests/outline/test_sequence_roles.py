@@ -244,6 +244,23 @@ def test_a_bias_with_an_axis_of_heads_stays_in_its_layer():
     assert Figure("live", module.eval(), TOKENS).first_view == ["Linear 24 → 24"] * 5
 
 
+def test_a_bias_joins_a_product_that_has_a_scope_of_its_own():
+    def dense(before, after):
+        def flat(m, x):
+            return (x.reshape(-1, before) @ m.weight).reshape(*x.shape[:-1], after)
+
+        product = Formula(flat, weight=book.stored(before, after))
+        return Formula(lambda m, x: m.product(x) + m.bias, product=product, bias=book.stored(after))
+
+    def step():
+        return Step(Mixer(), nn.Sequential(dense(24, 40), nn.ReLU(), dense(40, 24)))
+
+    view = GraphView(language_model(step).eval(), inputs=IDS)
+    view.expand_all()
+    first = next(box for box in view.boxes() if box.title == "Linear 40 → 24")
+    assert [node.op for node in first.nodes] == ["reshape", "matmul", "reshape", "add"]
+
+
 def test_a_module_without_a_role_stays_one_box_in_a_layer():
     class DynamicTanh(Formula):
         def __init__(self):

@@ -18,9 +18,13 @@ def find_linear(search: Search, product: int) -> Match | None:
     members = {product, *_rescaling(search, product)}
     reshapes = search.follow(max(members), lambda block: block.meaning == "reshape", 1)
     bias = search.follow(max([*members, *reshapes]), lambda block: block.meaning == "add", 1)
-    is_bias = bias and not _adds_positions(search, bias[0], product)
-    if is_bias and not search.cuts_a_scope({*members, *reshapes, *bias}):
-        members.update(reshapes, bias)
+    if bias and not _adds_positions(search, bias[0], product):
+        whole = {*members, *reshapes, *bias}
+        # TensorFlow's `Tensordot` is a scope around the product and a reshape on each side.
+        scope = search[product].scope
+        before = search.lead_in(product, lambda block: moves(block) and block.scope == scope)
+        choices = (whole, whole.union(before))
+        members = next((each for each in choices if not search.cuts_a_scope(each)), members)
     return search.layer(members, product) if len(members) > 1 else None
 
 
