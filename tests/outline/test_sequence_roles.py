@@ -261,6 +261,22 @@ def test_a_bias_joins_a_product_that_has_a_scope_of_its_own():
     assert [node.op for node in first.nodes] == ["reshape", "matmul", "reshape", "add"]
 
 
+def test_the_stages_of_a_pyramid_each_keep_their_stack():
+    def patches(side):
+        def cut(m, x):
+            image = x.transpose(1, 2).reshape(1, book.WIDTH, side, side)
+            return m.conv(image).flatten(2).transpose(1, 2) + m.places
+
+        places = book.stored(1, side * side // 4, book.WIDTH)
+        return Formula(cut, conv=nn.Conv2d(book.WIDTH, book.WIDTH, 2, 2), places=places)
+
+    layers = []
+    for side in (16, 8, 4):
+        layers += [patches(side), *(Step(Mixer(), book.perceptron()) for _ in range(2))]
+    figure = Figure("live", nn.Sequential(*layers).eval(), torch.rand(1, 256, book.WIDTH))
+    assert figure.first_view[1::2] == ["Encoder layer ×2"] * 3, figure.first_view
+
+
 def test_a_module_without_a_role_stays_one_box_in_a_layer():
     class DynamicTanh(Formula):
         def __init__(self):

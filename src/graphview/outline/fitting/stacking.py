@@ -39,6 +39,10 @@ def _is_stage(item: Item) -> bool:
     return item.is_stack or is_dense or any(child.is_stack for child in children)
 
 
+def _is_transformer_layer(item: Item) -> bool:
+    return item.block is not None and item.block.role == "transformer_layer"
+
+
 class _Stacker:
     def __init__(self, maker: ItemMaker, scope: Scope) -> None:
         self._maker = maker
@@ -72,8 +76,11 @@ class _Stacker:
         tokens = family_tokens(level)
         if len(level) <= WIDEST_ROW and any(item.resamples for item in level.items):
             is_a_u = bool(mirrored_skips(level, [item.resamples for item in level.items]))
+            has_layers = any(map(_is_transformer_layer, level.items))
             for index, item in enumerate(level.items):
-                if _is_stage(item) or (item.resamples and (is_a_u or not item.is_named)):
+                is_between_layers = has_layers and not _is_transformer_layer(item)
+                stands_alone = is_a_u or is_between_layers or not item.is_named
+                if _is_stage(item) or (item.resamples and stands_alone):
                     tokens[index] = -1 - index
         return tokens
 
