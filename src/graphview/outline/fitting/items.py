@@ -72,6 +72,14 @@ class Item:
     def is_stack(self) -> bool:
         return isinstance(self.part, Group) and self.part.repeat > 1
 
+    @property
+    def is_layer(self) -> bool:
+        """Whether it is a transformer layer, or a stack of them."""
+        part = self.part
+        while isinstance(part, Group) and part.repeat > 1:
+            part = part.children[0]
+        return part.block is not None and part.block.role == "transformer_layer"
+
 
 class ItemMaker:
     """Makes the items of one graph, with keys that are unique in it."""

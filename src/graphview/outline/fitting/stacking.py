@@ -39,10 +39,6 @@ def _is_stage(item: Item) -> bool:
     return item.is_stack or is_dense or any(child.is_stack for child in children)
 
 
-def _is_transformer_layer(item: Item) -> bool:
-    return item.block is not None and item.block.role == "transformer_layer"
-
-
 class _Stacker:
     def __init__(self, maker: ItemMaker, scope: Scope) -> None:
         self._maker = maker
@@ -76,9 +72,9 @@ class _Stacker:
         tokens = family_tokens(level)
         if len(level) <= WIDEST_ROW and any(item.resamples for item in level.items):
             is_a_u = bool(mirrored_skips(level, [item.resamples for item in level.items]))
-            has_layers = any(map(_is_transformer_layer, level.items))
+            has_layers = any(item.is_layer for item in level.items)
             for index, item in enumerate(level.items):
-                is_between_layers = has_layers and not _is_transformer_layer(item)
+                is_between_layers = has_layers and not item.is_layer
                 stands_alone = is_a_u or is_between_layers or not item.is_named
                 if _is_stage(item) or (item.resamples and stands_alone):
                     tokens[index] = -1 - index

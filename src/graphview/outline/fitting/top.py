@@ -91,7 +91,7 @@ def _is_container(scope: Item) -> bool:
     if not 0 < len(children) <= TOP_BOXES:
         return False
     is_sequence = all(_is_numbered(child.part) for child in children)
-    stacked = sum(child.size for child in children if child.is_stack or _is_layer(child))
+    stacked = sum(child.size for child in children if child.is_stack or child.is_layer)
     inner = (child for child in children if 2 * child.size >= scope.size)
     return is_sequence or 2 * stacked >= scope.size or any(map(_is_container, inner))
 
@@ -110,17 +110,9 @@ def _in_layers(item: Item) -> int:
     """How many of its operators lie in transformer layers."""
     return (
         item.size
-        if _is_layer(item)
+        if item.is_layer
         else sum(map(_in_layers, item.inside.items if item.inside else ()))
     )
-
-
-def _is_layer(item: Item) -> bool:
-    """Whether it is a transformer layer, or a stack of them."""
-    part = item.part
-    while isinstance(part, Group) and part.repeat > 1:
-        part = part.children[0]
-    return part.block is not None and part.block.role == "transformer_layer"
 
 
 def _spliced(items: Sequence[Item], opening: Sequence[Item]) -> list[Item]:
