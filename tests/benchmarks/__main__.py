@@ -28,7 +28,8 @@ def main():
     parser.add_argument("--moe", type=Path, help="an ONNX mixture of experts (default: generated)")
     parser.add_argument("--peers", help="a Python with Netron and Model Explorer (default: none)")
     parser.add_argument("--live-peers", help="a Python with the viewers of live PyTorch modules")
-    parser.add_argument("--repeats", type=int, default=7, help="runs of GraphView (default: 7)")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of GraphView (default: 3)")
+    parser.add_argument("--pictures", type=int, default=7, help="first pictures (default: 7)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         options.folder = Path(folder)

@@ -87,7 +87,7 @@ def _finish(notebook):
 def first_picture(options):
     firsts, seconds = defaultdict(list), defaultdict(list)
     with _lab() as lab:
-        for sample in options.samples * options.repeats:
+        for sample in options.samples * options.pictures:
             with _shown(lab, sample.path) as (notebook, _, first):
                 firsts[sample].append(first)
                 _finish(notebook)
