@@ -90,6 +90,22 @@ def test_a_quantised_pool_keeps_its_title(tmp_path):
     assert "3×3 average pool, stride 1" in figure.first_view, figure.first_view
 
 
+def test_arithmetic_between_modules_does_not_crowd_them_out():
+    def run(m, x):
+        x = m.b(first := m.a(x))
+        for step in (torch.exp, torch.ceil, torch.sin, torch.cos, torch.neg, torch.abs, torch.erf):
+            x = step(x).relu()
+        return m.c(x.clamp(0, 1).cumsum(1) * first)
+
+    def stage(name):
+        parts = {"a": unit(8, 8, 3), "b": nn.MaxPool2d(3, 1, 1), "c": unit(8, 8, 5)}
+        return type(name, (Formula,), {})(lambda m, x: m.c(m.b(m.a(x))), **parts)
+
+    module = Formula(run, a=stage("Encoder"), b=stage("Durations"), c=stage("Decoder"))
+    figure = Figure("live", nn.Sequential(module).eval(), torch.rand(1, 8, 8, 8))
+    assert len(figure.first_view) <= 4 and figure.first_view[-1] == "Decoder", figure.first_view
+
+
 def test_stages_begin_where_the_resolution_changes():
     def stage(count, stride):
         first = shortcut(

@@ -8,7 +8,7 @@ from ..blocks import Scope
 from ..dag import Dag
 from .items import Item, ItemMaker
 from .labels import wrap
-from .stretches import WIDEST_ROW, segments, side_calculations
+from .stretches import WIDEST_ROW, glue, segments, side_calculations
 from .top import SHOWN_WHOLE, TOP_BOXES, fits_first_view
 
 
@@ -33,6 +33,9 @@ def fit(maker: ItemMaker, level: Dag[Item], scope: Scope, rows: int = 0) -> Dag[
 
     if not fits() or (rows and total > len(level) + SHOWN_WHOLE):
         level = grouped(side_calculations(level))
+    if rows and not fits():
+        level = level.in_reading_order()
+        level = grouped(glue(level))
     while not fits():
         level = level.in_reading_order()
         before = len(level)

@@ -16,11 +16,16 @@ _MOST_BLOCKS = 12
 _LANDMARK_SHARE = 0.08
 _NAME_WEIGHT = 4
 """Hiding a box that its author named costs this many times more."""
+_LIGHT = ("math", "layout", "quantize", "reduce", "other")
+_FEWEST_MODULES = 3
+"""With fewer, the arithmetic may be the model."""
+_SHORTEST_GLUE = 5
+"""A shorter run may be one formula, and takes little room."""
 
 
 def _is_light(item: Item) -> bool:
     is_single = item.is_plain or (item.block is not None and item.block.role == "layer")
-    return is_single and item.category in ("math", "layout", "quantize", "reduce", "other")
+    return is_single and item.category in _LIGHT
 
 
 def side_calculations(level: Dag[Item]) -> Iterator[list[int]]:
@@ -38,6 +43,20 @@ def side_calculations(level: Dag[Item]) -> Iterator[list[int]]:
             if len(cone) > 2 and sum(not _is_light(level.items[s]) for s in joined) < 2:
                 taken |= cone
                 yield sorted(cone)
+
+
+def glue(level: Dag[Item]) -> Iterator[list[int]]:
+    """Long runs of arithmetic between the author's modules, which should not crowd those out."""
+
+    def is_glue(index: int) -> bool:
+        item = level.items[index]
+        is_arithmetic = item.category in (*_LIGHT, "activation", "constant")
+        return is_arithmetic and not (item.is_named or item.is_stack)
+
+    if sum(item.is_named for item in level.items) >= _FEWEST_MODULES:
+        runs = (list(run) for is_run, run in groupby(range(len(level)), is_glue) if is_run)
+        pieces = (piece for run in runs for piece in _connected(level, run))
+        yield from (piece for piece in pieces if len(piece) >= _SHORTEST_GLUE)
 
 
 def segments(level: Dag[Item], room: int) -> Iterator[list[int]]:
